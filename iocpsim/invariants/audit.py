@@ -1,0 +1,31 @@
+"""What every audit does."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from iocpsim.kernel import Record
+
+BECOMES_RUNNABLE = {"spawn", "release", "wake", "resume", "timeout", "abandon"}
+STOPS_BEING_RUNNABLE = {"park", "block", "suspend", "exit"}
+
+
+class Violation(AssertionError):
+    """A trace breaks a rule of the model."""
+
+
+def require(holds: object, rule: str) -> None:
+    if not holds:
+        raise Violation(rule)
+
+
+class Audit(Protocol):
+    def apply(self, record: Record, opening: bool) -> None:
+        """Follow one record. An opening record describes the state; it is not an event."""
+
+    def pass_time(self, start: int, end: int) -> None:
+        """Check the state that an instant has settled in, which lasts from `start` to `end`."""
+
+    def finish(self, start: int, end: int) -> None:
+        """Let the last of the time pass, and compare totals with the kernel's counters."""

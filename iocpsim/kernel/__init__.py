@@ -1,0 +1,50 @@
+"""A Windows-like kernel on SimPy: CPUs, threads and I/O completion ports.
+
+A thread is a generator that reads like its Win32 original::
+
+    def worker(port):
+        while True:
+            packet = yield port.get()
+            yield compute(100 * us)
+            yield database.query()  # any SimPy event is a blocking wait
+
+Time is counted in whole nanoseconds. Start reading at `port.py`.
+"""
+
+from .calls import Call, Program, boosted, compute, sleep, wait, wait_for
+from .clock import Timer, events_scheduled, ms, ns, s, us
+from .errors import KernelError, PortClosed
+from .io import Completion, Handle, Overlapped
+from .machine import CLIENT_QUANTUM, SERVER_QUANTUM, Machine
+from .port import UNLIMITED, Port
+from .thread import Thread
+from .trace import Record, Trace
+
+__all__ = [
+    "CLIENT_QUANTUM",
+    "SERVER_QUANTUM",
+    "UNLIMITED",
+    "Call",
+    "Completion",
+    "Handle",
+    "KernelError",
+    "Machine",
+    "Overlapped",
+    "Port",
+    "PortClosed",
+    "Program",
+    "Record",
+    "Thread",
+    "Timer",
+    "Trace",
+    "boosted",
+    "compute",
+    "events_scheduled",
+    "ms",
+    "ns",
+    "s",
+    "sleep",
+    "us",
+    "wait",
+    "wait_for",
+]

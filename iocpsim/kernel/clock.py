@@ -1,0 +1,66 @@
+"""Time in whole nanoseconds, and the only code that touches SimPy's private attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from heapq import heappush
+from math import inf
+from numbers import Real
+from typing import Any
+
+from simpy import Environment, Event, Timeout
+from simpy.events import NORMAL
+
+from .errors import KernelError
+
+ns = 1
+us = 1_000
+ms = 1_000_000
+s = 1_000_000_000
+
+
+def nanoseconds(time: float, what: str) -> int:
+    """`time` as a Python int, since one float or numpy delay would change the clock's type."""
+    if type(time) is int and time >= 0:
+        return time
+    if isinstance(time, bool) or not isinstance(time, Real) or not 0 <= time < inf:
+        raise KernelError(f"{what} must be a finite, non-negative time in ns, not {time!r}")
+    return round(float(time))
+
+
+class Timer:
+    """A SimPy event that can be started again after it fires, at a third of a timeout's cost."""
+
+    __slots__ = ("_armed", "_env", "_heap", "_ok", "_order", "callbacks", "due")
+
+    def __init__(self, env: Environment, callback: Callable[[Timer], object]) -> None:
+        self._env = env
+        self._armed = (callback,)
+        self._heap: list[Any] = env._queue
+        self._order = env._eid
+        self._ok = True
+        self.callbacks: Sequence[Callable[[Timer], object]] | None = None  # None unless pending
+        self.due = 0
+
+    def start(self, due: int) -> None:
+        """Fire at the absolute time `due`. The timer must not be pending."""
+        self.due = due
+        self.callbacks = self._armed
+        heappush(self._heap, (due, NORMAL, next(self._order), self))
+
+    def replacement(self) -> Timer:
+        """Cancel this timer and return a fresh one: SimPy cannot take it out of its heap."""
+        self.callbacks = ()
+        return Timer(self._env, self._armed[0])
+
+
+def has_happened(event: Event) -> bool:
+    """Whether a wait on `event` is already satisfied. A timeout is `triggered` from birth."""
+    if isinstance(event, Timeout):
+        return event.processed or event._delay == 0
+    return event.triggered
+
+
+def events_scheduled(env: Environment) -> int:
+    """Roughly how many events there have been: a measure of work that no machine changes."""
+    return next(env._eid)

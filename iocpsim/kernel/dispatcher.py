@@ -1,0 +1,262 @@
+"""Which thread runs on which CPU: priorities, quanta, preemption and the cost of a switch."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING, NamedTuple
+
+from simpy import Environment
+
+from .clock import Timer
+from .errors import KernelError
+from .thread import READY, RUNNING, Thread
+
+if TYPE_CHECKING:
+    from .trace import Log
+
+PRIORITIES = 32
+
+
+class Cpu:
+    __slots__ = ("busy_ns", "number", "refill_ns", "since", "switch_ends", "thread")
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.thread: Thread | None = None
+        self.busy_ns = 0  # up to `since`, when the present thread was put here
+        self.since = 0
+        self.switch_ends = 0
+        self.refill_ns = 0  # the part of the present switch that reloads the cache
+
+
+class CpuUsage(NamedTuple):
+    """Totals since time 0, over all CPUs. `busy_ns` includes `switch_ns` and `refill_ns`."""
+
+    switches: int
+    busy_ns: int
+    switch_ns: int
+    refill_ns: int
+    ready_ns: int  # spent by threads waiting for a CPU
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        env: Environment,
+        cpus: int,
+        quantum: int,
+        context_switch: int,
+        cache_refill: int,
+        wake_boost: int,
+    ) -> None:
+        self.cpus = [Cpu(number) for number in range(cpus)]
+        self.quantum = quantum
+        self.context_switch = context_switch
+        self.cache_refill = cache_refill
+        self.wake_boost = wake_boost
+        self.log: Log | None = None
+        self.lowest_priority = PRIORITIES  # of any thread so far: nothing at it can preempt
+        self.queues: list[deque[Thread]] = [deque() for _ in range(PRIORITIES)]
+        self._summary = 0  # bit n is set while queue n holds a thread
+        self._idle = dict.fromkeys(reversed(self.cpus))  # an ordered set
+        self._unsliced: dict[Thread, None] = {}  # running with no quantum timer; see _slice
+        self._preemption = Timer(env, self._preempt)
+        self._switches = self._abandoned_switch_ns = self._refill_ns = self._ready_ns = 0
+
+    def ready(self, thread: Thread, now: int) -> None:
+        """Give the thread an idle CPU, its last one for preference, or queue it at the tail."""
+        idle = self._idle
+        if not idle:
+            self._queue_for(thread, now).append(thread)
+        elif thread.cpu.thread is None:
+            del idle[thread.cpu]
+            self._switch(thread.cpu, thread, now)
+        else:
+            self._switch(idle.popitem()[0], thread, now)
+
+    def vacate(self, thread: Thread, now: int, waits: bool = True) -> None:
+        """Pass the thread's CPU to the first ready thread of the highest priority, if any."""
+        if waits:
+            thread.remaining = None
+            thread.priority = thread.base_priority
+        cpu = thread.cpu
+        cpu.busy_ns += now - cpu.since
+        if self.cache_refill:
+            thread.cache_marks[cpu] = cpu.busy_ns
+        if not self._summary:
+            cpu.thread = None
+            self._idle[cpu] = None
+            return
+        priority = self._summary.bit_length() - 1
+        queue = self.queues[priority]
+        successor = queue.popleft()
+        if not queue:
+            self._summary ^= 1 << priority
+        self._ready_ns += now
+        self._switch(cpu, successor, now)
+
+    def _queue_for(self, thread: Thread, now: int) -> deque[Thread]:
+        """Mark the thread ready, and return the queue that the caller must put it in."""
+        thread.state = READY
+        self._summary |= 1 << thread.priority
+        self._ready_ns -= now
+        if self._unsliced:
+            self._restore_slicing(now)
+        if thread.priority > self.lowest_priority and not self._preemption.callbacks:
+            # An event of its own, so that no thread loses its CPU in the middle of its code.
+            self._preemption.start(now)
+        return self.queues[thread.priority]
+
+    def _switch(self, cpu: Cpu, thread: Thread, now: int) -> None:
+        cpu.thread = thread
+        cpu.since = now
+        thread.cpu = cpu
+        thread.state = RUNNING
+        self._switches += 1
+        start = now + self.context_switch
+        if self.cache_refill:
+            start += self._refill(cpu, thread)
+        cpu.switch_ends = start
+        if self.log:
+            self.log("run", thread, None, (cpu.number, self.context_switch, cpu.refill_ns))
+        work = thread.remaining
+        thread.remaining = 0
+        if work is not None:
+            thread.quantum_ends = start + thread.quantum_left
+        else:
+            thread.quantum_ends = start + self.quantum
+            work = 0
+            if thread.computes_first:  # one timer then serves for the switch and the burst
+                work = thread.send(thread.result)  # type: ignore[assignment]
+                thread.result = None
+                if type(work) is not int or work < 0:
+                    raise KernelError(f"{thread.name} computes first, yet it yielded {work!r}")
+        self.start_burst(thread, start, work)
+
+    def _refill(self, cpu: Cpu, thread: Thread) -> int:
+        """Other threads displace a working set as fast as it loads: wholly in `cache_refill`."""
+        mark = thread.cache_marks.get(cpu)
+        cold = self.cache_refill
+        cpu.refill_ns = cold if mark is None else min(cold, cpu.busy_ns - mark)
+        self._refill_ns += cpu.refill_ns
+        return cpu.refill_ns
+
+    def start_burst(self, thread: Thread, start: int, work: int) -> None:
+        end = start + work
+        if end > thread.quantum_ends:
+            end = self._slice(thread, start, end)
+        thread.burst_timer.start(end)
+
+    def _slice(self, thread: Thread, now: int, end: int) -> int:
+        """When to interrupt a burst that outlasts the quantum.
+
+        With no thread ready and no boost to decay, a quantum's end changes nothing, so it is
+        skipped: a 50 s burst then costs one event instead of hundreds.
+        """
+        self._catch_up(thread, now)
+        if not self._summary and thread.priority == thread.base_priority:
+            self._unsliced[thread] = None
+            return end
+        thread.remaining = max(0, end - thread.quantum_ends)
+        return end - thread.remaining
+
+    def _catch_up(self, thread: Thread, now: int) -> None:
+        if thread.quantum_ends < now:
+            thread.quantum_ends = now + (thread.quantum_ends - now) % self.quantum
+
+    def _restore_slicing(self, now: int) -> None:
+        for thread in self._unsliced:
+            if thread.state is RUNNING:
+                self._catch_up(thread, now)
+                end = thread.burst_timer.due
+                if end > thread.quantum_ends:
+                    thread.burst_timer = thread.burst_timer.replacement()
+                    thread.burst_timer.start(self._slice(thread, now, end))
+        self._unsliced.clear()
+
+    def end_quantum(self, thread: Thread, now: int) -> None:
+        if thread.priority > thread.base_priority:
+            thread.priority -= 1
+            if self.log:
+                self.log("decay", thread, None, None)
+        if not self.rotate(thread, now):
+            work, thread.remaining = thread.remaining or 0, 0
+            thread.quantum_ends = now + self.quantum
+            self.start_burst(thread, now, work)
+
+    def rotate(self, thread: Thread, now: int) -> bool:
+        """Send a running thread to the tail, if another of at least its priority is ready."""
+        if not self._summary >> thread.priority:
+            return False
+        if self.log:
+            self.log("rotate", thread, None, None)
+        thread.quantum_left = self.quantum
+        self._queue_for(thread, now).append(thread)
+        self.vacate(thread, now, waits=False)
+        return True
+
+    def _preempt(self, timer: Timer) -> None:
+        """Put threads that a ready one outranks back at the head, with what quantum they have."""
+        now = timer.due
+        while self._summary and (victim := self._outranked(self._summary.bit_length() - 1)):
+            if self.log:
+                self.log("preempt", victim, None, None)
+            self._interrupt(victim, now)
+            self._queue_for(victim, now).appendleft(victim)
+            self.vacate(victim, now, waits=False)
+
+    def _outranked(self, priority: int) -> Thread | None:
+        """The running thread of the lowest priority below `priority`."""
+        lowest = None
+        for cpu in self.cpus:
+            if priority == self.lowest_priority:
+                break
+            if cpu.thread and cpu.thread.priority < priority:
+                lowest, priority = cpu.thread, cpu.thread.priority
+        return lowest
+
+    def _interrupt(self, thread: Thread, now: int) -> None:
+        """Stop the burst, and the switch if that is still going on, keeping what is left to do."""
+        switch_ns, refill_ns = self.unpaid(thread.cpu, now)
+        self._abandoned_switch_ns += switch_ns
+        self._refill_ns -= refill_ns
+        reached = max(now, thread.cpu.switch_ends)
+        self._catch_up(thread, reached)
+        thread.remaining = (thread.remaining or 0) + thread.burst_timer.due - reached
+        thread.quantum_left = thread.quantum_ends - reached
+        thread.burst_timer = thread.burst_timer.replacement()
+
+    def withdraw(self, thread: Thread, now: int) -> None:
+        """Take a running or ready thread out of the running, to be suspended."""
+        if thread.cpu.thread is thread:
+            self._interrupt(thread, now)
+            self.vacate(thread, now, waits=False)
+        else:
+            queue = self.queues[thread.priority]
+            queue.remove(thread)
+            if not queue:
+                self._summary ^= 1 << thread.priority
+            self._ready_ns += now
+        thread.quantum_left = self.quantum
+
+    @staticmethod
+    def unpaid(cpu: Cpu, now: int) -> tuple[int, int]:
+        """What is still to come of a switch in progress: its direct cost, then its refill."""
+        left = max(0, cpu.switch_ends - now)
+        return max(0, left - cpu.refill_ns), min(left, cpu.refill_ns)
+
+    @property
+    def ready_threads(self) -> int:
+        return sum(map(len, self.queues))
+
+    def usage(self, now: int) -> CpuUsage:
+        busy = [cpu for cpu in self.cpus if cpu.thread]
+        unpaid = [self.unpaid(cpu, now) for cpu in busy]
+        unpaid_switch_ns = self._abandoned_switch_ns + sum(switch for switch, _ in unpaid)
+        return CpuUsage(
+            switches=self._switches,
+            busy_ns=sum(cpu.busy_ns for cpu in self.cpus) + sum(now - cpu.since for cpu in busy),
+            switch_ns=self._switches * self.context_switch - unpaid_switch_ns,
+            refill_ns=self._refill_ns - sum(refill for _, refill in unpaid),
+            ready_ns=self._ready_ns + self.ready_threads * now,
+        )

@@ -1,0 +1,121 @@
+"""A machine: the clock, the CPUs, and the threads and ports on them."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from itertools import count
+from typing import Final
+
+from simpy import Environment
+
+from .calls import Program
+from .clock import nanoseconds, us
+from .dispatcher import PRIORITIES, CpuUsage, Dispatcher
+from .errors import KernelError, whole_number
+from .port import Get, Port
+from .thread import Thread
+
+SERVER_QUANTUM: Final = 187_500 * us
+CLIENT_QUANTUM: Final = 31_250 * us
+
+
+class Machine:
+    """Times are in ns. `wake_boost` is added to a thread's priority when I/O or an event wakes it.
+
+    `env` is the SimPy environment, for devices and load sources; pass one to share it.
+    """
+
+    def __init__(
+        self,
+        cpus: int,
+        *,
+        quantum: float = SERVER_QUANTUM,
+        context_switch: float = 3 * us,
+        cache_refill: float = 0,
+        timer_tick: float = 15_625 * us,
+        wake_boost: int = 0,
+        env: Environment | None = None,
+    ) -> None:
+        self.env = env or Environment()
+        self.cpus = whole_number(cpus, "cpus", 1)
+        self.timer_tick = nanoseconds(timer_tick, "timer_tick")
+        self.dispatcher = Dispatcher(
+            self.env,
+            self.cpus,
+            nanoseconds(quantum, "quantum"),
+            nanoseconds(context_switch, "context_switch"),
+            nanoseconds(cache_refill, "cache_refill"),
+            whole_number(wake_boost, "wake_boost", 0, 15),
+        )
+        if not self.dispatcher.quantum:
+            raise KernelError("quantum must be longer than 0")
+        self.threads: dict[int, Thread] = {}  # those alive, by number
+        self.ports: list[Port] = []
+        self._thread_numbers = count(1)
+
+    @property
+    def now(self) -> int:
+        return self.env.now  # type: ignore[return-value]
+
+    def spawn(
+        self,
+        program: Program,
+        name: str = "",
+        *,
+        priority: int = 8,
+        parked: bool = False,
+        computes_first: bool = False,
+    ) -> Thread:
+        """`CreateThread`: start a thread that runs the generator `program`.
+
+        `parked` starts it inside its first Get at no cost, like a pool made before the run.
+        `computes_first` promises that whenever the thread starts or ends a wait, it yields a
+        computation (0 will do) before it does anything else. That saves an event a switch.
+        """
+        if not isinstance(program, Generator):
+            raise KernelError(f"a thread runs a generator, such as worker(port), not {program!r}")
+        priority = whole_number(priority, "priority", 1, PRIORITIES - 1)
+        number = next(self._thread_numbers)
+        thread = Thread(self, program, number, name or f"T{number}", priority, computes_first)
+        get = _first_get(thread.name, program) if parked else None
+        self.threads[number] = thread
+        self.dispatcher.lowest_priority = min(self.dispatcher.lowest_priority, priority)
+        self.record("spawn", thread, None, thread.name)
+        if get:
+            get.port.adopt(thread, get, self.now)
+        else:
+            self.dispatcher.ready(thread, self.now)
+        return thread
+
+    def run(self, until: float | None = None) -> None:
+        """Simulate up to, but not including, the time `until`, or until nothing is left to do."""
+        if until is None:
+            self.env.run()
+        elif (end := nanoseconds(until, "until")) < self.now:
+            raise KernelError(f"cannot run until {end} ns: it is already {self.now} ns")
+        elif end > self.now:
+            self.env.run(end)
+
+    def next_tick(self, time: int) -> int:
+        return time + -time % self.timer_tick if self.timer_tick else time
+
+    def usage(self) -> CpuUsage:
+        return self.dispatcher.usage(self.now)
+
+    def record(
+        self,
+        kind: str,
+        thread: Thread | None = None,
+        port: Port | None = None,
+        detail: object = None,
+    ) -> None:
+        """Add a record to the trace, if one is being taken."""
+        if self.dispatcher.log:
+            self.dispatcher.log(kind, thread, port, detail)
+
+
+def _first_get(name: str, program: Program) -> Get:
+    match next(program, None):
+        case (_, Get() as get):
+            return get
+    raise KernelError(f"{name} is to start parked, so its first call must be a port's get()")
