@@ -7,8 +7,9 @@ its CPU. Plain ints and tuples are used because a sweep makes many millions of t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from simpy import Event
@@ -34,6 +35,11 @@ def compute(time: float) -> int:
 def wait(time: float) -> Syscall:
     """Block for exactly `time` ns, as synchronous I/O does."""
     return _wait, nanoseconds(time, "a wait")
+
+
+def waits(times: Iterable[int]) -> Iterator[Syscall]:
+    """`map(wait, times)` at a fraction of the cost, for times known to be non-negative ints."""
+    return zip(repeat(_wait), times)
 
 
 def sleep(time: float) -> Syscall:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from itertools import count
 from typing import Final
 
@@ -51,6 +51,7 @@ class Machine:
             raise KernelError("quantum must be longer than 0")
         self.threads: dict[int, Thread] = {}  # those alive, by number
         self.ports: list[Port] = []
+        self.on_exit: Callable[[Thread], None] | None = None
         self._thread_numbers = count(1)
 
     @property

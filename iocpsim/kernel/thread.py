@@ -152,6 +152,8 @@ class Thread:
         self.dispatcher.vacate(self, now)
         if self.port:
             self.port.leave(self, now)
+        if self.machine.on_exit:
+            self.machine.on_exit(self)
         if self._done:
             self._done.succeed(value)
         self.result = value

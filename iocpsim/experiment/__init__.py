@@ -1,0 +1,1 @@
+"""Sweeps, replications, intervals, verdicts and the sizing search."""

@@ -1,0 +1,54 @@
+"""Naming what limits throughput."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from iocpsim.scenario import Setup
+from iocpsim.server import Reading, Server
+
+CPUS = "the CPUs"
+POOL = "the pool"
+GATE = "the concurrency value"
+LOAD = "the load"
+
+_FULL = 0.95
+
+
+def resource(name: str) -> str:
+    return f"the resource {name}"
+
+
+def of_steady_run(setup: Setup, reading: Reading) -> str:
+    if setup.load.rate:
+        return LOAD  # it finishes all that is sent
+    columns, limit = reading.columns, setup.port.concurrency
+    uses = {CPUS: columns["cpu_busy"]}
+    uses |= {resource(name): columns[f"{name}.use"] for name in setup.resources}
+    busiest = max(uses, key=uses.__getitem__)
+    if uses[busiest] >= _FULL:
+        return busiest
+    if setup.load.clients and not columns["time_queue_s"] > 0.1 * columns["latency_mean_s"]:
+        return LOAD
+    if limit < min(setup.machine.cpus, setup.pool.most) and reading.at_limit > 0.5:
+        return GATE
+    return POOL
+
+
+def waiting_now(server: Server) -> Counter[str]:
+    """Waiting requests, by what they wait for."""
+    port, dispatcher = server.port, server.machine.dispatcher
+    waiting = Counter({resource(name): len(r.waiters) for name, r in server.resources.items()})
+    waiting[CPUS] = dispatcher.ready_threads
+    if port.active >= server.machine.cpus:
+        waiting[CPUS] += len(port.queue)
+    elif port.active >= port.limit:
+        waiting[GATE] += len(port.queue)
+    else:  # threads that wait for a resource are missing from the pool because of it
+        [(longest, waiters)] = waiting.most_common(1)
+        waiting[longest if waiters else POOL] += len(port.queue)
+    return waiting
+
+
+def of_timed_run(waited_ns: Counter[str], latency_ns: int) -> str:
+    return waited_ns.most_common(1)[0][0] if waited_ns.total() > 0.25 * latency_ns else LOAD

@@ -1,0 +1,73 @@
+"""Telling a server that cannot keep up from one that is merely busy."""
+
+from __future__ import annotations
+
+from iocpsim.scenario import Demand, Load, Setup, limits
+from iocpsim.scenario.setup import Run
+from iocpsim.server import Deadlock, Server
+
+from .steady import Progress, SteadyRun
+
+#: Closer to capacity than this, no affordable run finds a steady latency.
+MARGIN = 0.005
+_SUSPICIOUS_SLICES = 8
+_PROBE = limits.REPLICATIONS  # random streams that no replication has, so that all of them agree
+
+
+class Overloaded(Exception):
+    pass
+
+
+def stressed(setup: Setup) -> Setup:
+    """The server with just enough tireless clients to keep a backlog: it runs at its capacity."""
+    demand = Demand(setup)
+    in_service = demand.throughput * demand.total / 1e9
+    runnable = setup.pool.least if setup.pool.policy == "fixed" else setup.machine.cpus
+    clients = round(2 * in_service) + min(runnable, setup.port.concurrency) + 200
+    load = Load.model_validate({"clients": min(clients, limits.CLIENTS)})
+    return setup.model_copy(update={"load": load})
+
+
+class BacklogWatch:
+    """Measures the capacity, once, if an open load's requests seem always to be waiting."""
+
+    def __init__(self, server: Server) -> None:
+        self.simulated = 0
+        self._server = server
+        self._slices = self._streak = 0
+        self._probed = False
+
+    def after_slice(self) -> None:
+        self._slices += 1
+        self._streak = self._streak + 1 if self._server.waiting else 0
+        if self._streak == _SUSPICIOUS_SLICES:
+            self._probe()
+        if self._server.waiting > limits.REQUESTS_IN_FLIGHT:
+            raise Overloaded
+
+    def after_run(self) -> None:
+        if self._slices < 4 * _SUSPICIOUS_SLICES:  # too short for a backlog to be sure to show
+            self._probe()
+
+    def _probe(self) -> None:
+        setup = self._server.setup
+        if self._probed or not Demand(setup).total:
+            return
+        self._probed = True
+        rate = setup.load.rate or 0
+
+        def clear(progress: Progress) -> bool:
+            spare = 1 - rate / progress.throughput
+            return abs(spare - MARGIN) > 4 * progress.throughput_error
+
+        settings = Run.model_validate({"seed": setup.run.seed, "precision": "2%"})
+        probe = SteadyRun(stressed(setup).model_copy(update={"run": settings}), _PROBE)
+        try:
+            probe.run(clear)
+        except Deadlock:
+            return  # a real backlog would deadlock the real run too, and be reported as that
+        finally:
+            self.simulated = probe.server.finished
+        spare = 1 - rate / probe.progress.throughput
+        if spare < max(MARGIN, 3 * probe.progress.throughput_error):
+            raise Overloaded

@@ -1,0 +1,142 @@
+"""Running a server to its steady state, and for as long as its estimates need."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from iocpsim.kernel import events_scheduled
+from iocpsim.scenario import Demand, Setup
+from iocpsim.server import Meter, Reading, Server
+
+_REQUESTS_PER_SLICE = 250
+_FEWEST_WARMUP = 1_000
+_FEWEST_MEASURED = 2_500
+_BATCHES = 20
+# Five replications, each with this standard error, give a 95% interval of 1: sqrt(5) / t(4).
+_ERROR_PER_PRECISION = 0.8
+
+
+class Progress(NamedTuple):
+    """The estimates so far, with relative standard errors from batch means."""
+
+    throughput: float
+    throughput_error: float
+    latency_error: float
+
+
+class SteadyRun:
+    """Time advances in slices of a few hundred requests, so nothing here depends on their scale."""
+
+    def __init__(self, setup: Setup, replication: int) -> None:
+        self.server = Server(setup, replication, warming=True)
+        self.out_of_budget = False
+        self.progress = Progress(math.nan, math.nan, math.nan)  # at the last look
+        self.after_slice: Callable[[], None] = lambda: None
+        self._settings = setup.run
+        self._demand = Demand(setup)
+        self._span = self._demand.span
+        self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / self._demand.throughput)
+        self._events = 0
+        self._meter = Meter(self.server)
+
+    def run(self, enough: Callable[[Progress], bool] | None = None) -> Reading:
+        """Warm up, then measure: as the scenario says, or until `enough` or the budget."""
+        server, settings = self.server, self._settings
+        if settings.warmup is None:
+            self._warm_up()
+        else:
+            self._run_until(settings.warmup)
+        server.pool.warming = False
+        self._meter = Meter(server)
+        if settings.duration:
+            self._run_until(server.machine.now + settings.duration)
+        elif settings.requests:
+            self._run_to_count(server.finished + settings.requests)
+        else:
+            self._run_until_enough(enough or self._precise)
+        return self._meter.read()
+
+    def _advance(
+        self, latest: float = math.inf, or_until: Callable[[], bool] | None = None
+    ) -> None:
+        server = self.server
+        server.run(int(min(server.machine.now + self._slice, latest)), or_until)
+        self._meter.collect()
+        before, self._events = self._events, events_scheduled(server.machine.env)
+        if self._events - before < _REQUESTS_PER_SLICE // 5 and not or_until:
+            self._slice *= 2  # the server is far slower than its demands alone suggest
+        self.after_slice()
+
+    def _run_until(self, end: int) -> None:
+        while self.server.machine.now < end:
+            self._advance(end)
+
+    def _run_to_count(self, count: int) -> None:
+        server = self.server
+        while (left := count - server.finished) > 0:
+            near = left < 1.3 * _REQUESTS_PER_SLICE
+            self._advance(or_until=(lambda: server.finished >= count) if near else None)
+            if near and count - server.finished == left:
+                self._slice *= 2
+
+    def _warm_up(self) -> None:
+        """Until the slowest requests are under way, and the queues have forgotten being empty."""
+        server = self.server
+        slices = waiting = 0
+        while True:
+            # Whole thousands, so that the points of a sweep go on to measure the same requests.
+            self._run_to_count((server.finished // _FEWEST_WARMUP + 1) * _FEWEST_WARMUP)
+            slices, waiting = slices + 1, waiting + server.waiting
+            # A queue of mean length L near saturation takes about 4 L^2 requests to relax.
+            relaxation = 4 * (waiting / slices) ** 2 if server.setup.load.rate else 0
+            if (
+                server.machine.now >= 1.5 * self._span
+                and server.finished >= 4 * (server.sent - server.finished)
+                and (server.finished >= 5 * relaxation or self._events > self._settings.budget / 4)
+            ):
+                return
+
+    def _run_until_enough(self, enough: Callable[[Progress], bool]) -> None:
+        server, meter, demand = self.server, self._meter, self._demand
+        # Batch means cannot know of a rare long request before one has come; the inputs do.
+        variability = max(demand.variability(), demand.variability(("cpu",)))
+        wanted = variability / (2 * _ERROR_PER_PRECISION * self._settings.precision) ** 2
+        marks = [(meter.start, 0, 0)]
+        next_look = _BATCHES
+        while True:
+            self._advance()
+            marks.append((server.machine.now, meter.finished, meter.latency_ns))
+            if (
+                len(marks) <= _BATCHES
+                or server.machine.now - meter.start < 4 * self._span
+                or meter.finished < max(_FEWEST_MEASURED, 6 * (server.sent - server.finished))
+            ):
+                continue
+            spent = self._events >= self._settings.budget
+            if spent or (len(marks) > next_look and meter.finished >= wanted):
+                next_look = math.ceil(len(marks) * 1.25)  # few looks: each may stop a run by luck
+                self.progress = _batch_means(marks)
+                done = meter.finished >= wanted and enough(self.progress)
+                if done or spent:
+                    self.out_of_budget = not done
+                    return
+
+    def _precise(self, progress: Progress) -> bool:
+        allowed = _ERROR_PER_PRECISION * self._settings.precision
+        return progress.throughput_error <= allowed and progress.latency_error <= 2 * allowed
+
+
+def _batch_means(marks: list[tuple[int, int, int]]) -> Progress:
+    edges = np.linspace(0, len(marks) - 1, _BATCHES + 1).round().astype(int)
+    time, finished, latency = np.diff(np.array([marks[i] for i in edges], dtype=float), axis=0).T
+
+    def error(amounts: np.typing.NDArray[np.float64], per: np.typing.NDArray[np.float64]) -> float:
+        residuals = amounts - per * amounts.sum() / per.sum()
+        return float(residuals.std(ddof=1) * math.sqrt(_BATCHES) / (amounts.sum() or 1))
+
+    throughput = float(1e9 * finished.sum() / time.sum())
+    return Progress(throughput, error(finished, time), error(latency, finished))

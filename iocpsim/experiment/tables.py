@@ -1,0 +1,85 @@
+"""summary.csv and replications.csv."""
+
+from __future__ import annotations
+
+import csv
+import math
+from collections.abc import Iterable, Sequence
+from io import StringIO
+
+from .points import PointResult
+
+_ALWAYS = (
+    "throughput_per_s",
+    "latency_mean_s",
+    "latency_p50_s",
+    "latency_p99_s",
+    "cpu_busy",
+    "switches_per_request",
+    "switch_overhead",
+    "queue_mean",
+    "active_mean",
+    "active_max",
+    "over_limit",
+    "threads_used",
+    "cache_overhead",
+    "time_queue_s",
+    "time_ready_s",
+    "time_cpu_s",
+    "time_blocked_s",
+)
+_ABOUT_THE_RUN = ("requests", "warmup_s", "duration_s")
+
+
+def measured_columns(points: Sequence[PointResult]) -> list[str]:
+    found = (name for result in points for outcome in result.outcomes for name in outcome.columns)
+    return [name for name in dict.fromkeys((*_ALWAYS, *found)) if name not in _ABOUT_THE_RUN]
+
+
+def summary_csv(points: Sequence[PointResult]) -> str:
+    columns = measured_columns(points)
+    estimates = [name + suffix for name in columns for suffix in ("", "_ci95")]
+    return _csv(
+        [*points[0].point.values, "status", *estimates, "limited_by", "detail"],
+        (
+            [
+                *result.point.values.values(),
+                result.status,
+                *(number for name in columns for number in result[name]),
+                result.limited_by,
+                result.typical[0].detail,
+            ]
+            for result in points
+        ),
+    )
+
+
+def replications_csv(points: Sequence[PointResult]) -> str:
+    columns = [*measured_columns(points), *_ABOUT_THE_RUN]
+    return _csv(
+        [*points[0].point.values, "replication", "status", *columns],
+        (
+            [
+                *result.point.values.values(),
+                number,
+                outcome.status,
+                *(outcome.columns.get(name, math.nan) for name in columns),
+            ]
+            for result in points
+            for number, outcome in enumerate(result.outcomes, start=1)
+        ),
+    )
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in (header, *rows))
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else float(f"{value:.9g}")
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"  # or a spreadsheet would run it as a formula
+    return value

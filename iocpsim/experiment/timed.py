@@ -1,0 +1,50 @@
+"""Running a load that has a start and an end: from cold, until its last request finishes."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+from iocpsim.scenario import Demand
+from iocpsim.server import Meter, Server
+
+from . import bottleneck
+from .outcome import OK, Outcome
+
+_SAMPLES = 200
+
+
+def run_timed(server: Server) -> Outcome:
+    end = server.setup.load.end
+    step = max(1, end // _SAMPLES, round(Demand(server.setup).total) // _SAMPLES)
+    meter = Meter(server)
+    series: defaultdict[str, list[float]] = defaultdict(list)
+    waiting: Counter[str] = Counter()
+    while True:
+        now = server.machine.now
+        totals = {
+            "time_s": now / 1e9,
+            "finished": meter.finished,
+            "latency_s": meter.latency_ns / 1e9,
+            "queue_s": server.port.usage().queue_ns / 1e9,
+            "threads": server.pool.size,
+        }
+        for name, total in totals.items():
+            series[name].append(total)
+        if server.is_done():
+            break
+        if now < end:
+            server.run(min(now + step, end))
+        else:  # a backlog can take any time to clear, so the samples thin out
+            server.run(now + max(step, now // _SAMPLES), server.is_done)
+        meter.collect()
+        for reason, requests in bottleneck.waiting_now(server).items():
+            waiting[reason] += requests * (server.machine.now - now)
+    reading = meter.read()
+    return Outcome(
+        OK,
+        reading.columns,
+        server.finished,
+        bottleneck.of_timed_run(waiting, meter.latency_ns),
+        thread_shares=reading.thread_shares,
+        series=dict(series),
+    )

@@ -1,0 +1,134 @@
+"""What a sweep shows, in words. Two points are ranked only if their 95% intervals are apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from iocpsim.scenario import VARIANT, Scenario
+
+from . import pool_verdict, wording
+from .outcome import DEADLOCKED, OVERLOADED
+from .points import PointResult, grouped
+from .pool_verdict import POOL, latency_column
+
+CONCURRENCY = "port.concurrency"
+
+_MOST_SENTENCES = 8
+_Item = TypeVar("_Item")
+
+
+def verdict(scenario: Scenario, points: list[PointResult]) -> list[str]:
+    if len(points) == 1:
+        return [*_alone(points[0]), *_caveats(points)]
+    swept = {axis.key: index for index, axis in enumerate(scenario.axes) if len(axis.labels) > 1}
+    sentences: list[str] = []
+    if POOL in swept:
+        usual = [p for p in points if p.setup.port.concurrency == p.setup.machine.cpus]
+        groups = grouped(usual if CONCURRENCY in swept and usual else points, swept[POOL])
+        sentences += pool_verdict.sentences(scenario, _spread(groups, 12))
+    if POOL not in swept or CONCURRENCY in swept:
+        sentences += _comparisons(scenario, points, swept)
+    deadlocked = [result for result in points if result.status == DEADLOCKED]
+    for result in _spread(deadlocked, 2):
+        sentences.append(f"With {scenario.describe(result.point)}: {_deadlock(result)}")
+    return [*sentences, *_caveats(points)]
+
+
+def _alone(result: PointResult) -> Iterator[str]:
+    throughput = wording.with_margin("throughput_per_s", result["throughput_per_s"])
+    if result.status == DEADLOCKED:
+        yield f"The server is {_deadlock(result)}"
+    elif result.status == OVERLOADED:
+        rate = wording.quantity("throughput_per_s", result.setup.load.rate or 0)
+        yield (
+            f"The server is overloaded: {rate} arrive, and its capacity is {throughput}, limited "
+            f"by {result.limited_by}. The backlog grows without bound, so there is no latency."
+        )
+    else:
+        yield f"Throughput is {throughput}, limited by {result.limited_by}."
+        kinds = ["", *(f"{kind}." for kind in result.setup.handler if kind)]
+        topics = [[f"{kind}latency_mean_s", f"{kind}latency_p99_s"] for kind in kinds]
+        topics += [[f"{name}.use", f"{name}.wait_mean_s"] for name in result.setup.resources]
+        for columns in [*topics, ["timeout_share"], ["threads_used", "switches_per_request"]]:
+            facts = [
+                f"{wording.name_of(column)} {wording.with_margin(column, result[column])}"
+                for column in columns
+                if result[column].known
+            ]
+            if facts:
+                yield wording.capitalized("; ".join(facts)) + "."
+
+
+def _deadlock(result: PointResult) -> str:
+    first = result.typical[0]
+    when = wording.quantity("deadlock_at_s", first.columns["deadlock_at_s"])
+    runs = f"{len(result.typical)} of {len(result.outcomes)} replications"
+    return f"deadlocked in {runs}. In the first, at time {when}: {first.detail}."
+
+
+def _comparisons(scenario: Scenario, points: list[PointResult], swept: dict[str, int]) -> list[str]:
+    """Along the axis that the sweep is about, each value against a natural baseline."""
+    named = [key for key in swept if isinstance(points[0].point.values[key], str)]
+    key = next(each for each in (CONCURRENCY, VARIANT, *named, *reversed(swept)) if each in swept)
+    labels = scenario.axes[swept[key]].labels
+    if POOL in swept:  # only a large pool lets the concurrency value matter
+        by_pool = grouped(points, swept[POOL])
+        points = [max(group, key=lambda p: p.setup.pool.threads) for group in by_pool]
+    groups = _spread(grouped(points, swept[key]), 3)
+    sentences = []
+    for group in groups:
+        usual = [p for p in group if p.setup.port.concurrency == p.setup.machine.cpus]
+        baseline = usual[0] if key == CONCURRENCY and usual else group[0]
+        context = scenario.describe(baseline.point, skip=(key,))
+        others = [result for result in group if result is not baseline]
+        for result in _spread(others, _MOST_SENTENCES // len(groups)):
+            this, that = (labels[p.point.levels[swept[key]]] for p in (result, baseline))
+            pair = f"{this} against {that}" if key == VARIANT else f"{key} {this} against {that}"
+            opening = f"With {context}, {pair}" if context else pair
+            sentences.append(f"{opening}: {_differences(result, baseline, group)}.")
+    return sentences
+
+
+def _differences(this: PointResult, that: PointResult, group: list[PointResult]) -> str:
+    if DEADLOCKED in (this.status, that.status):
+        return f"{this.status} against {that.status}"
+    kinds = [f"{kind}." for kind in this.setup.handler if kind and kind in that.setup.handler]
+    columns = ["throughput_per_s", *(latency_column(group, kind) for kind in kinds or [""])]
+    if this.setup.load.timed and not kinds:
+        columns.insert(1, "latency_mean_s")
+    extras = ["timeout_share", "switches_per_request", "threads_used"]
+    extras.append("cache_overhead" if this.setup.machine.cache_refill else "switch_overhead")
+    clauses = []
+    if OVERLOADED in (this.status, that.status):
+        clauses, extras = [f"{this.status} against {that.status}"], []
+    same = []
+    for column in dict.fromkeys(columns + extras):
+        ours, theirs = this[column], that[column]
+        values = [wording.quantity(column, estimate.mean) for estimate in (ours, theirs)]
+        notable = column in columns or not 0.9 < ours.mean / (theirs.mean or 1e-12) < 1.1
+        if ours.differs_from(theirs) and values[0] != values[1] and notable:
+            clauses.append(f"{wording.name_of(column)} {values[0]} against {values[1]}")
+        elif column in columns and ours.known and theirs.known:
+            same.append(wording.name_of(column))
+    if same:
+        clauses.append(f"no clear difference in {' or '.join(same)}")
+    return "; ".join(clauses)
+
+
+def _caveats(points: list[PointResult]) -> Iterator[str]:
+    if any(len(result.outcomes) == 1 for result in points):
+        yield "One replication gives no intervals, so no difference can be told from noise."
+    if spent := sum(result.out_of_budget for result in points):
+        where = "The run" if len(points) == 1 else f"{spent} of {len(points)} points"
+        yield (
+            f"{where} reached run.budget before run.precision, so mind the intervals; "
+            "a larger budget narrows them."
+        )
+
+
+def _spread(items: Sequence[_Item], most: int) -> list[_Item]:
+    """At most `most` items, evenly from the first to the last."""
+    if len(items) <= most:
+        return list(items)
+    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]

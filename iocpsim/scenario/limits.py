@@ -1,0 +1,18 @@
+"""How much a scenario may ask for. docs/scenarios.md states each limit."""
+
+CPUS = 4_096
+THREADS = 100_000
+CLIENTS = 1_000_000
+KINDS = 50
+REPLICATIONS = 1_000
+POINTS = 10_000
+FILE_BYTES = 1 << 20
+NESTING = 32
+VALUES = 300_000  # in one file, with its aliases expanded
+VALUES_IN_SWEEP = 3_000_000  # over all points
+TIME_NS = 86_400 * 10**9
+QUANTA_PER_REQUEST = 20_000
+REQUESTS_IN_FLIGHT = 1_000_000
+REQUESTS_TIMED = 5_000_000  # any of them may be waiting at once
+REQUESTS_AUTO = 20_000_000
+REQUESTS_FIXED = 1_000_000_000

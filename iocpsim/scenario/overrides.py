@@ -1,0 +1,110 @@
+"""Changing a document's keys, as `--set` does."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .document import Document, key_path
+from .draft import PARAM, with_value
+from .problems import KeyPath, Place, Problem, ScenarioError, dotted, shown, suggest
+
+VARIANT = "variant"
+_MERGED_SECTIONS = ("machine", "port", "pool", "resources", "run", "params")
+_SET = Place("--set")
+
+
+def variant_keys(variant: Mapping[str, Any]) -> dict[KeyPath, KeyPath]:
+    """The keys that a variant sets, each with its path inside the variant."""
+    keys: dict[KeyPath, KeyPath] = {}
+    for key, value in variant.items():
+        if key in _MERGED_SECTIONS and isinstance(value, dict):
+            keys |= {(key, inner): (key, inner) for inner in value}
+        else:
+            keys[key_path(key)] = (key,)
+    return keys
+
+
+def value_at(data: Any, path: KeyPath) -> Any:
+    for part in path:
+        data = data[part]
+    return data
+
+
+def params_used(value: object) -> set[str]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return set().union(*map(params_used, items))
+    match = PARAM.fullmatch(value) if isinstance(value, str) else None
+    return {match[1]} if match else set()
+
+
+def unused_param(key: KeyPath, data: object) -> str | None:
+    """Why setting `key` would silently change nothing, if it would."""
+    if len(key) > 1 and key[0] == "params" and key[1] not in (used := params_used(data)):
+        return f"is never used as ${key[1]}; {suggest(key[1], sorted(used))}"
+    return None
+
+
+def apply(document: Document, changes: Mapping[str, object]) -> Document:
+    """Set dotted keys. Setting a swept key pins it, and `variant` keeps only that variant."""
+    data, places, problems = document.data, dict(document.places), list(document.problems)
+    for name, value in changes.items():
+        key = key_path(name)
+        if key[0] == "sweep" and len(key) > 1:
+            key = ("sweep", dotted(key_path(dotted(key[1:]))))
+        try:
+            data = _pick_variant(data, value) if key == (VARIANT,) else _set(data, key, value)
+        except ValueError as error:
+            problems.append(Problem(_SET, key, str(error)))
+        places = {path: place for path, place in places.items() if not _within(path, key)}
+        places[key] = _SET
+        if key[0] not in document.data:
+            places[key[:1]] = _SET
+    if len(problems) > len(document.problems):
+        raise ScenarioError(problems)
+    return Document(data, document.source, places, problems)
+
+
+def _pick_variant(data: dict[str, Any], name: object) -> dict[str, Any]:
+    variants = _mapping(data, "variants")
+    if str(name) not in variants:
+        raise ValueError(f"{shown(name)} is not under `variants`; {suggest(name, variants)}")
+    return data | {"variants": {str(name): variants[str(name)]}}
+
+
+def _set(data: dict[str, Any], key: KeyPath, value: object) -> dict[str, Any]:
+    if reason := unused_param(key, data):
+        raise ValueError(reason)
+    if sweep := _mapping(data, "sweep"):
+        kept = {name: values for name, values in sweep.items() if not _within(key_path(name), key)}
+        data = data | {"sweep": kept}
+    if key[0] not in ("variants", "sweep", "name", "question"):
+        # A variant's own keys would win over the file's, so they are changed as well.
+        variants = _mapping(data, "variants")
+        for name, variant in variants.items():
+            if isinstance(variant, dict):
+                data = with_value(data, ("variants", name), _set_in_variant(variant, key, value))
+        if variants and key[0] not in data:
+            return with_value(data, key, value) if key[0] != "handler" or len(key) == 1 else data
+    changed: dict[str, Any] = with_value(data, key, value)
+    return changed
+
+
+def _set_in_variant(variant: dict[str, Any], key: KeyPath, value: object) -> dict[str, Any]:
+    settings = {own: value_at(variant, path) for own, path in variant_keys(variant).items()}
+    if not any(_within(own, key) or _within(key, own) for own in settings):
+        return variant
+    return {
+        dotted(own): with_value(old, key[len(own) :], value) if _within(key, own) else old
+        for own, old in settings.items()
+        if not _within(own, key)
+    }
+
+
+def _mapping(data: dict[str, Any], key: str) -> dict[str, Any]:
+    return data[key] if isinstance(data.get(key), dict) else {}
+
+
+def _within(path: KeyPath, key: KeyPath) -> bool:
+    return tuple(map(str, path[: len(key)])) == key

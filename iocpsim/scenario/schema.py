@@ -1,0 +1,44 @@
+"""A JSON Schema of scenario files, for editors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .setup import Setup
+
+_PARAM = {"type": "string", "pattern": r"^\$"}
+_SCALAR = {"type": ["string", "number"]}
+_SHORT_FORMS = {"Time": _SCALAR, "Arrival": _SCALAR, "Load": {"enum": ["saturated"]}}
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Setup.model_json_schema()
+    definitions, properties = schema["$defs"], schema["properties"]
+    # A variant or a sweep may supply what the rest of the file leaves out.
+    schema["if"] = {"not": {"anyOf": [{"required": ["variants"]}, {"required": ["sweep"]}]}}
+    schema["then"] = {
+        "required": schema.pop("required"),
+        "properties": {"machine": {"required": definitions["Machine"].pop("required")}},
+    }
+    for name, definition in definitions.items():
+        short = _SHORT_FORMS.get(name, {"type": "null"})
+        definitions[name] = {"anyOf": [definition, short, _PARAM]}
+    steps = {"type": "array", "items": {"$ref": "#/$defs/Step"}, "minItems": 1}
+    properties["handler"] = {"anyOf": [steps, properties["handler"], _PARAM]}
+    properties |= {
+        "name": _SCALAR,
+        "question": {"type": "string", "description": "What the scenario sets out to answer."},
+        "written_by": {"type": "string"},
+        "params": {"type": "object", "description": "Named values, used as $name."},
+        "variants": {
+            "type": "object",
+            "description": "Named alternatives, each with the keys that it changes.",
+            "additionalProperties": {"type": ["object", "null"]},
+        },
+        "sweep": {
+            "type": "object",
+            "description": "Dotted keys, each with the values to try.",
+            "additionalProperties": {"type": "array", "minItems": 1},
+        },
+    }
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema

@@ -1,0 +1,8 @@
+"""One setup wired to one kernel: its load, handlers and pool, and what is measured."""
+
+from .deadlock import Deadlock
+from .meter import Meter, Reading
+from .request import Request
+from .server import Server
+
+__all__ = ["Deadlock", "Meter", "Reading", "Request", "Server"]

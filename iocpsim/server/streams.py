@@ -1,0 +1,59 @@
+"""Random numbers: one stream for each source, drawn from numpy in blocks.
+
+A stream depends only on the seed, the replication and the source, so the nth request has the same
+demands at every point of a sweep.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from iocpsim.scenario import Time
+
+_LONGEST_NS = 2**62  # keeps the far tail of a lognormal inside int64
+
+
+class Source(IntEnum):
+    ARRIVALS = 0
+    THINKING = 1
+    KINDS = 2
+    STEPS = 3
+
+
+class Streams(NamedTuple):
+    seed: int
+    replication: int
+
+    def generator(self, *source: int) -> np.random.Generator:
+        key = (self.replication, *source)
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def times(self, time: Time, *source: int) -> Iterator[int]:
+        """Endless draws, in ns."""
+        if time.constant is not None:
+            return repeat(time.constant)
+        random = self.generator(*source)
+        return whole_numbers(lambda size: _draw(time, random, size))
+
+
+def whole_numbers(draw: Callable[[int], NDArray[Any]]) -> Iterator[int]:
+    sizes = chain((64, 256, 1024), repeat(4096))  # short runs draw little
+    blocks = (np.rint(np.minimum(draw(size), _LONGEST_NS)).astype(np.int64) for size in sizes)
+    return chain.from_iterable(block.tolist() for block in blocks)
+
+
+def _draw(time: Time, random: np.random.Generator, size: int) -> NDArray[Any]:
+    if time.uniform:
+        return random.uniform(time.uniform[0], time.uniform[1], size)
+    if time.lognormal:
+        return random.lognormal(math.log(time.lognormal.p50), time.lognormal.sigma, size)
+    if time.samples:
+        return random.choice(time.samples, size)
+    return random.exponential(time.exponential or 0, size)
