@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
 from statistics import mode
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from .exact import exact
 from .outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 
 _TIME_BINS = 80
+_Item = TypeVar("_Item")
 
 
 class PointResult:
@@ -78,3 +80,10 @@ def grouped(points: Iterable[PointResult], along: int) -> list[list[PointResult]
         levels = result.point.levels
         groups.setdefault(levels[:along] + levels[along + 1 :], []).append(result)
     return list(groups.values())
+
+
+def spread(items: Sequence[_Item], most: int) -> list[_Item]:
+    """At most `most` items, evenly from the first to the last."""
+    if len(items) <= most:
+        return list(items)
+    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]

@@ -140,7 +140,7 @@ class Search:
             relative = not (self.p99_s or self.rate)
             self.sample([setting, self.best] if relative else [setting], replications)
             values = self.values(setting)[:replications]
-            if any(outcome.status != OK for outcome in self.trials[setting]):
+            if self.failure(setting):
                 return False
             bars = [self.threshold] * replications
             if relative:
@@ -152,6 +152,10 @@ class Search:
             if abs(lead.mean) >= lead.ci95 or (surely and lead.mean < 0):
                 return lead.mean >= 0
         return lead.mean >= 0 and not surely
+
+    def failure(self, setting: Setting) -> str | None:
+        """`overloaded` or `deadlocked`, if any replication was."""
+        return next((o.status for o in self.trials[setting] if o.status != OK), None)
 
     def values(self, setting: Setting, column: str = "") -> list[float]:
         """One for each replication. A server that does not keep up has an infinite latency."""

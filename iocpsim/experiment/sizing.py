@@ -11,7 +11,6 @@ from iocpsim.errors import InputError
 from iocpsim.scenario import UNLIMITED, Demand, Scenario, Setup, format_time, limits, parse_time
 
 from . import wording
-from .outcome import OK
 from .runner import OnProgress, Runner, running
 from .search import Search, Setting
 from .sweep import as_html
@@ -132,7 +131,7 @@ def _answer(label: str, setup: Setup, runner: Runner, p99_s: float | None) -> An
             verdict.append(f"One thread fewer: {_gives(search, fewer)}.")
     else:
         verdict = [
-            f"No setting {goal}. The best found, {_name(search.best)}, gives "
+            f"No setting {goal}. The best found is {_name(search.best)}: "
             f"{_gives(search, search.best)}. The limit is {_limit(search)}."
         ]
     rules = _rules(setup)
@@ -167,8 +166,8 @@ def _goal(search: Search) -> str:
 
 def _gives(search: Search, setting: Setting) -> str:
     estimate = search.estimate(setting)
-    if failures := [o.status for o in search.trials[setting] if o.status != OK]:
-        return f"a server that is {mode(failures)}"
+    if failure := search.failure(setting):
+        return f"the server is {failure}"
     value = wording.with_margin(search.column, estimate)
     if search.p99_s or search.rate:
         return f"{'p99' if search.p99_s else 'a capacity of'} {value}"
@@ -179,7 +178,7 @@ def _gives(search: Search, setting: Setting) -> str:
 
 def _limit(search: Search) -> str:
     outcomes = search.trials[search.best]
-    if not search.p99_s or any(outcome.status != OK for outcome in outcomes):
+    if not search.p99_s or search.failure(search.best):
         return mode(outcome.limited_by for outcome in outcomes)
     # It keeps up, so the limit is on latency: the longest wait, unless all of them are short.
     columns = outcomes[0].columns

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator
 
 from iocpsim.scenario import VARIANT, Scenario
 
 from . import pool_verdict, wording
 from .outcome import DEADLOCKED, OVERLOADED
-from .points import PointResult, grouped
+from .points import PointResult, grouped, spread
 from .pool_verdict import POOL, latency_column
 
 CONCURRENCY = "port.concurrency"
 
 _MOST_SENTENCES = 8
-_Item = TypeVar("_Item")
 
 
 def verdict(scenario: Scenario, points: list[PointResult]) -> list[str]:
@@ -26,11 +24,11 @@ def verdict(scenario: Scenario, points: list[PointResult]) -> list[str]:
     if POOL in swept:
         usual = [p for p in points if p.setup.port.concurrency == p.setup.machine.cpus]
         groups = grouped(usual if CONCURRENCY in swept and usual else points, swept[POOL])
-        sentences += pool_verdict.sentences(scenario, _spread(groups, 12))
+        sentences += pool_verdict.sentences(scenario, spread(groups, 12))
     if POOL not in swept or CONCURRENCY in swept:
         sentences += _comparisons(scenario, points, swept)
     deadlocked = [result for result in points if result.status == DEADLOCKED]
-    for result in _spread(deadlocked, 2):
+    for result in spread(deadlocked, 2):
         sentences.append(f"With {scenario.describe(result.point)}: {_deadlock(result)}")
     return [*sentences, *_caveats(points)]
 
@@ -75,14 +73,14 @@ def _comparisons(scenario: Scenario, points: list[PointResult], swept: dict[str,
     if POOL in swept:  # only a large pool lets the concurrency value matter
         by_pool = grouped(points, swept[POOL])
         points = [max(group, key=lambda p: p.setup.pool.threads) for group in by_pool]
-    groups = _spread(grouped(points, swept[key]), 3)
+    groups = spread(grouped(points, swept[key]), 3)
     sentences = []
     for group in groups:
         usual = [p for p in group if p.setup.port.concurrency == p.setup.machine.cpus]
         baseline = usual[0] if key == CONCURRENCY and usual else group[0]
         context = scenario.describe(baseline.point, skip=(key,))
         others = [result for result in group if result is not baseline]
-        for result in _spread(others, _MOST_SENTENCES // len(groups)):
+        for result in spread(others, _MOST_SENTENCES // len(groups)):
             this, that = (labels[p.point.levels[swept[key]]] for p in (result, baseline))
             pair = f"{this} against {that}" if key == VARIANT else f"{key} {this} against {that}"
             opening = f"With {context}, {pair}" if context else pair
@@ -125,10 +123,3 @@ def _caveats(points: list[PointResult]) -> Iterator[str]:
             f"{where} reached run.budget before run.precision, so mind the intervals; "
             "a larger budget narrows them."
         )
-
-
-def _spread(items: Sequence[_Item], most: int) -> list[_Item]:
-    """At most `most` items, evenly from the first to the last."""
-    if len(items) <= most:
-        return list(items)
-    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]

@@ -32,7 +32,7 @@ class RequestAudit:
                 require(id(request) not in self._finished, "a request finishes once")
                 require(id(request) not in self._io_due, "a request outlasts its I/O")
                 self._finished.add(id(request))
-            case "want" | "acquire" | "free", (request, name, slots) if self._from_start:
+            case "want" | "acquire" | "free", (request, name, slots, _) if self._from_start:
                 self._slots[name] = slots
                 self._use(record.kind, request, name)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .document import Document, key_path
+from .document import Document, key_path, read
 from .draft import PARAM, with_value
 from .problems import KeyPath, Place, Problem, ScenarioError, dotted, shown, suggest
 
@@ -44,6 +44,24 @@ def unused_param(key: KeyPath, data: object) -> str | None:
     if len(key) > 1 and key[0] == "params" and key[1] not in (used := params_used(data)):
         return f"is never used as ${key[1]}; {suggest(key[1], sorted(used))}"
     return None
+
+
+def parse_assignments(assignments: list[str]) -> dict[str, object]:
+    """KEY=VALUE pairs, each value in YAML."""
+    changes: dict[str, object] = {}
+    for assignment in assignments:
+        key, _, text = assignment.partition("=")
+        if not key.strip() or not text.strip():
+            message = f"{shown(assignment)} is not KEY=VALUE, such as pool.threads=4x"
+            raise ScenarioError([Problem(_SET, (), message)])
+        if key_path(key) in (("name",), ("question",), (VARIANT,)):
+            changes[key] = text
+            continue
+        value = read(text, f"--set {key}")
+        if value.problems:
+            raise ScenarioError(value.problems)
+        changes[key] = value.data
+    return changes
 
 
 def apply(document: Document, changes: Mapping[str, object]) -> Document:

@@ -33,7 +33,7 @@ def start(server: Server) -> Callable[[int], None] | None:
 
 def _saturate(server: Server) -> None:
     """Keep one new request in the queue. It counts as arriving when it is dequeued."""
-    deliver, requests = server.port.deliver, server.requests
+    port, deliver, requests = server.port, server.port.deliver, server.requests
 
     def replace(request: Request, now: int) -> None:
         if request.arrived < 0:
@@ -41,8 +41,17 @@ def _saturate(server: Server) -> None:
             server.sent += 1
             deliver(next(requests), now)
 
-    server.port.on_dequeue.append(replace)
-    deliver(next(requests), 0)
+    def fill(_: Timer) -> None:
+        # A loop, since each parked thread released from inside `replace` would deepen the stack.
+        while not port.queue:
+            request = next(requests)
+            deliver(request, 0)
+            if not port.queue:
+                request.arrived = 0
+                server.sent += 1
+        port.on_dequeue.append(replace)
+
+    Timer(server.machine.env, fill).start(0)
 
 
 def _start_arrivals(server: Server, times: Iterator[int]) -> None:

@@ -39,7 +39,7 @@ class Resource:
         if self.in_use < self.slots:
             self._grant(request, now)
             return 0
-        self._machine.record("want", detail=(request, self.name, self.slots))
+        self._record("want", request)
         granted = Event(self._machine.env) if blocks else None
         self.waiters.append((request, granted))
         self._waited_ns -= now
@@ -56,7 +56,7 @@ class Resource:
         self._held_ns += now
         if (held := self.holders.pop(request)) > 1:
             self.holders[request] = held - 1
-        self._machine.record("free", detail=(request, self.name, self.slots))
+        self._record("free", request)
         if self.waiters:
             heir, granted = self.waiters.popleft()
             self._waited_ns += now
@@ -74,7 +74,11 @@ class Resource:
         self._acquisitions += 1
         self._held_ns -= now
         self.holders[request] = self.holders.get(request, 0) + 1
-        self._machine.record("acquire", detail=(request, self.name, self.slots))
+        self._record("acquire", request)
+
+    def _record(self, kind: str, request: Request) -> None:
+        if log := self._machine.dispatcher.log:
+            log(kind, None, None, (request, self.name, self.slots, self.in_use))
 
     def usage(self) -> ResourceUsage:
         now = self._machine.now

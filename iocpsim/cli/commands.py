@@ -1,0 +1,198 @@
+"""The commands. Each imports what it needs, so that `--help` and `check` start quickly."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+import iocpsim
+from iocpsim.errors import InputError
+
+from .terminal import progress_bar, say, show_files, show_sentences, show_table
+
+if TYPE_CHECKING:
+    from iocpsim.scenario import Scenario
+
+app = App(
+    name="iocpsim",
+    help="Simulate and visualize Windows I/O completion port scheduling.",
+    version=iocpsim.__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+    help_format="plaintext",
+)
+
+Source = Annotated[str, Parameter(help="A YAML file, or the name of a bundled scenario.")]
+Out = Annotated[Path | None, Parameter(help="The output folder; by default, one in results.")]
+Set = Annotated[
+    list[str] | None,
+    Parameter(help="KEY=VALUE, such as pool.threads=4x. Pins a swept key. May be repeated."),
+]
+Jobs = Annotated[int | None, Parameter(help="Worker processes; by default, one for each core.")]
+NoCache = Annotated[bool, Parameter(help="Neither read nor write the cache.", show_default=False)]
+Cluster = Annotated[str | None, Parameter(help="A Dask scheduler, such as tcp://host:8786.")]
+
+
+@app.command(sort_key=1)
+def run(
+    scenario: Source,
+    /,
+    *,
+    out: Out = None,
+    set: Set = None,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+    cluster: Cluster = None,
+) -> None:
+    """Run every point of a scenario: a table, a verdict, CSVs, charts and a report."""
+    loaded = _load(scenario, set)
+    folder = _prepare("run", out or Path("results", loaded.stem))
+    with progress_bar() as on_progress:
+        result = iocpsim.run(
+            loaded, jobs=jobs, cache=not no_cache, cluster=cluster, on_progress=on_progress
+        )
+    paths = iocpsim.save(result, folder)
+    say(loaded.name)
+    show_table(result)
+    show_sentences(result.verdict)
+    show_files(paths)
+
+
+@app.command(sort_key=2)
+def size(
+    scenario: Source,
+    /,
+    *,
+    p99: Annotated[
+        str | None, Parameter(name="--p99", help="A latency to meet, such as 40ms.")
+    ] = None,
+    out: Out = None,
+    set: Set = None,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+    cluster: Cluster = None,
+) -> None:
+    """Search for the smallest pool that is enough, and its concurrency value."""
+    loaded = _load(scenario, set)
+    folder = _prepare("size", out or Path("results", f"{loaded.stem}-size"))
+    with progress_bar() as on_progress:
+        sizing = iocpsim.size(
+            loaded, p99, jobs=jobs, cache=not no_cache, cluster=cluster, on_progress=on_progress
+        )
+    paths = iocpsim.save(sizing, folder)
+    say(loaded.name)
+    show_sentences([*sizing.verdict, f"{sizing.requests_simulated:,} requests were simulated."])
+    show_files(paths)
+
+
+@app.command(sort_key=3)
+def trace(
+    scenario: Source,
+    /,
+    *,
+    out: Out = None,
+    set: Set = None,
+    start: Annotated[str, Parameter(help="When the window starts, such as 100ms.")] = "0",
+    length: Annotated[
+        str | None, Parameter(help="How long it lasts; by default, until 36 requests finish.")
+    ] = None,
+    text: Annotated[bool, Parameter(help="Narrate it here too.", show_default=False)] = False,
+) -> None:
+    """Record a short window of one point: a timeline, a replay and a Perfetto trace."""
+    loaded = _load(scenario, set)
+    folder = _prepare("trace", out or Path("results", f"{loaded.stem}-trace"))
+    recording = iocpsim.trace(loaded, start=start, length=length)
+    paths = iocpsim.save(recording, folder)
+    say(recording.title)
+    if len(loaded.points) > 1:
+        key, labels, _ = next(axis for axis in loaded.axes if len(axis.labels) > 1)
+        say(
+            f"This is the first of {len(loaded.points)} points; --set {key}={labels[-1]} picks another."
+        )
+    for line in recording.narration() if text else ():
+        say(line)
+    show_files(paths)
+
+
+@app.command(sort_key=4)
+def check(scenario: Source, /, *, set: Set = None) -> None:
+    """Validate a scenario, and say how many points it has."""
+    points = _load(scenario, set).points
+    replications = sum(point.setup.run.replications for point in points)
+    count = f"{len(points):,} point{'s' * (len(points) > 1)}"
+    say(f"{scenario} is valid: {count} will run, with {replications:,} replications in all.")
+
+
+@app.command(sort_key=5)
+def new(
+    file: Annotated[Path, Parameter(help="The file to write.")] = Path("scenario.yaml"),
+    /,
+    *,
+    from_: Annotated[
+        str | None, Parameter(name="--from", help="A bundled scenario to copy.")
+    ] = None,
+) -> None:
+    """Write a commented starter, or a copy of a bundled scenario."""
+    from iocpsim.scenario import bundled, starter
+    from iocpsim.scenario.problems import suggest
+
+    if from_ is None and str(file) in bundled():
+        from_ = str(file)
+    if from_ is not None and from_ not in bundled():
+        raise InputError(f"{from_} is not a bundled scenario; {suggest(from_, bundled())}")
+    content = (bundled()[from_] if from_ else starter()).read_bytes()
+    file = file if file.suffix or not file.name else file.with_suffix(".yaml")
+    try:
+        with file.open("xb") as stream:
+            stream.write(content)
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    say(f"Wrote {file}. Edit it, then use `iocpsim run` or `iocpsim size` on it.")
+
+
+@app.command(name="list", sort_key=6)
+def list_bundled() -> None:
+    """Name the bundled scenarios."""
+    from iocpsim.scenario import bundled
+
+    for name in bundled():
+        say(f"{name:<20}{iocpsim.load(bundled()[name]).name}")
+
+
+@app.command(sort_key=7)
+def schema() -> None:
+    """Print a JSON Schema of scenario files, for editors."""
+    from iocpsim.scenario import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+@app.command(sort_key=8)
+def cache(
+    *, clear: Annotated[bool, Parameter(help="Delete every entry.", show_default=False)] = False
+) -> None:
+    """Show where finished replications are cached, or clear them."""
+    from iocpsim.experiment.cache import MOST_BYTES, Cache
+
+    store = Cache()
+    if clear:
+        store.prune(0)
+    sizes = [size for _, size, _ in store.entries()]
+    say(
+        f"{store.folder}: {len(sizes):,} entries, {sum(sizes) / 2**20:.1f} of {MOST_BYTES >> 20} MiB"
+    )
+
+
+def _load(source: str, assignments: list[str] | None) -> "Scenario":
+    from iocpsim.scenario.overrides import parse_assignments
+
+    return iocpsim.load(source, parse_assignments(assignments or []))
+
+
+def _prepare(command: str, folder: Path) -> Path:
+    """Find out now, not after the simulation, whether the results can be written."""
+    from iocpsim.present.files import folder_for
+
+    return folder_for(command, folder).path

@@ -1,0 +1,108 @@
+"""Which swept key runs along x, which tells the lines apart, and which make small multiples."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from iocpsim.experiment.points import PointResult, spread
+from iocpsim.experiment.sweep import Result
+from iocpsim.scenario import VARIANT
+
+POOL, CONCURRENCY = "pool.threads", "port.concurrency"
+
+_MOST_PANELS = 9
+_MOST_LINES = 8
+_TITLES = {
+    POOL: "Pool size (threads)",
+    CONCURRENCY: "Concurrency value (threads)",
+    "load.rate": "Arrival rate (requests/s)",
+    "load.clients": "Clients",
+    "machine.cpus": "CPUs",
+    VARIANT: "",
+}
+
+
+class Panel(NamedTuple):
+    title: str
+    lines: dict[str, list[PointResult]]
+
+
+class Layout:
+    def __init__(self, result: Result, x: str | None = None, by: str | None = None) -> None:
+        self._result = result
+        axes = result.scenario.axes
+        self._index = {axis.key: index for index, axis in enumerate(axes)}
+        swept = [axis.key for axis in axes if len(axis.labels) > 1]
+        for key in filter(None, (x, by)):
+            if key not in swept:
+                raise ValueError(f"{key} is not swept; the swept keys are {swept}")
+
+        def fitness_for_x(key: str) -> tuple[bool, bool, int, int]:
+            index = self._index[key]
+            return self.is_numeric(key), key in (POOL, CONCURRENCY), len(axes[index].labels), index
+
+        self.x = x or max((key for key in swept if key != by), key=fitness_for_x, default=None)
+        rest = [key for key in swept if key != self.x]
+        usual = [key for key in (VARIANT, CONCURRENCY, POOL) if key in rest]
+        self.by = by or next(iter(usual + rest[::-1]), None)
+        self.x_unit = axes[self._index[self.x]].unit if self.x else ""
+        panels = self._panels([key for key in rest if key != self.by])
+        self.panels = [
+            Panel(title, dict(spread(list(lines.items()), _MOST_LINES)))
+            for title, lines in spread(panels, _MOST_PANELS)
+        ]
+        self.all_panels = panels
+
+    def _panels(self, keys: list[str]) -> list[Panel]:
+        panels: dict[str, Panel] = {}
+        for result in self._result.points:
+            title = ", ".join(f"{short(key)} {self.label(result, key)}".strip() for key in keys)
+            lines = panels.setdefault(title, Panel(title, {})).lines
+            lines.setdefault(self.label(result, self.by), []).append(result)
+        return list(panels.values())
+
+    def label(self, result: PointResult, key: str | None) -> str:
+        if key is None:
+            return ""
+        index = self._index[key]
+        return self._result.scenario.axes[index].labels[result.point.levels[index]]
+
+    def is_numeric(self, key: str | None) -> bool:
+        return key is not None and (
+            key == CONCURRENCY
+            or not any(isinstance(p.point.values[key], str) for p in self._result.points)
+        )
+
+
+def points_in(panels: Iterable[Panel]) -> list[PointResult]:
+    return [result for panel in panels for line in panel.lines.values() for result in line]
+
+
+def title_of(result: Result, topic: str, shown: int | None = None) -> str:
+    total = len(result.points)
+    part = f" ({shown} of {total} points)" if shown is not None and shown < total else ""
+    return f"{topic}{part}: {result.scenario.name}"
+
+
+def key_title(key: str | None) -> str:
+    return _TITLES.get(key, short(key)) if key else ""
+
+
+def short(key: str) -> str:
+    """A swept key with no more of its path than a reader needs."""
+    section, _, rest = key.partition(".")
+    return (
+        ""
+        if key == VARIANT
+        else rest
+        if section in ("params", "port", "pool", "machine", "load") and rest
+        else key
+    )
+
+
+def point_label(result: Result, point: PointResult) -> str:
+    return ", ".join(
+        f"{short(axis.key)} {axis.labels[level]}".strip()
+        for axis, level in zip(result.scenario.axes, point.point.levels, strict=True)
+    )

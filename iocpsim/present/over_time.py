@@ -1,0 +1,49 @@
+"""The course of a timed load."""
+
+from __future__ import annotations
+
+from matplotlib.lines import Line2D
+
+from iocpsim.experiment import wording
+from iocpsim.experiment.points import spread
+from iocpsim.experiment.sweep import Result
+
+from . import style
+from .layout import point_label, title_of
+from .style import COLOURS, Drawn, Target, plain
+
+_PANELS = {
+    "throughput_per_s": "Throughput\n(requests/s)",
+    "queue_mean": "Queue\n(packets)",
+    "threads": "Pool size\n(threads)",
+    "latency_mean_s": "Mean latency,\nby time of finishing",
+}
+_DASHES = ("-", "--", "-.", ":")
+
+
+@style.styled
+def over_time(result: Result, ax: Target = None) -> Drawn:
+    points = spread([point for point in result.points if point.over_time()], len(COLOURS))
+    axes = style.grid(ax, title_of(result, "Over time", len(points)), 7.6, len(_PANELS))
+    handles = []
+    for index, point in enumerate(points):
+        series, dashes = point.over_time(), _DASHES[index % len(_DASHES)]
+        for cell, name in zip(axes, _PANELS, strict=True):
+            marker = "." if name == "latency_mean_s" else None  # it has gaps where nothing finished
+            cell.plot(
+                series["time_s"], series[name], color=COLOURS[index], ls=dashes, marker=marker, ms=4
+            )
+        if label := point_label(result, point):
+            handles.append(
+                Line2D([], [], color=COLOURS[index], ls=dashes, label=plain(label, 22, 3))
+            )
+    for cell, (name, label) in zip(axes, _PANELS.items(), strict=True):
+        cell.set_ylabel(label)
+        cell.set_ylim(0, 1.08 * max(cell.dataLim.y1, 0) or 1)
+        cell.set_xlim(0, axes[0].get_xlim()[1])
+        cell.grid(axis="y")
+        style.show_unit(cell.xaxis, "s")
+        style.show_unit(cell.yaxis, wording.unit_of(name))
+    axes[-1].set_xlabel("Time")
+    style.legend(ax, axes[0], handles)
+    return axes

@@ -1,0 +1,26 @@
+"""Charts. Each takes `ax=`, and returns the Axes that it drew on, or a list of them.
+
+`ax` may be an Axes, which is subdivided if the chart has several panels, or a Figure.
+"""
+
+from .breakdown import cpu_time, packets_per_thread, request_time
+from .curves import columns, latency, overhead, resources, throughput
+from .heatmap import heatmap
+from .over_time import over_time
+from .size_chart import sizing
+from .timeline import timeline
+
+__all__ = [
+    "columns",
+    "cpu_time",
+    "heatmap",
+    "latency",
+    "over_time",
+    "overhead",
+    "packets_per_thread",
+    "request_time",
+    "resources",
+    "sizing",
+    "throughput",
+    "timeline",
+]

@@ -1,0 +1,39 @@
+"""The summary as a person reads it, in the terminal and in the report."""
+
+from __future__ import annotations
+
+from iocpsim.experiment import wording
+from iocpsim.experiment.outcome import OK
+from iocpsim.experiment.sweep import Result
+
+from .layout import short
+
+
+def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows. `wide` adds the columns of kinds, resources and timeouts."""
+    points, axes = result.points, result.scenario.axes
+    columns = {
+        "throughput_per_s": "throughput",
+        "latency_mean_s": "mean",
+        "latency_p99_s": "p99",
+        "cpu_busy": "CPU",
+        "switches_per_request": "switches",
+    }
+    if wide:
+        extras = [name for point in points for name in point.typical[0].columns if "." in name]
+        extras += ["timeout_share"] if any(point.setup.load.timeout for point in points) else []
+        columns = {
+            name: wording.name_of(name)
+            for name in (*columns, "threads_used", *extras)
+            if "p50" not in name
+        }
+    rows = []
+    for point in points:
+        cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]
+        for name in columns:
+            text = wording.quantity(name, point[name].mean)
+            if name == "throughput_per_s" or "latency" in name:
+                text = f"{text} {wording.margin(point[name])}".strip()
+            cells.append(point.status if name == "latency_mean_s" and point.status != OK else text)
+        rows.append([*cells, point.limited_by])
+    return [*(short(axis.key) or axis.key for axis in axes), *columns.values(), "limited by"], rows

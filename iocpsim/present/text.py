@@ -1,0 +1,12 @@
+"""Users' text, made safe to show."""
+
+from __future__ import annotations
+
+import re
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey or a font cannot draw."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
