@@ -108,9 +108,8 @@ def trace(
     say(recording.title)
     if len(loaded.points) > 1:
         key, labels, _ = next(axis for axis in loaded.axes if len(axis.labels) > 1)
-        say(
-            f"This is the first of {len(loaded.points)} points; --set {key}={labels[-1]} picks another."
-        )
+        choice = f"--set {key}={labels[-1]}"
+        say(f"This is the first of {len(loaded.points)} points; {choice} picks another.")
     for line in recording.narration() if text else ():
         say(line)
     show_files(paths)
@@ -180,9 +179,8 @@ def cache(
     if clear:
         store.prune(0)
     sizes = [size for _, size, _ in store.entries()]
-    say(
-        f"{store.folder}: {len(sizes):,} entries, {sum(sizes) / 2**20:.1f} of {MOST_BYTES >> 20} MiB"
-    )
+    used = f"{sum(sizes) / 2**20:.1f} of {MOST_BYTES >> 20} MiB"
+    say(f"{store.folder}: {len(sizes):,} entries, {used}")
 
 
 def _load(source: str, assignments: list[str] | None) -> "Scenario":

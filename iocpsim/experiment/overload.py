@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import pickle
+from functools import lru_cache
+
 from iocpsim.scenario import Demand, Load, Setup, limits
 from iocpsim.scenario.setup import Run
 from iocpsim.server import Deadlock, Server
@@ -32,10 +35,9 @@ class BacklogWatch:
     """Measures the capacity, once, if an open load's requests seem always to be waiting."""
 
     def __init__(self, server: Server) -> None:
-        self.simulated = 0
+        self.probed = 0  # requests
         self._server = server
         self._slices = self._streak = 0
-        self._probed = False
 
     def after_slice(self) -> None:
         self._slices += 1
@@ -51,23 +53,25 @@ class BacklogWatch:
 
     def _probe(self) -> None:
         setup = self._server.setup
-        if self._probed or not Demand(setup).total:
-            return
-        self._probed = True
-        rate = setup.load.rate or 0
+        if Demand(setup).total:
+            settings = Run.model_validate({"seed": setup.run.seed, "precision": "2%"})
+            trial = stressed(setup).model_copy(update={"run": settings})
+            keeps_up, self.probed = _keeps_up(pickle.dumps(trial), setup.load.rate or 0)
+            if not keeps_up:
+                raise Overloaded
 
-        def clear(progress: Progress) -> bool:
-            spare = 1 - rate / progress.throughput
-            return abs(spare - MARGIN) > 4 * progress.throughput_error
 
-        settings = Run.model_validate({"seed": setup.run.seed, "precision": "2%"})
-        probe = SteadyRun(stressed(setup).model_copy(update={"run": settings}), _PROBE)
-        try:
-            probe.run(clear)
-        except Deadlock:
-            return  # a real backlog would deadlock the real run too, and be reported as that
-        finally:
-            self.simulated = probe.server.finished
-        spare = 1 - rate / probe.progress.throughput
-        if spare < max(MARGIN, 3 * probe.progress.throughput_error):
-            raise Overloaded
+@lru_cache(maxsize=16)  # the replications of a point all ask the same; a Setup is not hashable
+def _keeps_up(pickled_setup: bytes, rate: float) -> tuple[bool, int]:
+    """Whether the capacity is clearly above `rate`, and how many requests it took to tell."""
+
+    def clear(progress: Progress) -> bool:
+        return abs(1 - rate / progress.throughput - MARGIN) > 4 * progress.throughput_error
+
+    probe = SteadyRun(pickle.loads(pickled_setup), _PROBE)
+    try:
+        probe.run(clear)
+    except Deadlock:  # a real backlog would deadlock the real run too, and be reported as that
+        return True, probe.server.finished
+    spare = 1 - rate / probe.progress.throughput
+    return spare >= max(MARGIN, 3 * probe.progress.throughput_error), probe.server.finished

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from iocpsim.scenario import Demand, Scenario, Setup
 
 from . import bottleneck, wording
+from .estimate import Estimate
 from .exact import exact
 from .outcome import OK
 from .points import PointResult
@@ -50,13 +51,16 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
     top = best["throughput_per_s"]
     if not top.mean:
         return "no pool size finishes any request", ""
-    bar = top._replace(mean=ENOUGH * top.mean)
 
     def ruling(result: PointResult) -> str:
-        throughput = result["throughput_per_s"]
-        if result is not best and not throughput.differs_from(bar):
+        # Replication n has the same requests at every pool size, so they are compared in pairs.
+        pairs = zip(
+            result.samples("throughput_per_s"), best.samples("throughput_per_s"), strict=False
+        )
+        lead = Estimate.of([ours - ENOUGH * theirs for ours, theirs in pairs])
+        if result is not best and not abs(lead.mean) > lead.ci95:
             return "is too close to call"
-        return "holds" if throughput.mean >= bar.mean else "falls short"
+        return "holds" if lead.mean > 0 else "falls short"
 
     clauses, rule = _failures(group), ""
     doubles = (p for p in group if p.setup.pool.threads == 2 * p.setup.machine.cpus)

@@ -39,7 +39,7 @@ def _run_open(setup: Setup, replication: int, rate: float) -> Outcome:
     except Overloaded:
         outcome = _measure_capacity(setup, replication)
         outcome.simulated += run.server.finished
-    outcome.simulated += watch.simulated
+    outcome.probed = watch.probed
     return outcome
 
 

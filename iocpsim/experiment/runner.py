@@ -46,7 +46,8 @@ class Runner:
             for index, outcome in parallel(calls):
                 outcomes[index] = outcome
                 if self.cache:
-                    self.cache.put(*tasks[index], outcome)
+                    setup, replication = tasks[index]
+                    self.cache.put(setup, replication, outcome)
                 self._count(1)
         except BrokenExecutor:
             raise WorkerLost("a worker process was killed or ran out of memory") from None

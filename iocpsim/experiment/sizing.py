@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from statistics import mode
+from statistics import fmean, mode
 from typing import Any
 
 from iocpsim.errors import InputError
-from iocpsim.scenario import UNLIMITED, Demand, Scenario, Setup, format_time, limits, parse_time
+from iocpsim.scenario import UNLIMITED, Demand, Scenario, Setup, format_time, parse_time
 
 from . import wording
+from .estimate import Estimate
+from .goals import Goal, KeepUp, NearBest, P99Within
 from .runner import OnProgress, Runner, running
 from .search import Search, Setting
 from .sweep import as_html
@@ -28,7 +30,10 @@ class Answer:
 
     @property
     def requests_simulated(self) -> int:
-        return sum(o.simulated for outcomes in self.search.trials.values() for o in outcomes)
+        return sum(
+            sum(outcome.simulated for outcome in outcomes) + max(o.probed for o in outcomes)
+            for outcomes in self.search.trials.values()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         def setting_dict(setting: Setting | None) -> dict[str, Any]:
@@ -37,7 +42,7 @@ class Answer:
 
         def trial(setting: Setting) -> dict[str, Any]:
             mean, ci95 = (x if math.isfinite(x) else None for x in self.search.estimate(setting))
-            column, outcomes = self.search.column, self.search.trials[setting]
+            column, outcomes = self.search.goal.column, self.search.trials[setting]
             return setting_dict(setting) | {
                 column: mean,
                 f"{column}_ci95": ci95,
@@ -59,7 +64,9 @@ class Sizing:
     def __init__(self, scenario: Scenario, answers: list[Answer]) -> None:
         self.scenario = scenario
         self.answers = answers
-        self.threads, self.concurrency = answers[0].setting or (None, None)
+        first = answers[0].setting
+        self.threads = first.threads if first else None
+        self.concurrency = first.concurrency if first else None
         self.requests_simulated = sum(answer.requests_simulated for answer in answers)
         self.verdict = [
             f"With {answer.label}: {sentence}" if answer.label and not index else sentence
@@ -99,86 +106,78 @@ def size(
     arrival rate, or to reach 95% of the best throughput.
     """
     try:
-        p99_s = None if p99 is None else parse_time(p99) / 1e9
+        p99_ns = None if p99 is None else parse_time(p99)
     except ValueError as error:
         raise InputError(f"p99: {error}") from None
-    if p99_s == 0:
+    if p99_ns == 0:
         raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
     scenario = scenario.without_sweep_of("pool.threads", "port.concurrency")
     points = [point for point in scenario.points if point.setup.pool.policy != "per_request"]
     if not points:
         raise InputError("pool.policy is per_request, which has no pool to size")
     with running(jobs, cache, cluster, on_progress) as runner:
-        answers = [_answer(scenario.describe(p), p.setup, runner, p99_s) for p in points]
+        answers = [_answer(scenario.describe(p), p.setup, runner, p99_ns) for p in points]
     return Sizing(scenario, answers)
 
 
-def _answer(label: str, setup: Setup, runner: Runner, p99_s: float | None) -> Answer:
+def _answer(label: str, setup: Setup, runner: Runner, p99: int | None) -> Answer:
+    load = setup.load
+    goal: Goal = KeepUp(load.rate) if load.rate and not load.timed else NearBest()
     # A saturated load's latency starts at the dequeue, so one idle thread would meet any p99.
-    search = Search(setup, runner, None if setup.load.saturated else p99_s)
-    found = search.find()
-    goal = _goal(search)
-    if found and p99_s and setup.load.saturated:
-        goal += f" with a p99 within {format_time(p99_s)}"
-        p99s = search.values(found, "latency_p99_s")
-        if (p99 := sum(p99s) / len(p99s)) > p99_s:
-            why = f"{_name(found)} is the least for that throughput, and its p99 is {format_time(p99)}"
-            return Answer(label, search, None, {}, [f"No setting {goal}: {why}."])
+    search = Search(setup, P99Within(p99) if p99 and not load.saturated else goal, runner)
+    found, aim = search.find(), str(search.goal)
+    if found and p99 and load.saturated:
+        aim += f" and {P99Within(p99)}"
+        if (reached := fmean(search.values(found, "latency_p99_s"))) > p99 / 1e9:
+            why = f"that throughput takes {_name(found)}, whose p99 is {format_time(reached)}"
+            return Answer(label, search, None, {}, [f"No setting {aim}: {why}."])
     if found:
-        verdict = [f"{_name(found)} is the smallest setting that {goal}: {_gives(search, found)}."]
+        verdict = [f"{_name(found)} is the smallest setting that {aim}: {_gives(search, found)}."]
         fewer = found._replace(threads=found.threads - 1)
-        if fewer in search.trials:
+        if fewer.threads:
             verdict.append(f"One thread fewer: {_gives(search, fewer)}.")
     else:
-        verdict = [
-            f"No setting {goal}. The best found is {_name(search.best)}: "
-            f"{_gives(search, search.best)}. The limit is {_limit(search)}."
-        ]
-    rules = _rules(setup)
+        best = f"The best found is {_name(search.best)}: {_gives(search, search.best)}"
+        verdict = [f"No setting {aim}. {best}. The limit is {_limit(search)}."]
+    rules = _rules(search)
     search.sample(list(rules.values()))
     for rule, setting in rules.items():
-        verdict.append(
-            f"{rule} gives {wording.threads(setting.threads)}: {_gives(search, setting)}."
-        )
+        size = wording.threads(setting.threads)
+        verdict.append(f"{rule} gives {size}: {_gives(search, setting)}.")
     return Answer(label, search, found, rules, verdict)
 
 
-def _rules(setup: Setup) -> dict[str, Setting]:
-    cpus, demand = setup.machine.cpus, Demand(setup)
+def _rules(search: Search) -> dict[str, Setting]:
+    cpus, demand = search.setup.machine.cpus, Demand(search.setup)
     sizes = {"The 2x rule": 2 * cpus}
     if demand.cpu:
         sizes["cpus x (1 + wait / compute)"] = round(cpus * demand.thread / demand.cpu)
-    most = limits.THREADS if setup.pool.policy == "fixed" else setup.pool.most
-    return {rule: Setting(min(threads, most), cpus) for rule, threads in sizes.items()}
+    return {rule: Setting(min(threads, search.most), cpus) for rule, threads in sizes.items()}
 
 
 def _name(setting: Setting) -> str:
-    return f"{wording.threads(setting.threads)} at concurrency {wording.concurrency(setting.concurrency)}"
-
-
-def _goal(search: Search) -> str:
-    if search.p99_s:
-        return f"keeps p99 within {format_time(search.p99_s)}"
-    if search.rate:
-        return f"keeps up with {wording.quantity('throughput_per_s', search.rate)}"
-    return "reaches 95% of the best throughput"
+    limit = wording.concurrency(setting.concurrency)
+    return f"{wording.threads(setting.threads)} at concurrency {limit}"
 
 
 def _gives(search: Search, setting: Setting) -> str:
-    estimate = search.estimate(setting)
     if failure := search.failure(setting):
         return f"the server is {failure}"
-    value = wording.with_margin(search.column, estimate)
-    if search.p99_s or search.rate:
-        return f"{'p99' if search.p99_s else 'a capacity of'} {value}"
-    pairs = list(zip(search.values(setting), search.values(search.best), strict=False))
-    share = sum(ours for ours, _ in pairs) / sum(best for _, best in pairs)
-    return f"{value}, {share:.1%} of the best"
+    column = search.goal.column
+    value = wording.with_margin(column, search.estimate(setting))
+    if isinstance(search.goal, P99Within):
+        slower = Estimate.of(search.values(setting, "timeout_share"))
+        return f"p99 {value}, with up to {slower.mean + slower.ci95:.2%} of requests over the goal"
+    if isinstance(search.goal, KeepUp):
+        queued = fmean(search.values(setting, "time_queue_s"))
+        return f"it keeps up, and a request queues for about {format_time(queued)}"
+    ours, best = search.values(setting, column), search.values(search.best, column)
+    return f"{value}, {sum(ours[: len(best)]) / sum(best[: len(ours)]):.1%} of the best"
 
 
 def _limit(search: Search) -> str:
     outcomes = search.trials[search.best]
-    if not search.p99_s or search.failure(search.best):
+    if not isinstance(search.goal, P99Within) or search.failure(search.best):
         return mode(outcome.limited_by for outcome in outcomes)
     # It keeps up, so the limit is on latency: the longest wait, unless all of them are short.
     columns = outcomes[0].columns

@@ -1,4 +1,4 @@
-"""What a sweep shows, in words. Two points are ranked only if their 95% intervals are apart."""
+"""What a sweep shows, in words. No two points are ranked that the noise cannot tell apart."""
 
 from __future__ import annotations
 
@@ -96,7 +96,9 @@ def _differences(this: PointResult, that: PointResult, group: list[PointResult])
     if this.setup.load.timed and not kinds:
         columns.insert(1, "latency_mean_s")
     extras = ["timeout_share", "switches_per_request", "threads_used"]
-    extras.append("cache_overhead" if this.setup.machine.cache_refill else "switch_overhead")
+    overhead = "cache_overhead" if this.setup.machine.cache_refill else "switch_overhead"
+    if max(this[overhead].mean, that[overhead].mean) >= 0.001:
+        extras.append(overhead)
     clauses = []
     if OVERLOADED in (this.status, that.status):
         clauses, extras = [f"{this.status} against {that.status}"], []

@@ -31,7 +31,7 @@ _SHARES = ("cpu_busy", "switch_overhead", "cache_overhead", "over_limit", "timeo
 def name_of(column: str) -> str:
     owner, _, measure = column.rpartition(".")
     name = _NAMES.get(measure, measure.replace("_", " "))
-    return f"{name} of {owner}" if owner else name
+    return f"{name} {'for' if measure == 'wait_mean_s' else 'of'} {owner}" if owner else name
 
 
 def unit_of(column: str) -> str:

@@ -74,7 +74,8 @@ def columns(
         row_height = 1.1 + 0.33 * min(len(points_in(panels[:1])), 60)
     title = title_of(result, topic, len(points_in(panels)))
     axes = style.grid(ax, title, 0.5 + rows * row_height, rows, across)
-    used, extras = [], {}
+    used: list[Axes] = []
+    extras: dict[str, Line2D] = {}
     for index, name in enumerate(names):
         cells = axes[index * per_name :][: len(panels)]
         for cell, panel in zip(cells, panels, strict=True):
@@ -121,7 +122,8 @@ def _draw_lines(
         ax.fill_between(xs, mean - ci95, mean + ci95, color=colour, alpha=0.15, linewidth=0)
         marker = MARKERS[index] if len(line) < 40 or has_theory else None
         width = 0 if all(name in point.exact for point in line) else 1.4
-        ax.plot(xs, mean, color=colour, marker=marker, markersize=4.5, linewidth=width)
+        size = 4 + 3.5 * (1 - (index + 1) / len(panel.lines))  # a line hides none beneath it
+        ax.plot(xs, mean, color=colour, marker=marker, markersize=size, linewidth=width)
         if has_theory:
             ax.plot(
                 exact_xs,

@@ -63,7 +63,7 @@ def _draw(ax: Axes, layout: Layout, panel: Panel, name: str, scale: Normalize, r
         for point in points:
             value = point.point.values[str(key)]
             cpus = point.setup.machine.cpus
-            mark = {cpus: " (CPUs)", 2 * cpus: " (2×)"}.get(value, "")  # type: ignore[arg-type]
+            mark = " (CPUs)" if value == cpus else " (2×)" if value == 2 * cpus else ""
             text = f"{value}{mark}" if key in (POOL, CONCURRENCY) else layout.label(point, key)
             labels.append(plain(text, 7 if key == layout.x else 14))
         places = spread(range(len(labels)), most + 2)

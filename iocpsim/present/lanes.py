@@ -30,7 +30,7 @@ class Lanes:
         self.cpus: list[list[Span]] = [[] for _ in range(trace.cpus)]
         self.queue: dict[int, dict[int, int]] = defaultdict(lambda: {self.start: 0})
         self.active: dict[int, dict[int, int]] = defaultdict(lambda: {self.start: 0})
-        self.resources: dict[str, dict[int, int]] = defaultdict(dict)
+        self.resources: dict[str, dict[int, int]] = {}
         self._since: dict[ThreadView, int] = {}
         scene = Scene(trace.cpus)
         for record in trace.records:
@@ -49,7 +49,9 @@ class Lanes:
             elif kind == "spawn":
                 self._since[scene.threads[number]] = time
             elif kind in ("acquire", "free"):
-                self.resources[detail[1]][time] = detail[3]
+                _, name, _, in_use = detail
+                before = in_use + (-1 if kind == "acquire" else 1)
+                self.resources.setdefault(name, {self.start: before})[time] = in_use
         for thread, since in self._since.items():
             if since < self.end:
                 self._close(thread, self.end)

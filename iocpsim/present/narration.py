@@ -11,7 +11,19 @@ from iocpsim.kernel import UNLIMITED, Record, Trace
 from .scene import PortView, Scene, ThreadView
 
 # A step is a cause, with what led up to it and what followed from it at the same instant.
-_PRELUDES = {"finish", "io_start", "io_end", "want", "acquire", "free", "join", "leave", "grow", "adopt", "port"}  # fmt: skip
+_PRELUDES = {
+    "finish",
+    "io_start",
+    "io_end",
+    "want",
+    "acquire",
+    "free",
+    "join",
+    "leave",
+    "grow",
+    "adopt",
+    "port",
+}
 _CONSEQUENCES = {"count", "release", "run", "drop", "abandon", "leave"}
 _COUNT_CHANGES = dict.fromkeys(("block", "suspend", "exit", "leave"), "fell")
 _COUNT_CHANGES |= dict.fromkeys(("wake", "resume", "timeout"), "rose")
@@ -221,11 +233,11 @@ class _Teller:
         cause = self._cause or self._last
         port = self._port_of(cause)
         if cause.kind in ("post", "block") and port and port.queue and not self._taker:
+            waiting = "it" if cause.kind == "post" else f"packet {port.queue[0]} still"
             if port.active >= port.limit:
-                waiting = "it" if cause.kind == "post" else f"packet {port.queue[0]} still"
                 self._say(f"{waiting} waits, since active is {_gauge(port)}", "Gate")
             else:
-                self._say(f"no thread is parked to take packet {port.queue[0]}")
+                self._say(f"{waiting} waits, since no thread is parked")
         for thread in self._threads:
             if thread.state == "ready" and cause.kind not in ("preempt", "rotate"):
                 self._say(f"{thread.name} waits for a CPU")

@@ -40,8 +40,9 @@ def _draw(ax: Axes, answer: Answer) -> None:
             mean, ci95 = np.array([search.estimate(setting) for setting in tried]).T
             threads = [setting.threads for setting in tried]
             label = f"concurrency {wording.concurrency(limit)}"
-            look = {"color": COLOURS[index], "marker": MARKERS[index], "markersize": 4}
-            handles += ax.plot(threads, mean, label=label, linewidth=1, **look)
+            handles += ax.plot(
+                threads, mean, f"-{MARKERS[index]}", color=COLOURS[index], label=label, lw=1, ms=4
+            )
             ax.vlines(threads, mean - ci95, mean + ci95, color=COLOURS[index])
     if failed:
         handles += ax.plot(
@@ -65,8 +66,8 @@ def _draw(ax: Axes, answer: Answer) -> None:
     )
     ax.set_ylim(0, 1.15 * max(search.threshold, ax.dataLim.y1) or 1)
     style.show_unit(ax.xaxis, "")
-    style.show_unit(ax.yaxis, wording.unit_of(search.column))
+    style.show_unit(ax.yaxis, wording.unit_of(search.goal.column))
     ax.set_xlabel("Pool size (threads)")
-    ax.set_ylabel("Capacity (requests/s)" if search.rate else column_title(search.column))
+    ax.set_ylabel(column_title(search.goal.column))
     ax.set_title(plain(answer.label, 70))
     style.legend(ax, ax, handles)

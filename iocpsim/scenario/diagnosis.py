@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from .fields import Section
-from .problems import KeyPath, Refusal, shown, suggest
+from .problems import KeyPath, Refusal, shown, suggest, value_at
 from .setup import Setup
 
 _EXAMPLES = {
@@ -37,7 +37,7 @@ def _as_written(location: KeyPath, data: Any, keep_absent: bool) -> KeyPath:
             isinstance(data, list) and isinstance(part, int)
         ):
             path.append(part)
-            data = data[part]
+            data = value_at(data, (part,))
         elif keep_absent and not isinstance(data, list):
             return (*path, *location[index:])
     return tuple(path)

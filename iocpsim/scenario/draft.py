@@ -89,7 +89,7 @@ class Draft:
         return setup
 
     def _context(self) -> dict[str, object]:
-        """What some fields need to know about others. If those are wrong, they say so themselves."""
+        """What some fields need to know about others. If wrong, those say so themselves."""
         cpus, resources = 1, self._settings.get("resources")
         with suppress(ValueError, LookupError, TypeError):
             cpus = parse_count(self._settings["machine"]["cpus"], 1, limits.CPUS)

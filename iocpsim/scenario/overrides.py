@@ -7,7 +7,7 @@ from typing import Any
 
 from .document import Document, key_path, read
 from .draft import PARAM, with_value
-from .problems import KeyPath, Place, Problem, ScenarioError, dotted, shown, suggest
+from .problems import KeyPath, Place, Problem, ScenarioError, dotted, shown, suggest, value_at
 
 VARIANT = "variant"
 _MERGED_SECTIONS = ("machine", "port", "pool", "resources", "run", "params")
@@ -23,12 +23,6 @@ def variant_keys(variant: Mapping[str, Any]) -> dict[KeyPath, KeyPath]:
         else:
             keys[key_path(key)] = (key,)
     return keys
-
-
-def value_at(data: Any, path: KeyPath) -> Any:
-    for part in path:
-        data = data[part]
-    return data
 
 
 def params_used(value: object) -> set[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from iocpsim.errors import InputError
 
@@ -54,6 +54,12 @@ class Refusal(ValueError):
 
 def dotted(key: KeyPath) -> str:
     return ".".join(map(str, key))
+
+
+def value_at(data: Any, path: KeyPath) -> Any:
+    for part in path:
+        data = data[part]
+    return data
 
 
 def shown(value: object) -> str:

@@ -15,7 +15,7 @@ from . import limits, overrides
 from .document import Document, key_path, write
 from .draft import Draft, Override
 from .overrides import VARIANT as VARIANT
-from .problems import Problem, ScenarioError, dotted, shown
+from .problems import Problem, ScenarioError, dotted, shown, value_at
 from .setup import Machine, Pool, Port, Run, Setup
 from .units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
 
@@ -130,13 +130,12 @@ def _choices(document: Document, problems: list[Problem]) -> dict[str, list[_Cho
             problems.append(document.problem(("variants", name), message))
             continue
         changes = [
-            Override(key, overrides.value_at(variant, path), ("variants", name, *path))
+            Override(key, value_at(variant, path), ("variants", name, *path))
             for key, path in overrides.variant_keys(variant or {}).items()
         ]
         for key, _, origin in changes:
-            if reason := _futile(dotted(key), document) or (
-                dotted(key) in sweep and "is also swept; keep one of the two"
-            ):
+            clash = "is also swept; keep one of the two" if dotted(key) in sweep else None
+            if reason := _futile(dotted(key), document) or clash:
                 problems.append(document.problem(origin, reason))
         choices.setdefault(VARIANT, []).append(_Choice(name, changes))
     for key, values in sweep.items():

@@ -64,8 +64,11 @@ def _start_arrivals(server: Server, times: Iterator[int]) -> None:
         deliver(request, now)
         if (due := next(times, None)) is not None:
             timer.start(due)
+        else:
+            server.arrival_due = False
 
     if (first := next(times, None)) is not None:
+        server.arrival_due = True
         Timer(server.machine.env, arrive).start(first)
 
 

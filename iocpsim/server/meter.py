@@ -126,7 +126,8 @@ class Meter:
         return {f"time_{part}_s": _ratio(ns / 1e9, self.finished) for part, ns in parts.items()}
 
     def _optional_columns(self, window: int) -> dict[str, float]:
-        server, columns = self._server, {}
+        server = self._server
+        columns: dict[str, float] = {}
         for kind, histogram in self._by_kind.items():
             columns |= _latency_columns(f"{kind}.", histogram)
         for name, resource in server.resources.items():

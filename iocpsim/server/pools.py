@@ -43,7 +43,7 @@ class Pool:
         return self._machine.spawn(self._work(create_cost), parked=True, computes_first=True)
 
     def _work(self, create_cost: int) -> Program:
-        server, env, settings = self._server, self._machine.env, self._server.setup.port
+        server, machine, settings = self._server, self._machine, self._server.setup.port
         batch = settings.batch if settings.batch > 1 and not self._one_get_each else None
         get = self._port.get(self._idle_timeout, batch)
         dispatcher, client_thinks = self._machine.dispatcher, server.client_thinks
@@ -60,16 +60,19 @@ class Pool:
                 cost = settings.dequeue_cost
             for request in self._one_by_one(got) if batch else (got,):
                 for call in request.script:
-                    if type(call) is partial and (call := call(request)) is LEAVE:
+                    if type(call) is not partial:
+                        yield call
+                    elif (call := call(request)) is LEAVE:
                         break
-                    yield call
+                    elif call:
+                        yield call
                 else:
-                    now = env.now
+                    now = machine.now
                     request.latencies.append(now - request.arrived)
                     if dispatcher.log:
                         self._machine.record("finish", detail=(request,))
                     if client_thinks:
-                        client_thinks(now)  # type: ignore[arg-type]
+                        client_thinks(now)
             if self._one_get_each:
                 self._may_retire()
                 return

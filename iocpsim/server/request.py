@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Final, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from iocpsim.kernel import Call
 
 #: A kernel call, or an action of the server's. An action is given the request, and returns the
 #: call to make, or LEAVE when the request is done with its thread for now.
-Instruction: TypeAlias = "Call | partial[Call | None]"
+Instruction: TypeAlias = "Call | partial[Any]"
 LEAVE: Final = None
 
 

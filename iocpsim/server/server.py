@@ -34,6 +34,7 @@ class Server:
         self.watchdog = Watchdog(self)
         self.sent = self._taken = 0
         self.io_pending = 0
+        self.arrival_due = False
         #: By kind, the latencies in ns of the requests that finished since they were last taken.
         self.latencies: dict[str, list[int]] = {kind: [] for kind in setup.handler}
         self.requests = self._requests()
@@ -65,11 +66,8 @@ class Server:
 
     def is_done(self) -> bool:
         """Whether a timed load has sent its last request, and that has finished."""
-        load = self.setup.load
-        sent_all = (
-            self.sent == len(load.arrivals) if load.arrivals else self.machine.now >= load.end
-        )
-        return sent_all and self.finished == self.sent
+        over = not self.arrival_due and self.machine.now >= self.setup.load.end
+        return over and self.finished == self.sent
 
     @property
     def waiting(self) -> int:

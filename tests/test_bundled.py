@@ -1,0 +1,118 @@
+"""Each bundled scenario answers the question that it asks."""
+
+import jsonschema
+import pytest
+from pytest import approx
+from ruamel.yaml import YAML
+
+import iocpsim
+from iocpsim.scenario import bundled, json_schema, starter
+
+
+def run(name, **changes):
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return iocpsim.run(iocpsim.load(name, changes), jobs=1, cache=False)
+
+
+@pytest.mark.parametrize("path", [*bundled().values(), starter()], ids=lambda path: path.stem)
+def test_it_asks_a_question_and_fits_the_schema(path):
+    assert "?" in iocpsim.load(path).question
+    jsonschema.validate(YAML(typ="safe").load(path), json_schema())
+    jsonschema.validate(YAML(typ="safe").load(iocpsim.load(path).to_yaml()), json_schema())
+
+
+def test_rule_of_thumb():
+    verdict = run("rule-of-thumb", sweep__params__wait=["0.5ms", "1ms", "4ms"]).verdict
+    assert "2x reaches 92% of the best throughput; 24 threads are enough (theory: 18)" in verdict[1]
+    assert "2x reaches 40% of the best throughput; 48 threads are enough (theory: 43)" in verdict[2]
+    assert verdict[3].endswith("the 2x rule holds at 0.5; it falls short at 1 and 4.")
+
+
+def test_concurrency():
+    below, at, above = run(
+        "concurrency", pool__threads="8x", sweep__port__concurrency=[6, 8, 16]
+    ).points
+    assert below.status == "overloaded"
+    assert not at["throughput_per_s"].differs_from(above["throughput_per_s"])
+    for column in ("switches_per_request", "latency_p99_s"):
+        assert above[column].mean > at[column].mean
+        assert above[column].differs_from(at[column])
+
+
+def test_lifo_vs_fifo():
+    lifo, fifo = run("lifo-vs-fifo", load__rate="8000/s").summary.itertuples()
+    assert lifo.threads_used <= 8
+    assert fifo.threads_used == 32
+    assert fifo.cache_overhead == approx(8000 * 8e-6 / 8, rel=0.03)  # a full refill each request
+    assert lifo.cache_overhead < fifo.cache_overhead / 100
+
+
+def test_fast_path():
+    [got] = run("fast-path").summary.itertuples()
+    assert (got.threads_used, got.switches_per_request) == (1, 0)
+
+
+def test_overshoot():
+    [got] = run("overshoot").summary.itertuples()
+    assert (got.active_max, got.over_limit) == approx((2, 2 / 13))
+
+
+def test_lifo_stack():
+    # T4 takes three. T3 takes the one that finds it busy, parks after it, and so takes the rest.
+    assert run("lifo-stack").points[0].thread_shares == [0.5, 0.5]
+
+
+def test_blocking_vs_async():
+    blocking, awaiting, _ = run("blocking-vs-async").verdict
+    assert "48 threads are enough" in blocking  # the first size tried above 8 x (1 + 4)
+    assert "; 8 threads are enough" in awaiting
+
+
+def test_starvation():
+    awaited, blocking = run("starvation").summary.latency_mean_s
+    assert awaited == approx(0.533, rel=0.1)  # as Microsoft measured
+    assert 2 < blocking < 10
+
+
+def test_pool_deadlock():
+    summary = run("pool-deadlock").summary
+    assert list(summary.status == "deadlocked") == list(summary["pool.threads"] <= 48)
+
+
+def test_cold_burst():
+    small, large = run("cold-burst", sweep__pool__threads=[8, 40]).summary.itertuples()
+    assert (small.status, small.limited_by) == ("ok", "the pool")
+    assert small.latency_p99_s > 3
+    assert small.timeout_share > 0.25
+    assert large.latency_p99_s == approx(0.2, rel=0.05)  # that of the query itself
+
+
+def test_long_requests():
+    gated, open_ = run("long-requests", sweep__port__concurrency=["1x", "4x"]).points
+    assert open_["short.latency_p99_s"].mean < gated["short.latency_p99_s"].mean / 10
+    assert open_["long.latency_mean_s"].mean > gated["long.latency_mean_s"].mean
+    assert open_["long.latency_mean_s"].differs_from(gated["long.latency_mean_s"])
+
+
+def test_thread_per_request():
+    pool, each = run("thread-per-request", load__clients=64).summary.itertuples()
+    # 200 us of work, 50 us to create the thread, and two switches with a cold cache.
+    assert each.throughput_per_s == approx(8 / 272e-6, rel=0.02)
+    assert pool.throughput_per_s > 1.2 * each.throughput_per_s
+
+
+def test_lock_convoy():
+    result = run("lock-convoy", port__concurrency=0, sweep__pool__threads=[8, 64])
+    few, many = result.summary.throughput_per_s
+    # In the convoy the lock is held for its 4 us, and for each heir's switch and refill.
+    assert many == approx(1 / 15e-6, rel=0.03)
+    assert few > 1.8 * many
+    assert "throughput falls" in result.verdict[0]
+
+
+def test_runtimes():
+    summary = run("runtimes").summary.set_index("variant")
+    assert list(summary.index[summary.status == "overloaded"]) == ["libuv"]
+    assert summary.throughput_per_s["libuv"] == approx(1 / 403e-6, rel=0.02)
+    assert summary.cache_overhead.idxmax() == "Java fixed pool"
+    assert summary.latency_mean_s.idxmax() == ".NET"
