@@ -35,6 +35,7 @@ class Search:
         self._cpus = setup.machine.cpus
         self._relative = isinstance(goal, NearBest)
         self._by_latency = isinstance(goal, P99Within)
+        self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
         self._demand = Demand(setup.with_pool(self.most))
         busy = self._busy_threads()
         if busy >= self.most and setup.load.saturated and setup.pool.policy == "fixed":
@@ -59,7 +60,7 @@ class Search:
     def find(self) -> Setting | None:
         """The smallest pool, and then the concurrency value nearest the CPU count."""
         gates = [self._cpus, UNLIMITED]
-        if self.setup.resources or self.setup.machine.cache_refill:  # only then can fewer do more
+        if self._fewer_can_do_more:
             gates += [max(1, self._cpus // 2), 1]
         for limit in gates if self._relative else ():
             self._climb(limit)
@@ -78,8 +79,10 @@ class Search:
     def _climb(self, limit: int) -> Setting:
         """Double the pool, or else halve it, while that helps and the goal is not yet met."""
         start = here = Setting(self._ample, limit)
-        for factor in (2, 0.5):
+        for factor in (2, 0.5) if self._fewer_can_do_more else (2,):
             while self._relative or not self.meets(here):
+                if self._relative and factor > 1 and self._fills_the_cpus(here):
+                    break
                 there = Setting(min(max(1, round(here.threads * factor)), self.most), limit)
                 # Pools that deadlock all look alike, and a larger one may be the cure.
                 stuck = here < there and self.failure(here) == DEADLOCKED
@@ -91,6 +94,9 @@ class Search:
         if self._beats(here, self.best):
             self.best = here
         return here
+
+    def _fills_the_cpus(self, setting: Setting) -> bool:
+        return not self.failure(setting) and min(self.values(setting, "cpu_busy")) > 0.997
 
     def _beats(self, one: Setting, other: Setting) -> bool:
         self.sample([one, other])
@@ -136,9 +142,11 @@ class Search:
             lead = Estimate.of([self.goal.lead(*pair) for pair in pairs])
             # Too small a lead to clear the interval, even once the last replications narrow it.
             hopeless = surely and lead.mean < lead.ci95 * replications / REPLICATIONS[-1]
-            if abs(lead.mean) >= lead.ci95 or hopeless:
-                return lead.mean >= lead.ci95
-        return lead.mean >= 0 and not surely
+            # Near saturation a few replications tend to miss the rare long backlogs.
+            clear = lead.mean >= lead.ci95 * (3 if surely else 1)
+            if clear or hopeless or lead.mean < -lead.ci95:
+                return clear
+        return lead.mean >= (lead.ci95 if surely else 0)
 
     def failure(self, setting: Setting) -> str | None:
         """`overloaded` or `deadlocked`, if any replication was."""

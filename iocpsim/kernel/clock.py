@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from heapq import heappush
 from math import inf
 from numbers import Real
@@ -52,6 +53,11 @@ class Timer:
         """Cancel this timer and return a fresh one: SimPy cannot take it out of its heap."""
         self.callbacks = ()
         return Timer(self._env, self._armed[0])
+
+
+def reader(env: Environment) -> Callable[[], int]:
+    """A function that gives `env.now`, in half the time of that property."""
+    return partial(getattr, env, "_now")
 
 
 def has_happened(event: Event) -> bool:

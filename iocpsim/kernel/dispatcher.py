@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from itertools import cycle, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from simpy import Environment
@@ -59,6 +60,7 @@ class Dispatcher:
         self.queues: list[deque[Thread]] = [deque() for _ in range(PRIORITIES)]
         self._summary = 0  # bit n is set while queue n holds a thread
         self._idle = dict.fromkeys(reversed(self.cpus))  # an ordered set
+        self._round = cycle(self.cpus)  # a search for a victim goes on where the last one ended
         self._unsliced: dict[Thread, None] = {}  # running with no quantum timer; see _slice
         self._preemption = Timer(env, self._preempt)
         self._switches = self._abandoned_switch_ns = self._refill_ns = self._ready_ns = 0
@@ -208,11 +210,11 @@ class Dispatcher:
     def _outranked(self, priority: int) -> Thread | None:
         """The running thread of the lowest priority below `priority`."""
         lowest = None
-        for cpu in self.cpus:
-            if priority == self.lowest_priority:
-                break
+        for cpu in islice(self._round, len(self.cpus)) if priority > self.lowest_priority else ():
             if cpu.thread and cpu.thread.priority < priority:
                 lowest, priority = cpu.thread, cpu.thread.priority
+                if priority == self.lowest_priority:
+                    break
         return lowest
 
     def _interrupt(self, thread: Thread, now: int) -> None:

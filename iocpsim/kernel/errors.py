@@ -19,6 +19,7 @@ class PortClosed(KernelError):
 
 
 def whole_number(value: int, what: str, least: int, most: int = 0xFFFF_FFFF) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
+    whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    if not whole or not least <= value <= most:
         raise KernelError(f"{what} must be a whole number from {least} to {most}, not {value!r}")
     return int(value)

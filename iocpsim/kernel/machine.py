@@ -9,7 +9,7 @@ from typing import Final
 from simpy import Environment
 
 from .calls import Program
-from .clock import nanoseconds, us
+from .clock import nanoseconds, reader, us
 from .dispatcher import PRIORITIES, CpuUsage, Dispatcher
 from .errors import KernelError, whole_number
 from .port import Get, Port
@@ -37,6 +37,7 @@ class Machine:
         env: Environment | None = None,
     ) -> None:
         self.env = env or Environment()
+        self.clock = reader(self.env)
         self.cpus = whole_number(cpus, "cpus", 1)
         self.timer_tick = nanoseconds(timer_tick, "timer_tick")
         self.dispatcher = Dispatcher(
@@ -56,7 +57,7 @@ class Machine:
 
     @property
     def now(self) -> int:
-        return self.env.now  # type: ignore[return-value]
+        return self.clock()
 
     def spawn(
         self,

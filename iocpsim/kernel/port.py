@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -62,10 +62,9 @@ class Port:
         #: Called when a packet waits and the gate has room, but no thread is parked.
         self.on_starved: Callable[[], None] | None = None
         self._next_parked = self.parked.pop if wake_order == "lifo" else self.parked.popleft
-        self._env = machine.env
         self._dispatcher = machine.dispatcher
         self._queue_ns = 0
-        self._ns_by_active: defaultdict[int, int] = defaultdict(int)
+        self._ns_by_active = [0]  # with a place for each thread that might count
         self._counted_at = machine.now
         machine.ports.append(self)
         machine.record("port", None, self, (self.name, self.limit, wake_order))
@@ -85,7 +84,7 @@ class Port:
             raise PortClosed(self.name, "ERROR_INVALID_HANDLE")
         if packet is None:
             raise KernelError("None cannot be a packet: Get returns it for a timeout")
-        self.deliver(packet, self._env.now)  # type: ignore[arg-type]
+        self.deliver(packet, self.machine.now)
 
     def deliver(self, packet: object, now: int) -> None:
         """`post` without its checks, for devices and load sources that know the time."""
@@ -103,8 +102,7 @@ class Port:
                 return None
             if thread.port:
                 thread.port.leave(thread, now)
-            thread.port = self
-            self.machine.record("join", thread, self)
+            self._associate(thread, "join")
             self.count(1, now)
         if self.queue and self.active <= self.limit:  # Fast path: room, not counting the caller
             return self._take(thread, get.batch, now)
@@ -120,11 +118,15 @@ class Port:
         """Park a new thread as if it had called Get long ago."""
         if self.closed:
             raise PortClosed(self.name, "ERROR_INVALID_HANDLE")
-        thread.port = self
-        self.machine.record("adopt", thread, self)
+        self._associate(thread, "adopt")
         self._park(thread, get, now)
         if self.queue and self.active < self.limit:
             self._release(now)
+
+    def _associate(self, thread: Thread, how: str) -> None:
+        thread.port = self
+        self._ns_by_active += [0] * (len(self.machine.threads) + 1 - len(self._ns_by_active))
+        self.machine.record(how, thread, self)
 
     def _park(self, thread: Thread, get: Get, now: int) -> None:
         thread.state = PARKED
@@ -210,7 +212,7 @@ class Port:
         now = self.machine.now
         ns_by_active = self._ns_by_active.copy()
         ns_by_active[self.active] += now - self._counted_at
-        return PortUsage(self._queue_ns + len(self.queue) * now, dict(ns_by_active))
+        return PortUsage(self._queue_ns + len(self.queue) * now, dict(enumerate(ns_by_active)))
 
 
 def _set_alarm(thread: Thread, deadline: int) -> None:

@@ -157,6 +157,8 @@ class Thread:
         if self._done:
             self._done.succeed(value)
         self.result = value
+        # The timers refer back to the thread; without them it is freed at once, not by the GC.
+        del self.burst_timer, self.wait_timer
 
     def join(self) -> Event:
         """A SimPy event for the thread's exit; its value is what the generator returned."""

@@ -46,7 +46,7 @@ class Pool:
         server, machine, settings = self._server, self._machine, self._server.setup.port
         batch = settings.batch if settings.batch > 1 and not self._one_get_each else None
         get = self._port.get(self._idle_timeout, batch)
-        dispatcher, client_thinks = self._machine.dispatcher, server.client_thinks
+        clock, dispatcher, client_thinks = machine.clock, machine.dispatcher, server.client_thinks
         cost = create_cost + settings.dequeue_cost
         while True:
             got = yield get
@@ -67,10 +67,10 @@ class Pool:
                     elif call:
                         yield call
                 else:
-                    now = machine.now
+                    now = clock()
                     request.latencies.append(now - request.arrived)
                     if dispatcher.log:
-                        self._machine.record("finish", detail=(request,))
+                        machine.record("finish", detail=(request,))
                     if client_thinks:
                         client_thinks(now)
             if self._one_get_each:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, Final, TypeAlias
 
@@ -22,7 +22,15 @@ class Request:
 
     __slots__ = ("arrived", "latencies", "script")
 
-    def __init__(self, script: Iterator[Instruction], latencies: list[int]) -> None:
-        self.script = script
-        self.latencies = latencies
-        self.arrived = -1
+    arrived: int  # -1 until then
+    latencies: list[int]
+    script: Iterator[Instruction]
+
+
+def requests(scripts: Iterable[Iterable[Instruction]], latencies: list[int]) -> Iterator[Request]:
+    for script in scripts:
+        request = Request()  # an __init__ would cost as much as the whole of this loop
+        request.script = iter(script)
+        request.latencies = latencies
+        request.arrived = -1
+        yield request

@@ -35,7 +35,7 @@ class Resource:
         self._acquisitions = self._held_ns = self._waited_ns = 0
 
     def acquire(self, blocks: bool, request: Request) -> Call | None:
-        now = self._machine.now
+        now = self._machine.clock()
         if self.in_use < self.slots:
             self._grant(request, now)
             return 0
@@ -51,7 +51,7 @@ class Resource:
 
     def free(self, request: Request) -> Call:
         """The slot passes straight to a waiter, which may have no CPU: that makes a convoy."""
-        now = self._machine.now
+        now = self._machine.clock()
         self.in_use -= 1
         self._held_ns += now
         if (held := self.holders.pop(request)) > 1:
@@ -81,7 +81,7 @@ class Resource:
             log(kind, None, None, (request, self.name, self.slots, self.in_use))
 
     def usage(self) -> ResourceUsage:
-        now = self._machine.now
+        now = self._machine.clock()
         return ResourceUsage(
             self._acquisitions,
             self._held_ns + self.in_use * now,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import repeat
 
 from iocpsim.kernel import Machine, Port, Trace
 from iocpsim.scenario import Setup
@@ -11,7 +10,7 @@ from iocpsim.scenario import Setup
 from . import loads
 from .deadlock import Watchdog
 from .pools import POOLS
-from .request import Request
+from .request import Request, requests
 from .resource import Resource
 from .steps import scripts
 from .streams import Source, Streams, whole_numbers
@@ -78,7 +77,7 @@ class Server:
     def _requests(self) -> Iterator[Request]:
         setup = self.setup
         by_kind = {
-            name: map(Request, scripts(self, index, kind.steps), repeat(self.latencies[name]))
+            name: requests(scripts(self, index, kind.steps), self.latencies[name])
             for index, (name, kind) in enumerate(setup.handler.items())
         }
         sources = list(by_kind.values())

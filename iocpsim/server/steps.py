@@ -12,14 +12,14 @@ from simpy import Event
 from iocpsim.kernel import Call, Timer, sleep, wait_for, waits
 from iocpsim.scenario import Step
 
-from .request import LEAVE, Instruction, Request
+from .request import LEAVE, Instruction, Request, requests
 from .streams import Source
 
 if TYPE_CHECKING:
     from .server import Server
 
 
-def scripts(server: Server, kind: int, steps: list[Step]) -> Iterator[Iterator[Instruction]]:
+def scripts(server: Server, kind: int, steps: list[Step]) -> Iterator[tuple[Instruction, ...]]:
     """Endless scripts for one kind of request, with their times already drawn."""
     sources = ((Source.STEPS, kind, position) for position in count())
     columns: list[Iterator[Instruction]] = []
@@ -32,7 +32,7 @@ def scripts(server: Server, kind: int, steps: list[Step]) -> Iterator[Iterator[I
         may_have_waited = form not in ("cpu", "free")
     if may_have_waited:
         columns.append(repeat(0))
-    return map(iter, zip(*columns, strict=False))
+    return zip(*columns, strict=False)
 
 
 def _columns(
@@ -82,7 +82,8 @@ def _end_io(server: Server, request: Request, timer: Timer) -> None:
 def _wait_for_task(server: Server, time: int, request: Request) -> Call:
     """The I/O's packet is a request of its own, whose only work is to wake this one's thread."""
     done = Event(server.machine.env)
-    _start_io(server, time, Request(iter((0, partial(_complete_task, server, done))), []))
+    [completion] = requests([(0, partial(_complete_task, server, done))], [])
+    _start_io(server, time, completion)
     server.pool.task_waits(+1)
     server.watchdog.thread_waits(+1)
     return wait_for(done, "a task")

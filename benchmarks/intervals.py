@@ -1,6 +1,6 @@
 """How often the default 95% interval covers the exact mean latency of an M/M/8 queue.
 
-Usage: python benchmarks/coverage.py [SEEDS] [JOBS]
+Usage: python benchmarks/intervals.py [SEEDS] [JOBS]
 """
 
 import sys
