@@ -62,8 +62,13 @@ def _settings() -> Any:
 def styled(draw: Callable[_P, _R]) -> Callable[_P, _R]:
     @wraps(draw)
     def in_style(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        with matplotlib.rc_context(_settings()):
+        # rc_context would also undo Jupyter's set-up of pyplot, which the first figure triggers.
+        before = {key: matplotlib.rcParams[key] for key in _settings()}
+        matplotlib.rcParams.update(_settings())
+        try:
             return draw(*args, **kwargs)
+        finally:
+            matplotlib.rcParams.update(before)
 
     return in_style
 

@@ -10,9 +10,7 @@ from itertools import takewhile
 from . import limits
 from .problems import Refusal
 from .setup import Setup
-from .steps import TIMED_STEPS, Step, flatten, timed
-
-_KEEP_THE_THREAD = ("cpu", "block", "sleep", "sync_over_async")
+from .steps import KEEP_THE_THREAD, TIMED_STEPS, Step, flatten, timed
 
 
 class Demand:
@@ -27,7 +25,7 @@ class Demand:
         if setup.pool.policy == "per_request":
             overhead += setup.pool.create_cost
         self.cpu = self._mean(("cpu",)) + overhead
-        self.thread = self._mean(_KEEP_THE_THREAD) + overhead
+        self.thread = self._mean(KEEP_THE_THREAD) + overhead
         self.total = self._mean(TIMED_STEPS) + overhead
         self.forms = {step.form for _, steps in self._kinds for step in flatten(steps)}
         self.held: dict[str, float] = Counter()  # type: ignore[assignment]

@@ -11,7 +11,8 @@ from .fields import Number, OneOf, Section, Text, choice
 from .problems import shown, suggest
 from .times import Time
 
-TIMED_STEPS = ("cpu", "block", "sleep", "async", "sync_over_async")
+KEEP_THE_THREAD = ("cpu", "block", "sleep", "sync_over_async")
+TIMED_STEPS = (*KEEP_THE_THREAD, "async")
 
 
 class Step(OneOf):
