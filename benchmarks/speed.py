@@ -8,9 +8,10 @@ import time
 import workloads
 
 ROUNDS = 7
+BASELINE = "SimPy by hand (the baseline)"
 ENGINES = {  # with the requests in one timing
     "Ciw": (workloads.in_ciw, 15_000),
-    "SimPy by hand (the baseline)": (workloads.in_simpy, 50_000),
+    BASELINE: (workloads.in_simpy, 50_000),
     "iocpsim": (workloads.in_iocpsim, 200_000),
     "SimPy's event loop alone": (workloads.in_bare_loop, 400_000),
     "Cimba (compiled)": (workloads.in_cimba, 1_000_000),
@@ -29,7 +30,7 @@ def main():
     print("| Engine | W1 | W2 | Mean latency, W1 and W2 |\n|---|---|---|---|")
     for name in ENGINES:
         speeds = [
-            f"{round(best[name, w], -3):,.0f} ({best[name, w] / best['SimPy by hand (the baseline)', w]:.1f}x)"
+            f"{round(best[name, w], -3):,.0f} ({best[name, w] / best[BASELINE, w]:.1f}x)"
             for w in workloads.RATES
         ]
         means = [

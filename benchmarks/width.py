@@ -85,9 +85,8 @@ def peak_megabytes(requests):
 
 
 def main():
-    print(
-        "| µs per request | 8 CPUs, 16 threads | 256 CPUs, 10,000 threads | Ratio |\n|---|---|---|---|"
-    )
+    print("| µs per request | 8 CPUs, 16 threads | 256 CPUs, 10,000 threads | Ratio |")
+    print("|---|---|---|---|")
     for name in cases(8):
         setups = [scenario(*size, cases(size[0])[name]).points[0].setup for size in SIZES]
         small, large = map(microseconds_per_request, setups)

@@ -22,7 +22,8 @@ HANDLERS = {
 
 def in_iocpsim(workload, requests):
     scenario = iocpsim.from_text(
-        f"machine: {{cpus: 8}}\nload: {{rate: {RATES[workload]}/s}}\nhandler: {HANDLERS[workload]}\n"
+        f"machine: {{cpus: 8}}\nload: {{rate: {RATES[workload]}/s}}\n"
+        f"handler: {HANDLERS[workload]}\n"
         f"run: {{warmup: 0, requests: {requests}, replications: 1}}"
     )
     summary = iocpsim.run(scenario, jobs=1, cache=False).summary

@@ -180,7 +180,7 @@ def test_a_cp1252_pipe_and_a_chinese_path_with_spaces(command):
 
 
 def test_check_imports_nothing_heavy():
-    code = "import sys; from iocpsim.cli import main; main(['check', 'small.yaml']); print(*sys.modules)"
+    code = "import sys, iocpsim.cli as cli; cli.main(['check', 'small.yaml']); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stdout.split()

@@ -175,7 +175,8 @@ def test_all_errors_come_at_once_with_the_line_of_the_sweep_value(load):
 
 
 def test_sweeps_vary_the_last_key_fastest_and_resolve_their_values():
-    sweep = "sweep: {machine.cpus: [2, 4], port.concurrency: [0, unlimited], pool.threads: [1.5x], handler.0.cpu: [2ms]}"
+    sweep = "sweep: {machine.cpus: [2, 4], port.concurrency: [0, unlimited],"
+    sweep += " pool.threads: [1.5x], handler.0.cpu: [2ms]}"
     values = [tuple(point.values.values()) for point in scenario("[cpu: 1ms]", extra=sweep).points]
     assert values == [
         (2, 2, 3, 0.002),
@@ -207,22 +208,25 @@ def test_the_schema_rejects_what_the_loader_does():
             jsonschema.validate(YAML(typ="safe").load(CLEAN.replace(old, new)), json_schema())
 
 
-KEYS = """name params params.a machine machine.cpus machine.quantum port port.concurrency pool pool.policy
-pool.max_threads resources resources.a load load.rate load.phases load.arrivals load.think handler
-handler.0 handler.0.cpu handler.0.steps handler.a run run.seed sweep sweep.load variants variants.a
-variant""".split()  # noqa: SIM905
+KEYS = """name params params.a machine machine.cpus machine.quantum port port.concurrency pool
+pool.policy pool.max_threads resources resources.a load load.rate load.phases load.arrivals
+load.think handler handler.0 handler.0.cpu handler.0.steps handler.a run run.seed sweep sweep.load
+variants variants.a variant"""
+INNER_KEYS = "cpu steps hold rate for at burst a uniform policy pool handler params"
 junk = st.recursive(
-    st.sampled_from([None, True, 0, 1, -1, 10**30, "", "1ms", "2x", "$a", "5/s", "dotnet", "saturated", "é"]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(
-        st.sampled_from(["cpu", "steps", "hold", "rate", "for", "at", "burst", "a", "uniform", "policy", "pool", "handler", "params"]),
-        inner, max_size=2,
+    st.sampled_from(
+        [None, True, 0, 1, -1, 10**30, "", "1ms", "2x", "$a", "5/s", "dotnet", "saturated", "é"]
+    ),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(INNER_KEYS.split()), inner, max_size=2)
     ),
     max_leaves=4,
-)  # fmt: skip
+)
 
 
 @settings(max_examples=500)
-@given(st.dictionaries(st.sampled_from(KEYS), junk, min_size=1, max_size=3))
+@given(st.dictionaries(st.sampled_from(KEYS.split()), junk, min_size=1, max_size=3))
 def test_junk_is_accepted_whole_or_refused_with_a_message(changes):
     try:
         accepted = iocpsim.from_text(CLEAN, changes)

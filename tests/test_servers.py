@@ -1,6 +1,7 @@
 """Async I/O, resources, mixes, timed loads and growing pools, against hand calculation."""
 
 import tracemalloc
+from itertools import pairwise
 
 import pytest
 from helpers import exp, row, scenario, simulate
@@ -73,7 +74,8 @@ def test_sync_over_async_needs_a_second_thread():
 
 def test_a_lock_order_deadlock_is_found_while_other_threads_are_free():
     def nested(outer, inner):
-        return f"{{steps: [{{hold: {outer}, steps: [cpu: 1ms, {{hold: {inner}, steps: [cpu: 1ms]}}]}}]}}"
+        second = f"{{hold: {inner}, steps: [cpu: 1ms]}}"
+        return f"{{steps: [{{hold: {outer}, steps: [cpu: 1ms, {second}]}}]}}"
 
     kinds = f"{{ab: {nested('A', 'B')}, ba: {nested('B', 'A')}}}"
     got = row(
@@ -245,6 +247,6 @@ def test_random_scenarios_keep_the_invariants_and_can_be_told(handler, load, sta
     invariants.check(recording.trace)
     assert all(line.endswith(".") for line in recording.narration())
     for spans in recording.lanes.cpus:
-        assert all(one.end <= other.start for one, other in zip(spans, spans[1:], strict=False))  # noqa: RUF007
+        assert all(one.end <= other.start for one, other in pairwise(spans))
     busy = sum(span.end - span.start for spans in recording.lanes.cpus for span in spans)
     assert busy == recording.trace.last.cpus.busy_ns - recording.trace.first.cpus.busy_ns

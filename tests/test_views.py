@@ -48,7 +48,8 @@ def test_a_chart_with_several_panels_divides_the_given_axes(pools):
 
 
 def test_a_third_key_makes_small_multiples_and_a_heat_map_holds_the_grid():
-    sweep = "sweep: {machine.context_switch: [0, 9us], port.concurrency: [1, unlimited], pool.threads: [1, 2, 4]}"
+    sweep = "sweep: {machine.context_switch: [0, 9us], port.concurrency: [1, unlimited],"
+    sweep += " pool.threads: [1, 2, 4]}"
     result = simulate(HANDLER, cpus=2, extra=sweep, **QUICK)
     titles = [ax.get_title("left") for ax in plot.throughput(result, Figure())]
     assert titles == ["context_switch 0", "context_switch 9us"]
@@ -72,7 +73,8 @@ def test_the_parts_of_a_requests_time_add_up(pools):
         "{port.wake_order: [lifo, fifo]}",
         "{machine.cpus: [1, 4], pool.threads: [1x, 2x]}",
         "{port.concurrency: [unlimited, 1], load: [saturated, {rate: 1M/s}]}",
-        "{handler.0.cpu: [1ms, {uniform: [0, 1ms]}], run.seed: [0, 1], port.batch: [1, 2], machine.cpus: [1, 2]}",
+        "{handler.0.cpu: [1ms, {uniform: [0, 1ms]}], run.seed: [0, 1],"
+        " port.batch: [1, 2], machine.cpus: [1, 2]}",
     ],
 )
 def test_any_sweep_has_its_charts(sweep, tmp_path):
@@ -82,7 +84,8 @@ def test_any_sweep_has_its_charts(sweep, tmp_path):
 
 def test_names_stay_text_in_charts_and_notebooks(tmp_path):
     kinds = f"{{'{HOSTILE}': {{steps: [{{hold: $_^$ db, steps: [cpu: 1ms]}}]}}}}"
-    extra = f"name: '{HOSTILE}'\nresources: {{$_^$ db: 2}}\nvariants: {{_$a_$: , <b>: {{pool.threads: 3}}}}"
+    extra = f"name: '{HOSTILE}'\nresources: {{$_^$ db: 2}}\n"
+    extra += "variants: {_$a_$: , <b>: {pool.threads: 3}}"
     result = simulate(kinds, "{rate: 100/s, for: 1s}", extra=extra)
     recording = iocpsim.trace(result.scenario)
     for what in (result, recording):

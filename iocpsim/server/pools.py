@@ -61,7 +61,7 @@ class Pool:
             for request in self._one_by_one(got) if batch else (got,):
                 for call in request.script:
                     if type(call) is not partial:
-                        yield call
+                        yield call  # type: ignore[misc]
                     elif (call := call(request)) is LEAVE:
                         break
                     elif call:
