@@ -86,7 +86,10 @@ def _explain(error: MarkedYAMLError) -> str:
     if "'\\t'" in str(error.problem):
         return "has a tab; YAML is indented and separated with spaces"
     if "mapping values are not allowed" in str(error.problem):
-        return "has a misplaced colon: check the indentation, and quote text that contains `: `"
+        return (
+            "has a misplaced colon: check the indentation, look for no-break spaces here "
+            "and on the line before, and quote text that contains `: `"
+        )
     return "is not valid YAML: " + ", ".join(filter(None, (error.context, error.problem)))
 
 

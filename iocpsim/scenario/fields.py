@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
+from unicodedata import normalize
 
 from pydantic import (
     BaseModel,
@@ -70,7 +71,7 @@ class OneOf(Section):
 
 
 def word(value: object) -> str:
-    return value.strip().casefold() if isinstance(value, str) else ""
+    return normalize("NFKC", value).strip().casefold() if isinstance(value, str) else ""
 
 
 def choice(*words: str) -> PlainValidator:
