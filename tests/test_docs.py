@@ -26,7 +26,9 @@ def examples(page):
     return re.findall(r"^```(yaml|python|console|text)\n(.*?)^```", text_of(page), re.S | re.M)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+)
 def test_examples(page, tmp_path, monkeypatch, capsys):
     """YAML under a file name is saved, and a text block is part of what was just printed."""
     monkeypatch.chdir(tmp_path)

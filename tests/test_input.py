@@ -166,6 +166,11 @@ def test_a_closed_loop_that_takes_no_time_is_refused(handler, load):
         scenario(handler, load)
 
 
+def test_a_saturated_load_that_would_pile_up_at_a_resource_is_refused():
+    with pytest.raises(ScenarioError, match="without bound"):
+        scenario("[cpu: 1us, {hold: db, waiting: async, steps: [async: 1ms]}]", resources__db=1)
+
+
 def test_all_errors_come_at_once_with_the_line_of_the_sweep_value(load):
     text = CLEAN.replace("lifo", "7").replace("l: 500us", "l: $wait")
     with pytest.raises(ScenarioError) as error:

@@ -242,7 +242,7 @@ def test_random_scenarios_keep_the_invariants_and_can_be_told(handler, load, sta
         random = scenario(f"[{handler}]", load, extra="resources: {A: 1, B: 2}", **options)
         recording = iocpsim.trace(random, start=start, length="60us")
     except iocpsim.InputError as error:
-        assert "closed loop" in str(error) or "start:" in str(error)
+        assert any(cause in str(error) for cause in ("closed loop", "without bound", "start:"))
         assume(False)
     invariants.check(recording.trace)
     assert all(line.endswith(".") for line in recording.narration())
@@ -250,3 +250,20 @@ def test_random_scenarios_keep_the_invariants_and_can_be_told(handler, load, sta
         assert all(one.end <= other.start for one, other in pairwise(spans))
     busy = sum(span.end - span.start for spans in recording.lanes.cpus for span in spans)
     assert busy == recording.trace.last.cpus.busy_ns - recording.trace.first.cpus.busy_ns
+
+
+def test_an_idle_timeout_leaves_a_pool_at_its_minimum_alone():
+    got = row("[cpu: 1ms]", "{rate: 100/s}", cpus=4, threads=64, pool__idle_timeout="100ms")
+    assert got.threads_used <= 4
+    assert got.switches_per_request == approx(1, rel=0.01)
+
+
+def test_a_kind_that_only_the_script_sends_is_accounted_for():
+    kinds = "{a: {steps: [cpu: 1ms]}, b: {weight: 0, steps: [block: 10ms]}}"
+    assert row(kinds, at("{at: 0, kind: b}")).time_blocked_s == 0.01
+
+
+def test_a_pool_with_unused_threads_is_not_the_limit():
+    handler = f"[cpu: 100us, sync_over_async: {exp('1ms')}]"
+    got = row(handler, "{clients: 16}", cpus=2, threads=64, port__batch=4, run__requests=3000)
+    assert got.limited_by != "the pool"

@@ -81,3 +81,33 @@ def test_each_variant_gets_an_answer_and_the_pool_sweep_is_ignored(tmp_path):
 def test_a_load_that_only_the_pool_limits_has_no_answer():
     with pytest.raises(iocpsim.InputError, match="no size is enough"):
         size("[block: 1ms]")
+
+
+def test_a_growing_pool_gets_a_concurrency_value_above_its_minimum():
+    kinds = "{long: {weight: 0, steps: [cpu: 10s]}, short: {steps: [cpu: 1us]}}"
+    load = f"{{arrivals: [{'{at: 0, kind: long}, ' * 2}{'1ms, ' * 1000}]}}"
+    found = size(kinds, load, cpus=2, p99="1s", pool__policy="growing")
+    assert (found.threads, found.concurrency) == (1, 3)
+
+
+def test_a_burst_is_sized_by_its_latency():
+    # With n threads, 20 - n of the 20 wait one turn more: 18 make the mean 10% longer.
+    load = "{phases: [burst: 20, {rate: 0, for: 5s}]}"
+    assert size("[block: 20ms]", load).threads in (18, 19)
+
+
+def test_only_one_thread_is_safe_from_a_lock_order_deadlock():
+    def nested(outer, inner):
+        return {
+            "steps": [
+                {
+                    "hold": outer,
+                    "steps": [{"cpu": "1ms"}, {"hold": inner, "steps": [{"cpu": "1ms"}]}],
+                }
+            ]
+        }
+
+    crossed = scenario("[cpu: 1ms]", "{clients: 8}", extra="resources: {a: 1, b: 1}").set(
+        {"handler": {"x": nested("a", "b"), "y": nested("b", "a")}}
+    )
+    assert iocpsim.size(crossed, jobs=1).threads == 1

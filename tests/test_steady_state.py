@@ -257,3 +257,32 @@ def test_one_replication_ranks_nothing():
     verdict = simulate(CPU, run__requests=1000, run__replications=1, extra=sweep).verdict
     assert "no clear difference in throughput" in verdict[0]
     assert "One replication" in verdict[1]
+
+
+@pytest.mark.parametrize(("threads", "burst"), [(64, "100us"), (5, exp("20us"))])
+def test_threads_that_wait_whole_quanta_for_a_cpu_count_in_the_latency(threads, burst):
+    got = row(f"[cpu: {burst}]", cpus=4, threads=threads, port__concurrency="unlimited")
+    assert got.latency_mean_s == approx(threads / got.throughput_per_s, rel=0.01)  # Little's law
+    assert got.threads_used == threads
+
+
+@pytest.mark.parametrize("load", ["saturated", "{clients: 3000}"])
+def test_constant_waits_do_not_bias_a_short_window(load):
+    got = row("[cpu: 1us, block: 100ms]", load, threads=3000, run__requests=4000)
+    assert got.throughput_per_s == approx(30_000, rel=0.01)
+
+
+def test_the_capacity_allows_for_timer_ticks():
+    # Each thread sleeps to the next tick, so it serves 64 requests a second.
+    sleeper = {"handler": "[cpu: 10us, sleep: 1ms]", "threads": 500, "run__requests": 20_000}
+    assert row(load="{rate: 26000/s}", **sleeper).status == "ok"
+    overloaded = row(load="{rate: 40000/s}", **sleeper)
+    assert (overloaded.status, overloaded.limited_by) == ("overloaded", "the pool")
+    assert overloaded.throughput_per_s == approx(32_000, rel=0.02)
+
+
+def test_the_capacity_allows_for_full_batches():
+    batches = {"port__batch": 64, "port__dequeue_cost": "500us", "run__duration": "50ms"}
+    assert (
+        row("[cpu: 10us]", "{rate: 500k/s}", cpus=16, run__replications=1, **batches).status == "ok"
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import signal
@@ -34,7 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"Stopped: {error}. {_RESUME}", 1)
     except KeyboardInterrupt:
         return _fail(f"Interrupted. {_RESUME}", 130)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
+            raise
+        # The reader of the pipe, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
 

@@ -54,12 +54,11 @@ class Cache:
         return self.folder / f"{key.hexdigest()[:40]}.outcome"
 
     def get(self, setup: Setup, replication: int) -> Outcome | None:
-        path = self._path(setup, replication)
+        path, outcome = self._path(setup, replication), None
         with suppress(OSError, zlib.error, ValueError, TypeError):  # zlib's checksum finds damage
             outcome = Outcome(**json.loads(zlib.decompress(path.read_bytes())))
             os.utime(path)
-            return outcome
-        return None
+        return outcome
 
     def put(self, setup: Setup, replication: int, outcome: Outcome) -> None:
         with suppress(OSError):

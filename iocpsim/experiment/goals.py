@@ -8,7 +8,7 @@ from iocpsim.scenario import Setup, format_time
 
 from . import wording
 from .outcome import Outcome
-from .pool_verdict import ENOUGH
+from .pool_verdict import ENOUGH, LATENCY_SLACK
 
 
 class Goal(Protocol):
@@ -47,6 +47,21 @@ class NearBest:
 
     def __str__(self) -> str:
         return f"reaches {ENOUGH:.0%} of the best throughput"
+
+
+class NearBestLatency(NearBest):
+    """For a timed load that sends what it sends: only latency tells pools apart."""
+
+    column = "latency_mean_s"
+
+    def lead(self, outcome: Outcome, best: Outcome) -> float:
+        return -super().lead(outcome, best)
+
+    def threshold(self, best: float) -> float:
+        return LATENCY_SLACK * best
+
+    def __str__(self) -> str:
+        return f"is within {LATENCY_SLACK - 1:.0%} of the best mean latency"
 
 
 class KeepUp(NamedTuple):

@@ -24,9 +24,12 @@ class Overloaded(Exception):
 def stressed(setup: Setup) -> Setup:
     """The server with just enough tireless clients to keep a backlog: it runs at its capacity."""
     demand = Demand(setup)
-    in_service = demand.throughput * demand.total / 1e9
+    in_service = demand.throughput * demand.total_at_most / 1e9
+    busy_threads = min(demand.throughput * demand.thread / 1e9, setup.pool.most)
     runnable = setup.pool.least if setup.pool.policy == "fixed" else setup.machine.cpus
-    clients = round(2 * in_service) + min(runnable, setup.port.concurrency) + 200
+    runnable = min(runnable, setup.port.concurrency)
+    hoarded = 2 * (busy_threads + runnable) * (setup.port.batch - 1)  # so that batches fill
+    clients = round(2 * in_service + hoarded) + runnable + 200
     load = Load.model_validate({"clients": min(clients, limits.CLIENTS)})
     return setup.model_copy(update={"load": load})
 

@@ -15,7 +15,7 @@ from .points import PointResult
 
 POOL = "pool.threads"
 ENOUGH = 0.95  # of the best throughput
-_LATENCY_SLACK = 1.1
+LATENCY_SLACK = 1.1
 
 
 def latency_column(points: list[PointResult], prefix: str = "") -> str:
@@ -106,7 +106,7 @@ def _by_latency(group: list[PointResult]) -> str:
     enough = next(
         result
         for result in running
-        if result[column].mean <= _LATENCY_SLACK * best.mean
+        if result[column].mean <= LATENCY_SLACK * best.mean
         or (len(result.outcomes) > 1 and not result[column].differs_from(best))
     )
     name, first = wording.name_of(column), running[0]

@@ -16,6 +16,9 @@ from .runner import Runner
 
 #: A setting gets more replications only while it is too close to the goal to call.
 REPLICATIONS = (4, 8, 16)
+# A gain smaller than these is not worth doubling a pool for.
+_SAME_THROUGHPUT = 0.003
+_SAME_LATENCY = 0.02
 
 
 class Setting(NamedTuple):
@@ -34,7 +37,7 @@ class Search:
         self._runner = runner
         self._cpus = setup.machine.cpus
         self._relative = isinstance(goal, NearBest)
-        self._by_latency = isinstance(goal, P99Within)
+        self._by_latency = goal.column.startswith("latency")
         self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
         self._demand = Demand(setup.with_pool(self.most))
         busy = self._busy_threads()
@@ -44,7 +47,9 @@ class Search:
                 "add a cpu step or a resource, or give a rate"
             )
         variability = min(max(1, self._demand.variability()), 10)
-        self.requests = round(max((15_000 if self._by_latency else 6_000) * variability, 20 * busy))
+        self.requests = round(
+            max((15_000 if isinstance(goal, P99Within) else 6_000) * variability, 20 * busy)
+        )
         self._ample = min(max(1, 2 * busy), self.most)
         self.best = Setting(self._ample, self._cpus)
 
@@ -71,7 +76,9 @@ class Search:
                 enough = self.meets(top)
             else:  # to be worth leaving the CPU count for, it must surely save a thread
                 top = Setting(found.threads - 1, limit)
-                enough = top.threads > min(limit, found.concurrency) and self.meets(top, True)
+                runnable = top.threads if self.setup.pool.policy == "fixed" else self.most
+                gate_matters = top.threads > 0 and runnable > min(limit, found.concurrency)
+                enough = gate_matters and self.meets(top, surely=True)
             if enough:
                 found = self._smallest_pool(top)
         return found and self._nearest_concurrency(found)
@@ -84,9 +91,7 @@ class Search:
                 if self._relative and factor > 1 and self._fills_the_cpus(here):
                     break
                 there = Setting(min(max(1, round(here.threads * factor)), self.most), limit)
-                # Pools that deadlock all look alike, and a larger one may be the cure.
-                stuck = here < there and self.failure(here) == DEADLOCKED
-                if not (stuck or self._beats(there, here)):
+                if not (self._beats(there, here) or self._may_cure_a_deadlock(there, here)):
                     break
                 here = there
             if here != start:
@@ -95,20 +100,31 @@ class Search:
             self.best = here
         return here
 
+    def _may_cure_a_deadlock(self, there: Setting, here: Setting) -> bool:
+        """Pools that deadlock all look alike, but one thread for each request is surely enough."""
+        requests_at_once = self.setup.load.clients or 64 * self._ample
+        larger = here.threads < there.threads and here.threads <= requests_at_once
+        return larger and self.failure(here) == DEADLOCKED
+
     def _fills_the_cpus(self, setting: Setting) -> bool:
-        return not self.failure(setting) and min(self.values(setting, "cpu_busy")) > 0.997
+        return (
+            not self.failure(setting)
+            and min(self.values(setting, "cpu_busy")) > 1 - _SAME_THROUGHPUT
+        )
 
     def _beats(self, one: Setting, other: Setting) -> bool:
         self.sample([one, other])
         by_latency = self._by_latency and not (self.failure(one) and self.failure(other))
         column = self.goal.column if by_latency else "throughput_per_s"
         ours, theirs = (sum(self.values(each, column)[: REPLICATIONS[0]]) for each in (one, other))
-        return ours < 0.98 * theirs if by_latency else ours > 1.003 * theirs
+        if by_latency:
+            return ours < (1 - _SAME_LATENCY) * theirs
+        return ours > (1 + _SAME_THROUGHPUT) * theirs
 
     def _smallest_pool(self, enough: Setting) -> Setting:
         load, too_few = self.setup.load, 0
         if self.setup.pool.policy == "fixed" and not load.timed:
-            # No pool finishes more requests than its threads have time for.
+            # No pool finishes more requests than its threads have time for, give or take noise.
             needed = load.rate or (0.97 * self.threshold if self._relative else 0)
             too_few = min(int(needed * self._demand.thread / 1e9), enough.threads - 1)
         threads = _boundary(
@@ -120,12 +136,15 @@ class Search:
         usual = found._replace(concurrency=self._cpus)
         if found == usual or self.meets(usual):
             return usual
+        # A limit that the active threads never passed is as good as none.
+        peak = round(max(self.values(found, "active_max")))
         concurrency = _boundary(
             self._cpus,
-            min(found.concurrency, found.threads),
+            min(found.concurrency, peak),
             lambda limit: self.meets(found._replace(concurrency=limit)),
         )
-        return found._replace(concurrency=concurrency)
+        nearest = found._replace(concurrency=concurrency)
+        return nearest if self.meets(nearest) else found
 
     @property
     def threshold(self) -> float:

@@ -12,7 +12,7 @@ from iocpsim.scenario import UNLIMITED, Demand, Scenario, Setup, format_time, pa
 
 from . import wording
 from .estimate import Estimate
-from .goals import Goal, KeepUp, NearBest, P99Within
+from .goals import Goal, KeepUp, NearBest, NearBestLatency, P99Within
 from .runner import OnProgress, Runner, running
 from .search import Search, Setting
 from .sweep import as_html
@@ -103,7 +103,7 @@ def size(
     """Find the smallest pool that is enough, for each variant and each point of any other sweep.
 
     Enough is a latency of at most `p99`, such as "40ms". Without it, enough is to keep up with an
-    arrival rate, or to reach 95% of the best throughput.
+    arrival rate, to reach 95% of the best throughput or, if timed, to near the best latency.
     """
     try:
         p99_ns = None if p99 is None else parse_time(p99)
@@ -122,7 +122,9 @@ def size(
 
 def _answer(label: str, setup: Setup, runner: Runner, p99: int | None) -> Answer:
     load = setup.load
-    goal: Goal = KeepUp(load.rate) if load.rate and not load.timed else NearBest()
+    goal: Goal = NearBest()
+    if not (load.saturated or load.clients):
+        goal = NearBestLatency() if load.timed else KeepUp(load.rate or 0)
     # A saturated load's latency starts at the dequeue, so one idle thread would meet any p99.
     search = Search(setup, P99Within(p99) if p99 and not load.saturated else goal, runner)
     found, aim = search.find(), str(search.goal)

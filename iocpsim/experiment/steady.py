@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,8 @@ class SteadyRun:
     """Time advances in slices of a few hundred requests, so nothing here depends on their scale."""
 
     def __init__(self, setup: Setup, replication: int) -> None:
-        self.server = Server(setup, replication, warming=True)
+        staggered = setup.run.warmup is None and not setup.run.duration
+        self.server = Server(setup, replication, warming=True, staggered=staggered)
         self.out_of_budget = False
         self.progress = Progress(math.nan, math.nan, math.nan)  # at the last look
         self.after_slice: Callable[[], None] = lambda: None
@@ -86,17 +88,21 @@ class SteadyRun:
     def _warm_up(self) -> None:
         """Until the slowest requests are under way, and the queues have forgotten being empty."""
         server = self.server
-        slices = waiting = 0
+        waiting: list[int] = []
         while True:
             # Whole thousands, so that the points of a sweep go on to measure the same requests.
             self._run_to_count((server.finished // _FEWEST_WARMUP + 1) * _FEWEST_WARMUP)
-            slices, waiting = slices + 1, waiting + server.waiting
-            # A queue of mean length L near saturation takes about 4 L^2 requests to relax.
-            relaxation = 4 * (waiting / slices) ** 2 if server.setup.load.rate else 0
+            waiting.append(server.waiting)
+            spent = self._events > self._settings.budget / 4
+            # An open queue of mean length L relaxes in about 4 L^2 requests; allow five times that.
+            relaxed = (
+                spent or not server.setup.load.rate or server.finished >= 20 * fmean(waiting) ** 2
+            )
+            in_system = server.sent - server.finished
             if (
-                server.machine.now >= 1.5 * self._span
-                and server.finished >= 4 * (server.sent - server.finished)
-                and (server.finished >= 5 * relaxation or self._events > self._settings.budget / 4)
+                relaxed
+                and server.machine.now >= 1.5 * self._span
+                and server.finished >= 4 * in_system
             ):
                 return
 
@@ -109,7 +115,7 @@ class SteadyRun:
         next_look = _BATCHES
         while True:
             self._advance()
-            marks.append((server.machine.now, meter.finished, meter.latency_ns))
+            marks.append((server.machine.now, meter.finished, meter.time_in_system_ns()))
             if (
                 len(marks) <= _BATCHES
                 or server.machine.now - meter.start < 4 * self._span
@@ -127,7 +133,13 @@ class SteadyRun:
 
     def _precise(self, progress: Progress) -> bool:
         allowed = _ERROR_PER_PRECISION * self._settings.precision
-        return progress.throughput_error <= allowed and progress.latency_error <= 2 * allowed
+        # A thread that outnumbers the CPUs may wait many quanta; each should have had a turn.
+        stalled = max(self.server.ready_waits(), default=0)
+        return (
+            progress.throughput_error <= allowed
+            and progress.latency_error <= 2 * allowed
+            and stalled < self.server.machine.now - self._meter.start
+        )
 
 
 def _batch_means(marks: list[tuple[int, int, int]]) -> Progress:

@@ -100,6 +100,7 @@ class Dispatcher:
     def _queue_for(self, thread: Thread, now: int) -> deque[Thread]:
         """Mark the thread ready, and return the queue that the caller must put it in."""
         thread.state = READY
+        thread.ready_since = now
         self._summary |= 1 << thread.priority
         self._ready_ns -= now
         if self._unsliced:
@@ -123,7 +124,7 @@ class Dispatcher:
             self.log("run", thread, None, (cpu.number, self.context_switch, cpu.refill_ns))
         work = thread.remaining
         thread.remaining = 0
-        if work is not None:
+        if work is not None:  # it lost its CPU, rather than waited
             thread.quantum_ends = start + thread.quantum_left
         else:
             thread.quantum_ends = start + self.quantum
@@ -250,6 +251,10 @@ class Dispatcher:
     @property
     def ready_threads(self) -> int:
         return sum(map(len, self.queues))
+
+    def ready_waits(self, now: int) -> list[int]:
+        """How long each ready thread has been waiting for a CPU."""
+        return [now - thread.ready_since for queue in self.queues for thread in queue]
 
     def usage(self, now: int) -> CpuUsage:
         busy = [cpu for cpu in self.cpus if cpu.thread]

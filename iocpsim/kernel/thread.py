@@ -36,8 +36,8 @@ class Thread:
     __slots__ = (
         "_done", "_program", "_suspensions", "alarm", "base_priority", "boost", "burst_timer",
         "cache_marks", "computes_first", "cpu", "deadline", "dispatcher", "get", "machine", "name",
-        "number", "packets", "port", "priority", "quantum_ends", "quantum_left", "reason",
-        "remaining", "result", "send", "state", "wait_timer",
+        "number", "packets", "port", "priority", "quantum_ends", "quantum_left", "ready_since",
+        "reason", "remaining", "result", "send", "state", "wait_timer",
     )  # fmt: skip
 
     get: Get  # the call it last parked in
@@ -68,7 +68,7 @@ class Thread:
         self.cpu: Cpu = self.dispatcher.cpus[0]  # where it runs, or last ran
         self.cache_marks: dict[Cpu, int] = {}
         self.remaining: int | None = None  # work left once the burst timer fires; None after a wait
-        self.quantum_ends = self.quantum_left = 0
+        self.quantum_ends = self.quantum_left = self.ready_since = 0
         self.burst_timer = Timer(machine.env, self._advance)
         self.wait_timer = Timer(machine.env, self.wake)
         self.alarm: Timer | None = None  # for a Get's timeout

@@ -19,7 +19,9 @@ class Demand:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self._kinds = [
-            (share, setup.handler[name].steps) for name, share in setup.shares.items() if share
+            (share, setup.handler[name].steps)
+            for name, share in setup.shares.items()
+            if share or setup.load.arrivals
         ]
         overhead = setup.port.dequeue_cost / setup.port.batch
         if setup.pool.policy == "per_request":
@@ -27,6 +29,8 @@ class Demand:
         self.cpu = self._mean(("cpu",)) + overhead
         self.thread = self._mean(KEEP_THE_THREAD) + overhead
         self.total = self._mean(TIMED_STEPS) + overhead
+        sleeps = sum(share for share, steps in self._kinds for s in timed(steps) if s.sleep)
+        self.total_at_most = self.total + sleeps * setup.machine.timer_tick
         self.forms = {step.form for _, steps in self._kinds for step in flatten(steps)}
         self.held: dict[str, float] = Counter()  # type: ignore[assignment]
         for share, steps in self._kinds:
@@ -83,6 +87,12 @@ class Demand:
                 ("handler",),
                 "takes no time before it lets its thread go, so a saturated load is a closed "
                 "loop that never advances; start with a cpu step longer than 0",
+            )
+        if load.saturated and any(s.waiting == "async" for _, k in self._kinds for s in flatten(k)):
+            raise Refusal(
+                ("load",),
+                "cannot be saturated with `waiting: async`, which would let requests pile up "
+                "at the resource without bound; use {clients: N} or a rate",
             )
         if load.clients and not self.total + load.think.moments.mean:
             raise Refusal(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, model_validator
@@ -103,7 +104,7 @@ class Load(OneOf):
         """Whether this is a story with a start and an end, rather than a steady state."""
         return bool(self.length or self.phases or self.arrivals)
 
-    @property
+    @cached_property
     def end(self) -> int:
         """When a timed load stops sending."""
         if self.arrivals:

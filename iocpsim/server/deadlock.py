@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from .resource import Resource
     from .server import Server
 
+TASK = "a task"  # what a thread waits for in `sync_over_async`
+
 
 @dataclass
 class Deadlock(Exception):
@@ -78,7 +80,7 @@ class Watchdog:
         server = self._server
         by_reason = defaultdict(list)
         for thread in server.machine.threads.values():
-            if thread.state == "blocked" and thread.reason in ("a task", *server.resources):
+            if thread.state == "blocked" and thread.reason in (TASK, *server.resources):
                 by_reason[thread.reason].append(thread.name)
         clauses = [
             f"{_some(names)} {'waits' if len(names) == 1 else 'wait'} for {reason}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import accumulate, chain, repeat
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from iocpsim.kernel import Timer
-from iocpsim.scenario import Load
+from iocpsim.scenario import Demand, Load
 from iocpsim.scenario.loads import Stretch
 
 from .request import Request
@@ -19,19 +20,19 @@ if TYPE_CHECKING:
     from .server import Server
 
 
-def start(server: Server) -> Callable[[int], None] | None:
+def start(server: Server, stagger: float) -> Callable[[int], None] | None:
     """Start the load. Return what must be called, with the time, when a request finishes."""
     load = server.setup.load
     if load.saturated:
-        _saturate(server)
+        _saturate(server, stagger)
     elif load.clients:
-        return _start_clients(server, load.clients)
+        return _start_clients(server, load.clients, stagger)
     else:
         _start_arrivals(server, _arrival_times(load, server.streams.generator(Source.ARRIVALS)))
     return None
 
 
-def _saturate(server: Server) -> None:
+def _saturate(server: Server, stagger: float) -> None:
     """Keep one new request in the queue. It counts as arriving when it is dequeued."""
     port, deliver, requests = server.port, server.port.deliver, server.requests
 
@@ -41,17 +42,19 @@ def _saturate(server: Server) -> None:
             server.sent += 1
             deliver(next(requests), now)
 
-    def fill(_: Timer) -> None:
+    def fill(timer: Timer) -> None:
         # A loop, since each parked thread released from inside `replace` would deepen the stack.
-        while not port.queue:
-            request = next(requests)
-            deliver(request, 0)
-            if not port.queue:
-                request.arrived = 0
-                server.sent += 1
+        while True:
+            deliver(request := next(requests), timer.due)
+            if port.queue:
+                break
+            request.arrived = timer.due
+            server.sent += 1
         port.on_dequeue.append(replace)
 
-    Timer(server.machine.env, fill).start(0)
+    in_flight = round(Demand(server.setup).throughput * stagger / 1e9)
+    _start_arrivals(server, iter(_phases(server, in_flight, stagger)))
+    Timer(server.machine.env, fill).start(math.ceil(stagger))
 
 
 def _start_arrivals(server: Server, times: Iterator[int]) -> None:
@@ -72,7 +75,7 @@ def _start_arrivals(server: Server, times: Iterator[int]) -> None:
         Timer(server.machine.env, arrive).start(first)
 
 
-def _start_clients(server: Server, clients: int) -> Callable[[int], None]:
+def _start_clients(server: Server, clients: int, stagger: float) -> Callable[[int], None]:
     load, env = server.setup.load, server.machine.env
     deliver, requests = server.port.deliver, server.requests
     thinking = server.streams.times(load.think, Source.THINKING)
@@ -92,12 +95,15 @@ def _start_clients(server: Server, clients: int) -> Callable[[int], None]:
         if end is None or due < end:
             (spare_timers.pop() if spare_timers else Timer(env, send)).start(due)
 
-    # Clients that think start spread out; in step, constant times would keep them so for ever.
-    phases = server.streams.generator(Source.ARRIVALS).random(clients) * load.think.moments.mean
-    for phase in phases.tolist():
+    for phase in _phases(server, clients, stagger + load.think.moments.mean):
         if end is None or phase < end:
-            Timer(env, send).start(round(phase))
+            Timer(env, send).start(phase)
     return think
+
+
+def _phases(server: Server, count: int, spread: float) -> list[int]:
+    random = server.streams.generator(Source.ARRIVALS)
+    return [int(phase) for phase in np.sort(random.random(count) * spread).tolist()]
 
 
 def _arrival_times(load: Load, random: np.random.Generator) -> Iterator[int]:

@@ -45,6 +45,7 @@ class Meter:
         self._hoarded_ns, self._created = server.pool.hoarded_ns, server.pool.created
         self._retired_shares: Counter[int] = Counter()  # threads, by packets dequeued
         self._timeouts = 0
+        self._stalled_ns = sum(server.ready_waits())
         self._buffers: dict[str, list[int]] = {kind: [] for kind in server.latencies}
         self._by_kind = {kind: Histogram() for kind in server.latencies if kind}
         self._overall = Histogram()
@@ -62,6 +63,13 @@ class Meter:
             buffer += latencies
             if len(buffer) > _BUFFERED_LATENCIES:
                 self._bin(kind)
+
+    def time_in_system_ns(self) -> int:
+        """The latencies' sum, less the waits for a CPU that lie outside the window.
+
+        Such a wait can last many quanta, and would otherwise count wholly or not at all.
+        """
+        return self.latency_ns + sum(self._server.ready_waits()) - self._stalled_ns
 
     def _bin(self, kind: str) -> None:
         latencies = np.array(self._buffers[kind], dtype=np.float64)
@@ -92,6 +100,7 @@ class Meter:
         columns = {
             "throughput_per_s": _ratio(self.finished * 1e9, window),
             **_latency_columns("", self._overall),
+            "latency_mean_s": _ratio(self.time_in_system_ns() / 1e9, self.finished),
             "cpu_busy": _ratio(cpus.busy_ns, cpu_ns),
             "switches_per_request": _ratio(cpus.switches, self.finished),
             "switch_overhead": _ratio(cpus.switch_ns + cpus.refill_ns, cpu_ns),
@@ -121,7 +130,9 @@ class Meter:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
         queue_ns += self._server.pool.hoarded_ns - self._hoarded_ns
         blocks = Demand(self._server.setup).forms != {"cpu"}
-        blocked_ns = max(0, self.latency_ns - queue_ns - ready_ns - busy_ns) if blocks else 0
+        blocked_ns = (
+            max(0, self.time_in_system_ns() - queue_ns - ready_ns - busy_ns) if blocks else 0
+        )
         parts = {"queue": queue_ns, "ready": ready_ns, "cpu": busy_ns, "blocked": blocked_ns}
         return {f"time_{part}_s": _ratio(ns / 1e9, self.finished) for part, ns in parts.items()}
 

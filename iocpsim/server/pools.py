@@ -45,15 +45,16 @@ class Pool:
     def _work(self, create_cost: int) -> Program:
         server, machine, settings = self._server, self._machine, self._server.setup.port
         batch = settings.batch if settings.batch > 1 and not self._one_get_each else None
-        get = self._port.get(self._idle_timeout, batch)
+        get, least = self._port.get(None, batch), self._settings.least
+        get_or_retire = self._port.get(self._idle_timeout, batch) if self._idle_timeout else None
         clock, dispatcher, client_thinks = machine.clock, machine.dispatcher, server.client_thinks
         cost = create_cost + settings.dequeue_cost
         while True:
-            got = yield get
+            got = yield get_or_retire if get_or_retire and self.size > least else get
             if got is None:
                 yield 0
-                if self._may_retire():
-                    return
+                if self.size > least:
+                    break
                 continue
             if cost:
                 yield cost
@@ -74,8 +75,8 @@ class Pool:
                     if client_thinks:
                         client_thinks(now)
             if self._one_get_each:
-                self._may_retire()
-                return
+                break
+        self._retiring()
 
     def _one_by_one(self, batch: list[Request]) -> Iterator[Request]:
         received = self._machine.now
@@ -83,8 +84,8 @@ class Pool:
             self.hoarded_ns += self._machine.now - received
             yield request
 
-    def _may_retire(self) -> bool:
-        return False
+    def _retiring(self) -> None:
+        """A thread is about to exit."""
 
 
 class GrowingPool(Pool):
@@ -118,9 +119,6 @@ class GrowingPool(Pool):
             self._spawn(self._settings.create_cost)
             self._on_starved()
 
-    def _may_retire(self) -> bool:
-        return self.size > self._settings.least
-
 
 class ThreadPerRequest(GrowingPool):
     """Every packet gets a new thread, which exits when it has handled it."""
@@ -132,10 +130,9 @@ class ThreadPerRequest(GrowingPool):
     def _delay(self) -> int:
         return 0
 
-    def _may_retire(self) -> bool:
+    def _retiring(self) -> None:
         if self._port.queue and not self._growth.callbacks:  # a packet was kept out by the maximum
             self._growth.start(self._machine.now)
-        return True
 
 
 class DotNetPool(GrowingPool):
@@ -163,10 +160,8 @@ class DotNetPool(GrowingPool):
     def _may_grow(self) -> bool:
         return self.size < self._goal
 
-    def _may_retire(self) -> bool:
-        if retires := super()._may_retire():
-            self._goal = self.size - 1
-        return retires
+    def _retiring(self) -> None:
+        self._goal = self.size - 1
 
     def _raise_goal(self, goal: int) -> None:
         self._goal = max(self._goal, min(goal, self._settings.most))

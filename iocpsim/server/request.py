@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 from iocpsim.kernel import Call
 
 #: A kernel call, or an action of the server's. An action is given the request, and returns the
-#: call to make, or LEAVE when the request is done with its thread for now.
+#: call to make, 0 to carry on, or LEAVE when the request is done with its thread for now.
 Instruction: TypeAlias = "Call | partial[Any]"
 LEAVE: Final = None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from iocpsim.kernel import Machine, Port, Trace
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Demand, Setup
 
 from . import loads
 from .deadlock import Watchdog
@@ -17,10 +17,20 @@ from .streams import Source, Streams, whole_numbers
 
 
 class Server:
-    """`traced` records it from the very start; `warming` lets its pool grow with no delay."""
+    """`traced` records it from the very start. `warming` lets its pool grow with no delay.
+
+    `staggered` spreads a closed load's first requests over one request's time. In step, constant
+    waits would make them finish in waves for ever, and a window would cut through a wave.
+    """
 
     def __init__(
-        self, setup: Setup, replication: int = 0, *, traced: bool = False, warming: bool = False
+        self,
+        setup: Setup,
+        replication: int = 0,
+        *,
+        traced: bool = False,
+        warming: bool = False,
+        staggered: bool = False,
     ) -> None:
         self.setup = setup
         self.streams = Streams(setup.run.seed, replication)
@@ -39,7 +49,7 @@ class Server:
         self.requests = self._requests()
         self.pool = POOLS[setup.pool.policy](self)
         self.pool.warming = warming
-        self.client_thinks = loads.start(self)
+        self.client_thinks = loads.start(self, Demand(setup).total if staggered else 0)
         self.pool.start()
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
@@ -73,6 +83,9 @@ class Server:
         """Requests that wait for a thread, a CPU or a slot."""
         for_slots = sum(len(resource.waiters) for resource in self.resources.values())
         return len(self.port.queue) + self.machine.dispatcher.ready_threads + for_slots
+
+    def ready_waits(self) -> list[int]:
+        return self.machine.dispatcher.ready_waits(self.machine.now)
 
     def _requests(self) -> Iterator[Request]:
         setup = self.setup

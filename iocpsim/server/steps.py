@@ -12,6 +12,7 @@ from simpy import Event
 from iocpsim.kernel import Call, Timer, sleep, wait_for, waits
 from iocpsim.scenario import Step
 
+from .deadlock import TASK
 from .request import LEAVE, Instruction, Request, requests
 from .streams import Source
 
@@ -86,7 +87,7 @@ def _wait_for_task(server: Server, time: int, request: Request) -> Call:
     _start_io(server, time, completion)
     server.pool.task_waits(+1)
     server.watchdog.thread_waits(+1)
-    return wait_for(done, "a task")
+    return wait_for(done, TASK)
 
 
 def _complete_task(server: Server, done: Event, _: Request) -> None:
