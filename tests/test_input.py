@@ -74,6 +74,9 @@ def test_what_the_clean_file_means(load):
     [
         ("threads", "thraeds", ":7: pool.thraeds: is an unknown key; did you mean `threads`?"),
         ("pool:\n  threads", "threads", ":6: threads: is an unknown key; it belongs under `pool`"),
+        ("threads", "min_threads", "`threads` is the minimum"),
+        ("cpu: 500us", "cpu:500us", "needs a space after its colon"),
+        ("2x", "[4, 8]", "list them under `sweep`"),
         ("- block", "- blok", ":11: handler.1.blok: is an unknown key; did you mean `block`?"),
         ("exponential", "exponental", "did you mean `exponential`?"),
         (

@@ -267,3 +267,14 @@ def test_a_pool_with_unused_threads_is_not_the_limit():
     handler = f"[cpu: 100us, sync_over_async: {exp('1ms')}]"
     got = row(handler, "{clients: 16}", cpus=2, threads=64, port__batch=4, run__requests=3000)
     assert got.limited_by != "the pool"
+
+
+@pytest.mark.parametrize(("threads", "limit"), [(8, "the pool"), (64, "the CPUs")])
+def test_the_limit_of_a_timed_run(threads, limit):
+    got = row("[cpu: 1ms, block: 2ms]", "{rate: 10000/s, for: 200ms}", cpus=4, threads=threads)
+    assert got.limited_by == limit
+
+
+def test_the_verdict_says_when_hill_climbing_would_matter():
+    result = simulate("[block: 100ms]", "{rate: 400/s, for: 3s}", pool__policy="dotnet")
+    assert "hill climbing" in result.verdict[-1]

@@ -111,3 +111,8 @@ def test_only_one_thread_is_safe_from_a_lock_order_deadlock():
         {"handler": {"x": nested("a", "b"), "y": nested("b", "a")}}
     )
     assert iocpsim.size(crossed, jobs=1).threads == 1
+
+
+def test_a_pools_maximum_is_named_as_the_limit():
+    found = size("[block: 100ms]", "{rate: 400/s, for: 3s}", p99="500ms", pool__max_threads=20)
+    assert "The limit is the pool's maximum of 20." in found.verdict[0]

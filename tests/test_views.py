@@ -95,7 +95,7 @@ def test_names_stay_text_in_charts_and_notebooks(tmp_path):
     figure = Figure()
     plot.over_time(result, figure)
     assert HOSTILE.replace("$", r"\$") in figure.get_suptitle()
-    assert len(figure.legends[0].get_texts()) == 2
+    assert len(figure.legends[0].get_texts()) == 3  # both variants, and the arrivals
 
 
 def test_the_overshoot_story():
@@ -186,3 +186,24 @@ def test_the_views_work_on_a_kernel_program(tmp_path):
     ):
         assert sentence in story
     assert len(iocpsim.save(recording, tmp_path)) == 3
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda result: plot.columns(result, "latency_mean"), "did you mean `latency_mean_s`"),
+        (lambda result: plot.resources(result), "no resources"),
+        (lambda result: plot.heatmap(result), "port.concurrency is not swept"),
+        (lambda result: iocpsim.save(result.summary, "out"), "not a DataFrame"),
+        (lambda result: iocpsim.run({}), "is not a scenario"),
+    ],
+)
+def test_misuse_from_python_is_named(pools, misuse, message):
+    with pytest.raises(iocpsim.InputError, match=message):
+        misuse(pools)
+
+
+def test_python_values_and_names_are_accepted():
+    assert iocpsim.run("overshoot", jobs=1).summary.active_max[0] == 2
+    swept = iocpsim.load("overshoot", {"sweep.pool.threads": range(2, 4)})
+    assert [point.setup.pool.threads for point in swept.points] == [2, 3]

@@ -37,18 +37,19 @@ def of_steady_run(setup: Setup, reading: Reading) -> str:
     return POOL
 
 
-def waiting_now(server: Server) -> Counter[str]:
-    """Waiting requests, by what they wait for."""
+def waiting_now(server: Server, cpu_busy: float) -> Counter[str]:
+    """Waiting requests, by what they wait for. `cpu_busy` is since the last look."""
     port, dispatcher = server.port, server.machine.dispatcher
-    waiting = Counter({resource(name): len(r.waiters) for name, r in server.resources.items()})
+    for_slots = {resource(name): len(each.waiters) for name, each in server.resources.items()}
+    waiting = Counter(for_slots)
     waiting[CPUS] = dispatcher.ready_threads
-    if port.active >= server.machine.cpus:
+    if cpu_busy >= _FULL:
         waiting[CPUS] += len(port.queue)
-    elif port.active >= port.limit:
+    elif port.parked and port.limit < server.machine.cpus:
         waiting[GATE] += len(port.queue)
     else:  # threads that wait for a resource are missing from the pool because of it
-        [(longest, waiters)] = waiting.most_common(1)
-        waiting[longest if waiters else POOL] += len(port.queue)
+        longest = max(for_slots, key=for_slots.__getitem__, default=POOL)
+        waiting[longest if for_slots.get(longest) else POOL] += len(port.queue)
     return waiting
 
 

@@ -63,12 +63,13 @@ class PointResult:
                 np.mean([np.interp(times, r["time_s"], r[name]) for r in runs], axis=0)
             )
 
-        finished, latency, queue = (
-            np.diff(mean_at(edges, name)) for name in ("finished", "latency_s", "queue_s")
+        sent, finished, latency, queue = (
+            np.diff(mean_at(edges, name)) for name in ("sent", "finished", "latency_s", "queue_s")
         )
         middles, width = (edges[:-1] + edges[1:]) / 2, end / _TIME_BINS
         return {
             "time_s": middles,
+            "sent_per_s": sent / width,
             "throughput_per_s": finished / width,
             "queue_mean": queue / width,
             "threads": mean_at(middles, "threads"),

@@ -36,6 +36,8 @@ class Search:
         self.most = limits.THREADS if setup.pool.policy == "fixed" else setup.pool.most
         self._runner = runner
         self._cpus = setup.machine.cpus
+        self._gated = setup.pool.policy != "dotnet"  # which has no concurrency value to choose
+        self.usual = self._cpus if self._gated else setup.port.concurrency
         self._relative = isinstance(goal, NearBest)
         self._by_latency = goal.column.startswith("latency")
         self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
@@ -51,7 +53,7 @@ class Search:
             max((15_000 if isinstance(goal, P99Within) else 6_000) * variability, 20 * busy)
         )
         self._ample = min(max(1, 2 * busy), self.most)
-        self.best = Setting(self._ample, self._cpus)
+        self.best = Setting(self._ample, self.usual)
 
     def _busy_threads(self) -> int:
         """By Little's law, at the highest throughput that the load can reach."""
@@ -64,8 +66,8 @@ class Search:
 
     def find(self) -> Setting | None:
         """The smallest pool, and then the concurrency value nearest the CPU count."""
-        gates = [self._cpus, UNLIMITED]
-        if self._fewer_can_do_more:
+        gates = [self._cpus, UNLIMITED] if self._gated else [self.usual]
+        if self._gated and self._fewer_can_do_more:
             gates += [max(1, self._cpus // 2), 1]
         for limit in gates if self._relative else ():
             self._climb(limit)
@@ -133,7 +135,7 @@ class Search:
         return enough._replace(threads=threads)
 
     def _nearest_concurrency(self, found: Setting) -> Setting:
-        usual = found._replace(concurrency=self._cpus)
+        usual = found._replace(concurrency=self.usual)
         if found == usual or self.meets(usual):
             return usual
         # A limit that the active threads never passed is as good as none.

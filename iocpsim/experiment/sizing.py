@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from statistics import fmean, mode
+from statistics import fmean
 from typing import Any
 
 from iocpsim.errors import InputError
-from iocpsim.scenario import UNLIMITED, Demand, Scenario, Setup, format_time, parse_time
+from iocpsim.scenario import (
+    UNLIMITED,
+    Demand,
+    Scenario,
+    Setup,
+    as_scenario,
+    format_time,
+    parse_time,
+)
 
-from . import wording
+from . import bottleneck, wording
 from .estimate import Estimate
 from .goals import Goal, KeepUp, NearBest, NearBestLatency, P99Within
 from .runner import OnProgress, Runner, running
@@ -92,7 +100,7 @@ class Sizing:
 
 
 def size(
-    scenario: Scenario,
+    scenario: Scenario | str,
     p99: str | None = None,
     *,
     jobs: int | None = None,
@@ -111,7 +119,7 @@ def size(
         raise InputError(f"p99: {error}") from None
     if p99_ns == 0:
         raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
-    scenario = scenario.without_sweep_of("pool.threads", "port.concurrency")
+    scenario = as_scenario(scenario).without_sweep_of("pool.threads", "port.concurrency")
     points = [point for point in scenario.points if point.setup.pool.policy != "per_request"]
     if not points:
         raise InputError("pool.policy is per_request, which has no pool to size")
@@ -131,15 +139,19 @@ def _answer(label: str, setup: Setup, runner: Runner, p99: int | None) -> Answer
     if found and p99 and load.saturated:
         aim += f" and {P99Within(p99)}"
         if (reached := fmean(search.values(found, "latency_p99_s"))) > p99 / 1e9:
-            why = f"that throughput takes {_name(found)}, whose p99 is {format_time(reached)}"
+            why = (
+                f"that throughput takes {_name(search, found)}, whose p99 is {format_time(reached)}"
+            )
             return Answer(label, search, None, {}, [f"No setting {aim}: {why}."])
     if found:
-        verdict = [f"{_name(found)} is the smallest setting that {aim}: {_gives(search, found)}."]
+        verdict = [
+            f"{_name(search, found)} is the smallest setting that {aim}: {_gives(search, found)}."
+        ]
         fewer = found._replace(threads=found.threads - 1)
         if fewer.threads:
             verdict.append(f"One thread fewer: {_gives(search, fewer)}.")
     else:
-        best = f"The best found is {_name(search.best)}: {_gives(search, search.best)}"
+        best = f"The best found is {_name(search, search.best)}: {_gives(search, search.best)}"
         verdict = [f"No setting {aim}. {best}. The limit is {_limit(search)}."]
     rules = _rules(search)
     search.sample(list(rules.values()))
@@ -154,12 +166,13 @@ def _rules(search: Search) -> dict[str, Setting]:
     sizes = {"The 2x rule": 2 * cpus}
     if demand.cpu:
         sizes["cpus x (1 + wait / compute)"] = round(cpus * demand.thread / demand.cpu)
-    return {rule: Setting(min(threads, search.most), cpus) for rule, threads in sizes.items()}
+    return {rule: Setting(n, search.usual) for rule, n in sizes.items() if n <= search.most}
 
 
-def _name(setting: Setting) -> str:
+def _name(search: Search, setting: Setting) -> str:
     limit = wording.concurrency(setting.concurrency)
-    return f"{wording.threads(setting.threads)} at concurrency {limit}"
+    grows = "" if search.setup.pool.policy == "fixed" else " as the minimum"
+    return f"{wording.threads(setting.threads)}{grows} at concurrency {limit}"
 
 
 def _gives(search: Search, setting: Setting) -> str:
@@ -169,7 +182,11 @@ def _gives(search: Search, setting: Setting) -> str:
     value = wording.with_margin(column, search.estimate(setting))
     if isinstance(search.goal, P99Within):
         slower = Estimate.of(search.values(setting, "timeout_share"))
-        return f"p99 {value}, with up to {slower.mean + slower.ci95:.2%} of requests over the goal"
+        low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)
+        share = f"{low:.1%} to {high:.1%}" if high - low >= 0.001 else f"{slower.mean:.1%}"
+        doubt = ", which is too close to 1% to call" if low <= 0.01 < high else ""
+        p99 = format_time(search.estimate(setting).mean)
+        return f"p99 is about {p99}, and {share} of requests are over the goal{doubt}"
     if isinstance(search.goal, KeepUp):
         queued = fmean(search.values(setting, "time_queue_s"))
         return f"it keeps up, and a request queues for about {format_time(queued)}"
@@ -178,14 +195,16 @@ def _gives(search: Search, setting: Setting) -> str:
 
 
 def _limit(search: Search) -> str:
-    outcomes = search.trials[search.best]
-    if not isinstance(search.goal, P99Within) or search.failure(search.best):
-        return mode(outcome.limited_by for outcome in outcomes)
+    first = search.trials[search.best][0]
+    if first.limited_by == bottleneck.POOL and search.best.threads == search.most:
+        return f"the pool's maximum of {search.most:,}"
+    if first.limited_by != bottleneck.LOAD or not isinstance(search.goal, P99Within):
+        return first.limited_by
     # It keeps up, so the limit is on latency: the longest wait, unless all of them are short.
-    columns = outcomes[0].columns
-    waits = {"waiting for the CPUs": columns["time_ready_s"] + columns["time_queue_s"]}
+    columns = first.columns
+    waits = {bottleneck.CPUS: columns["time_ready_s"] + columns["time_queue_s"]}
     for name in search.setup.resources:
-        waits[f"waiting for the resource {name}"] = columns[f"{name}.wait_mean_s"]
+        waits[bottleneck.resource(name)] = columns[f"{name}.wait_mean_s"]
     longest = max(waits, key=waits.__getitem__)
     if waits[longest] > 0.1 * columns["latency_mean_s"]:
         return longest

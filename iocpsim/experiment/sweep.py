@@ -8,7 +8,7 @@ from io import StringIO
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from iocpsim.scenario import Scenario
+from iocpsim.scenario import Scenario, as_scenario
 
 from . import tables
 from .points import PointResult
@@ -59,7 +59,7 @@ def as_html(title: str, sentences: list[str], table: str = "") -> str:
 
 
 def run(
-    scenario: Scenario,
+    scenario: Scenario | str,
     *,
     jobs: int | None = None,
     cache: bool = True,
@@ -67,6 +67,7 @@ def run(
     on_progress: OnProgress | None = None,
 ) -> Result:
     """Simulate every point, on all cores unless `jobs` or a Dask `cluster` address is given."""
+    scenario = as_scenario(scenario)
     tasks = [(p.setup, index) for p in scenario.points for index in range(p.setup.run.replications)]
     with running(jobs, cache, cluster, on_progress) as runner:
         outcomes = iter(runner.run(tasks))

@@ -20,9 +20,10 @@ def run_timed(server: Server) -> Outcome:
     series: defaultdict[str, list[float]] = defaultdict(list)
     waiting: Counter[str] = Counter()
     while True:
-        now = server.machine.now
+        now, busy_ns = server.machine.now, server.machine.usage().busy_ns
         totals = {
             "time_s": now / 1e9,
+            "sent": server.sent,
             "finished": meter.finished,
             "latency_s": meter.latency_ns / 1e9,
             "queue_s": server.port.usage().queue_ns / 1e9,
@@ -37,8 +38,12 @@ def run_timed(server: Server) -> Outcome:
         else:  # a backlog can take any time to clear, so the samples thin out
             server.run(now + max(step, now // _SAMPLES), server.is_done)
         meter.collect()
-        for reason, requests in bottleneck.waiting_now(server).items():
-            waiting[reason] += requests * (server.machine.now - now)
+        elapsed = server.machine.now - now
+        cpu_busy = (server.machine.usage().busy_ns - busy_ns) / max(
+            1, elapsed * server.machine.cpus
+        )
+        for reason, requests in bottleneck.waiting_now(server, cpu_busy).items():
+            waiting[reason] += requests * elapsed
     reading = meter.read()
     return Outcome(
         OK,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from iocpsim.scenario import VARIANT, Scenario
+from iocpsim.scenario import VARIANT, Demand, Scenario
 
-from . import pool_verdict, wording
-from .outcome import DEADLOCKED, OVERLOADED
+from . import bottleneck, pool_verdict, wording
+from .outcome import DEADLOCKED, OK, OVERLOADED
 from .points import PointResult, grouped, spread
 from .pool_verdict import POOL, latency_column
 
@@ -22,9 +22,11 @@ def verdict(scenario: Scenario, points: list[PointResult]) -> list[str]:
     swept = {axis.key: index for index, axis in enumerate(scenario.axes) if len(axis.labels) > 1}
     sentences: list[str] = []
     if POOL in swept:
-        usual = [p for p in points if p.setup.port.concurrency == p.setup.machine.cpus]
+        usual = _at_the_cpu_count(points)
         groups = grouped(usual if CONCURRENCY in swept and usual else points, swept[POOL])
         sentences += pool_verdict.sentences(scenario, spread(groups, 12))
+        if len(groups) > 12:
+            sentences.append(f"Those are 12 of {len(groups)} cases; the table has every point.")
     if POOL not in swept or CONCURRENCY in swept:
         sentences += _comparisons(scenario, points, swept)
     deadlocked = [result for result in points if result.status == DEADLOCKED]
@@ -73,10 +75,11 @@ def _comparisons(scenario: Scenario, points: list[PointResult], swept: dict[str,
     if POOL in swept:  # only a large pool lets the concurrency value matter
         by_pool = grouped(points, swept[POOL])
         points = [max(group, key=lambda p: p.setup.pool.threads) for group in by_pool]
-    groups = spread(grouped(points, swept[key]), 3)
+    all_groups = grouped(points, swept[key])
+    groups = spread(all_groups, max(3, _MOST_SENTENCES // (len(labels) - 1)))
     sentences = []
     for group in groups:
-        usual = [p for p in group if p.setup.port.concurrency == p.setup.machine.cpus]
+        usual = _at_the_cpu_count(group)
         baseline = usual[0] if key == CONCURRENCY and usual else group[0]
         context = scenario.describe(baseline.point, skip=(key,))
         others = [result for result in group if result is not baseline]
@@ -85,6 +88,8 @@ def _comparisons(scenario: Scenario, points: list[PointResult], swept: dict[str,
             pair = f"{this} against {that}" if key == VARIANT else f"{key} {this} against {that}"
             opening = f"With {context}, {pair}" if context else pair
             sentences.append(f"{opening}: {_differences(result, baseline, group)}.")
+    if len(sentences) < len(points) - len(all_groups):
+        sentences.append("Those are some of the comparisons; the table has every point.")
     return sentences
 
 
@@ -119,9 +124,28 @@ def _differences(this: PointResult, that: PointResult, group: list[PointResult])
 def _caveats(points: list[PointResult]) -> Iterator[str]:
     if any(len(result.outcomes) == 1 for result in points):
         yield "One replication gives no intervals, so no difference can be told from noise."
+    running = [result for result in points if result.status == OK]
+    if any(not result["throughput_per_s"].mean for result in running):
+        yield "No request finished in some runs: they are too short to mean anything."
+    elif any(not p["latency_p99_s"].known and not p.setup.load.arrivals for p in running):
+        yield "A p99 is left empty where a replication finished fewer than 1,000 requests."
+    if any(map(_misses_hill_climbing, points)):
+        yield (
+            ".NET's hill climbing is not modelled: the real pool would add threads "
+            "for these blocking steps, and do better."
+        )
     if spent := sum(result.out_of_budget for result in points):
         where = "The run" if len(points) == 1 else f"{spent} of {len(points)} points"
         yield (
             f"{where} reached run.budget before run.precision, so mind the intervals; "
             "a larger budget narrows them."
         )
+
+
+def _misses_hill_climbing(result: PointResult) -> bool:
+    blocks = bool(Demand(result.setup).forms & {"block", "sleep", "hold"})
+    return result.setup.pool.policy == "dotnet" and blocks and result.limited_by == bottleneck.POOL
+
+
+def _at_the_cpu_count(points: list[PointResult]) -> list[PointResult]:
+    return [p for p in points if p.setup.port.concurrency == p.setup.machine.cpus]

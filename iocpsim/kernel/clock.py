@@ -26,6 +26,8 @@ def nanoseconds(time: float, what: str) -> int:
         return time
     if isinstance(time, bool) or not isinstance(time, Real) or not 0 <= time < inf:
         raise KernelError(f"{what} must be a finite, non-negative time in ns, not {time!r}")
+    if 0 < float(time) < 1:
+        raise KernelError(f"{what} of {time!r} is under 1 ns; for seconds, write {time!r} * s")
     return round(float(time))
 
 

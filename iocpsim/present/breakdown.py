@@ -59,9 +59,9 @@ def packets_per_thread(result: Result, ax: Target = None) -> Axes:
             tops = row + 0.4 - 0.8 * np.array(shares) / shares[0]
             edges = np.arange(len(shares) + 1) + 0.5
             cell.stairs(tops, edges, baseline=row + 0.4, fill=True, color=GREEN)
-    cell.set_xlim(
-        0.5, max(max(len(p.thread_shares), min(p.setup.pool.least, 256)) for p in points) + 0.5
-    )
+    most_used = max(len(point.thread_shares) for point in points)
+    largest_pool = max(point.setup.pool.least for point in points)
+    cell.set_xlim(0.5, max(most_used, min(largest_pool, max(16, 1.3 * most_used))) + 0.5)
     cell.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     cell.set_xlabel("Threads, the busiest first (height: packets, relative to the busiest)")
     used = [wording.quantity("threads_used", point["threads_used"].mean) for point in points]

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator
 
+from iocpsim.errors import InputError
 from iocpsim.experiment import wording
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.outcome import DEADLOCKED, OK, OVERLOADED
@@ -17,7 +18,7 @@ from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
 
 from . import style
-from .layout import POOL, Layout, Panel, key_title, points_in, short, title_of
+from .layout import POOL, Layout, Panel, checked_columns, key_title, points_in, short, title_of
 from .style import COLOURS, GREY, MARKERS, Drawn, Target, plain
 from .sweep_axis import SweepAxis
 
@@ -40,12 +41,14 @@ def latency(result: Result, ax: Target = None) -> Drawn:
     prefixes = [f"{kind}." for kind in list(kinds)[:4]] or [""]
     names = [f"{prefix}latency_{measure}_s" for prefix in prefixes for measure in ("mean", "p99")]
     known = [name for name in names if any(point[name].known for point in result.points)]
-    return columns(result, known or names[:1], ax, topic="Latency")
+    return columns(result, known or ["latency_mean_s"], ax, topic="Latency")
 
 
 def resources(result: Result, ax: Target = None) -> Drawn:
     found = list(dict.fromkeys(name for p in result.points for name in p.setup.resources))
     names = [f"{name}.{measure}" for name in found[:4] for measure in ("use", "wait_mean_s")]
+    if not names:
+        raise InputError("this scenario has no resources to chart")
     return columns(result, names, ax, topic="Resources")
 
 
@@ -60,6 +63,7 @@ def columns(
     topic: str = "Results",
 ) -> Drawn:
     """Chart any summary columns. `x` and `by` choose the swept keys for the axis and the lines."""
+    names = checked_columns(result, names)
     layout = Layout(result, x, by)
     panels = layout.panels
     numeric = layout.is_numeric(layout.x)
@@ -137,10 +141,13 @@ def _draw_lines(
                 [], [], color=GREY, linestyle="--", label="exact, with\nfree switches"
             )
         for status, mark in _FAILURE_MARKERS.items():
-            if failed := [axis.of(point) for point in line if point.status == status]:
+            for point in (point for point in line if point.status == status):
+                # On the point if it has a value, and otherwise off the top of the scale.
+                known = point[name].known
                 ax.plot(
-                    failed, [1.02] * len(failed), mark, color=colour, markerfacecolor="none",
-                    transform=ax.get_xaxis_transform(), clip_on=False,
+                    axis.of(point), point[name].mean if known else 1.02, mark, color=colour,
+                    markerfacecolor="none", markersize=13 if known else 6, clip_on=False,
+                    transform=ax.transData if known else ax.get_xaxis_transform(),
                 )  # fmt: skip
                 extras[status] = Line2D(
                     [],

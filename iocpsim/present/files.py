@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from iocpsim import __version__
+from iocpsim.errors import InputError
 from iocpsim.experiment import tables
 from iocpsim.experiment.sizing import Sizing
 from iocpsim.experiment.sweep import Result
@@ -32,8 +33,10 @@ def save(what: Result | Recording | Sizing, folder: str | os.PathLike[str]) -> l
         command, files = "run", _of_run(what)
     elif isinstance(what, Recording):
         command, files = "trace", _of_trace(what)
-    else:
+    elif isinstance(what, Sizing):
         command, files = "size", _of_sizing(what)
+    else:
+        raise InputError(f"save takes what run, trace or size returns, not a {type(what).__name__}")
     folder_for(command, folder).write(
         {
             name: content if isinstance(content, bytes) else content.encode("utf-8", "replace")

@@ -67,8 +67,8 @@ class Folder:
             yield
         except OSError as error:
             raise InputError(
-                f"cannot write to {self.path}: {error.strerror} ({error.filename}); close any "
-                "program that has it open, or choose another folder with --out"
+                f"cannot write to {self.path}: {error.strerror} ({error.filename}); choose another "
+                "folder with --out or, if a program has that file open, close it"
             ) from None
 
 

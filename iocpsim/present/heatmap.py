@@ -15,7 +15,16 @@ from iocpsim.experiment.sweep import Result
 
 from . import style
 from .curves import column_title
-from .layout import CONCURRENCY, POOL, Layout, Panel, key_title, points_in, title_of
+from .layout import (
+    CONCURRENCY,
+    POOL,
+    Layout,
+    Panel,
+    checked_columns,
+    key_title,
+    points_in,
+    title_of,
+)
 from .style import Drawn, Target, plain
 
 _USUAL = ("throughput_per_s", "switches_per_request", "latency_p99_s")
@@ -31,6 +40,7 @@ def heatmap(
     y: str = CONCURRENCY,
 ) -> Drawn:
     """One row of maps for each column in `names`, and one map across for each other point."""
+    names = checked_columns(result, names)
     layout = Layout(result, x, y)
     panels = spread(layout.all_panels, 3)
     points = points_in(panels)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from iocpsim.errors import InputError
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
+from iocpsim.experiment.tables import measured_columns
 from iocpsim.scenario import VARIANT
+from iocpsim.scenario.problems import suggest
 
 POOL, CONCURRENCY = "pool.threads", "port.concurrency"
 
@@ -36,7 +39,7 @@ class Layout:
         swept = [axis.key for axis in axes if len(axis.labels) > 1]
         for key in filter(None, (x, by)):
             if key not in swept:
-                raise ValueError(f"{key} is not swept; the swept keys are {swept}")
+                raise InputError(f"{key} is not swept; the swept keys are {swept}")
 
         def fitness_for_x(key: str) -> tuple[bool, bool, int, int]:
             index = self._index[key]
@@ -73,6 +76,17 @@ class Layout:
             key == CONCURRENCY
             or not any(isinstance(p.point.values[key], str) for p in self._result.points)
         )
+
+
+def checked_columns(result: Result, names: Sequence[str]) -> list[str]:
+    names, known = (
+        [names] if isinstance(names, str) else list(names),
+        measured_columns(result.points),
+    )
+    for name in names:
+        if name not in known and "." not in name:  # an overloaded server has no kind's columns
+            raise InputError(f"{name!r} is not a column; {suggest(name, known)}")
+    return names
 
 
 def points_in(panels: Iterable[Panel]) -> list[PointResult]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
 from iocpsim.experiment import wording
@@ -10,7 +11,7 @@ from iocpsim.experiment.sweep import Result
 
 from . import style
 from .layout import point_label, title_of
-from .style import COLOURS, Drawn, Target, plain
+from .style import COLOURS, PALE, Drawn, Target, plain
 
 _PANELS = {
     "throughput_per_s": "Throughput\n(requests/s)",
@@ -25,7 +26,7 @@ _DASHES = ("-", "--", "-.", ":")
 def over_time(result: Result, ax: Target = None) -> Drawn:
     points = spread([point for point in result.points if point.over_time()], len(COLOURS))
     axes = style.grid(ax, title_of(result, "Over time", len(points)), 7.6, len(_PANELS))
-    handles = []
+    handles: list[Artist] = []
     for index, point in enumerate(points):
         series, dashes = point.over_time(), _DASHES[index % len(_DASHES)]
         for cell, name in zip(axes, _PANELS, strict=True):
@@ -37,6 +38,17 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
             handles.append(
                 Line2D([], [], color=COLOURS[index], ls=dashes, label=plain(label, 22, 3))
             )
+    if (
+        points
+        and not points[0].setup.load.clients
+        and all(p.setup.load == points[0].setup.load for p in points)
+    ):
+        longest = max((point.over_time() for point in points), key=lambda s: s["time_s"][-1])
+        handles.append(
+            axes[0].fill_between(
+                longest["time_s"], longest["sent_per_s"], color=PALE, label="arrivals"
+            )
+        )
     for cell, (name, label) in zip(axes, _PANELS.items(), strict=True):
         cell.set_ylabel(label)
         cell.set_ylim(0, 1.08 * max(cell.dataLim.y1, 0) or 1)

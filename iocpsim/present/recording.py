@@ -9,7 +9,7 @@ from html import escape
 
 from iocpsim.errors import InputError
 from iocpsim.kernel import Trace
-from iocpsim.scenario import Demand, Scenario, limits, parse_time
+from iocpsim.scenario import Demand, Scenario, as_scenario, limits, parse_time
 from iocpsim.server import Deadlock, Server
 
 from . import narration, replay
@@ -57,7 +57,7 @@ class Recording:
 
 
 def trace(
-    source: Scenario | Trace,
+    source: Scenario | str | Trace,
     *,
     start: str | None = None,
     length: str | None = None,
@@ -69,6 +69,7 @@ def trace(
     """
     if isinstance(source, Trace):
         return Recording(source, title or "A kernel program")
+    source = as_scenario(source)
     point = source.points[0]
     begin, span = _time("start", start), _time("length", length)
     if length is not None and not span:

@@ -55,7 +55,9 @@ def _draw(ax: Axes, answer: Answer) -> None:
         handles.append(ax.axvline(setting.threads, color=GREY, linestyle=dashes, label=label))
     if answer.setting:
         label = f"answer: {wording.threads(answer.setting.threads)}"
-        handles.append(ax.axvline(answer.setting.threads, color=GREEN, label=label, zorder=1))
+        handles.append(
+            ax.axvline(answer.setting.threads, color=GREEN, label=label, lw=5, alpha=0.35, zorder=1)
+        )
     ax.set_xscale("log")
     ax.xaxis.set_major_locator(
         LogLocator(
@@ -64,7 +66,10 @@ def _draw(ax: Axes, answer: Answer) -> None:
             else (1, 1.5, 2, 3, 4, 6, 8)
         )
     )
-    ax.set_ylim(0, 1.15 * max(search.threshold, ax.dataLim.y1) or 1)
+    if ax.dataLim.y1 > 5 * search.threshold > 0:  # or the goal would lie flat on the axis
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(0, 1.15 * max(search.threshold, ax.dataLim.y1) or 1)
     style.show_unit(ax.xaxis, "")
     style.show_unit(ax.yaxis, wording.unit_of(search.goal.column))
     ax.set_xlabel("Pool size (threads)")

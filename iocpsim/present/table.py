@@ -10,7 +10,7 @@ from .layout import short
 
 
 def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[list[str]]]:
-    """Headings and rows. `wide` adds the columns of kinds, resources and timeouts."""
+    """Headings and rows. `wide` adds every column of the kinds and resources."""
     points, axes = result.points, result.scenario.axes
     columns = {
         "throughput_per_s": "throughput",
@@ -19,14 +19,22 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
         "cpu_busy": "CPU",
         "switches_per_request": "switches",
     }
+    extras = [name for point in points for name in point.typical[0].columns if "." in name]
     if wide:
-        extras = [name for point in points for name in point.typical[0].columns if "." in name]
-        extras += ["timeout_share"] if any(point.setup.load.timeout for point in points) else []
         columns = {
             name: wording.name_of(name)
             for name in (*columns, "threads_used", *extras)
             if "p50" not in name
         }
+    else:
+        kinds = list(dict.fromkeys(name for name in extras if name.endswith(".latency_p99_s")))
+        columns |= {
+            name: name.removesuffix(".latency_p99_s") + " p99"
+            for name in kinds[:3]
+            if any(p[name].known for p in points)
+        }
+    if any(point.setup.load.timeout for point in points):
+        columns["timeout_share"] = "timeouts"
     rows = []
     for point in points:
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]

@@ -1,7 +1,7 @@
 """Scenario files: reading, checking and expanding them into the points of a sweep."""
 
 from .demand import Demand
-from .loader import bundled, from_text, load, starter
+from .loader import as_scenario, bundled, from_text, load, starter
 from .loads import Load
 from .problems import Problem, ScenarioError
 from .schema import json_schema
@@ -24,6 +24,7 @@ __all__ = [
     "Setup",
     "Step",
     "Time",
+    "as_scenario",
     "bundled",
     "format_time",
     "from_text",

@@ -18,6 +18,11 @@ _EXAMPLES = {
     "load": "load: saturated",
     "handler": "handler: [{cpu: 100us}]",
 }
+_MISTAKEN_KEYS = {  # where the nearest spelling would mislead
+    "min_threads": "`threads` is the minimum",
+    "wait": "did you mean `block`, or `async`?",
+    **dict.fromkeys(("p90", "p95", "p999"), "a lognormal needs `p50` and `p99`; or list `samples`"),
+}
 _TOP_LEVEL = ("name", "question", "params", "sweep", "variants")
 
 
@@ -57,6 +62,8 @@ def _explain(details: ErrorDetails) -> str:
             return f"{shown(value)} is too long; the limit is {context['max_length']} entries"
         case "list_type":
             return f"{shown(value)} is not a list; write [A, B], or one `- item` a line"
+        case "dict_type" | "model_type" if isinstance(value, str) and ":" in value:
+            return f"{shown(value)} needs a space after its colon"
         case "dict_type" | "model_type":
             section = _section_at(location)
             keys = f" with keys such as `{section.key_names()[0]}`" if section else ""
@@ -65,6 +72,8 @@ def _explain(details: ErrorDetails) -> str:
 
 
 def _right_key(location: KeyPath) -> str:
+    if advice := _MISTAKEN_KEYS.get(str(location[-1])):
+        return advice
     for name, field in Setup.model_fields.items():
         home = _section_in(field.annotation)
         if home and location[-1] in home.key_names() and name != "handler":

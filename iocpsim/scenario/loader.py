@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from glob import escape
 from pathlib import Path
 
 from . import limits, overrides
@@ -27,6 +28,8 @@ def starter() -> Path:
 
 def load(source: str | os.PathLike[str], set: Mapping[str, object] | None = None) -> Scenario:
     """Read a scenario file, or a bundled scenario by name. `set` changes dotted keys."""
+    if not isinstance(source, str | os.PathLike):
+        raise _refuse(Place(type(source).__name__), "is not a scenario, a path or a bundled name")
     path = Path(source)
     try:
         if not path.is_file():
@@ -34,11 +37,19 @@ def load(source: str | os.PathLike[str], set: Mapping[str, object] | None = None
         with path.open("rb") as file:
             content = file.read(limits.FILE_BYTES + 1)
     except FileNotFoundError:
-        message = f"is neither a file nor a bundled scenario; {suggest(path.stem, bundled())}"
+        known = [
+            *bundled(),
+            *(each.name for each in path.parent.glob(f"{escape(path.stem)}*.y*ml")),
+        ]
+        message = f"is neither a file nor a bundled scenario; {suggest(path.name, known)}"
         raise _refuse(Place(str(source)), message) from None
     except OSError as error:
         raise _refuse(Place(str(source)), f"cannot be read: {error.strerror}") from None
     return _parse(content, str(source), path.stem, set)
+
+
+def as_scenario(source: Scenario | str | os.PathLike[str]) -> Scenario:
+    return source if isinstance(source, Scenario) else load(source)
 
 
 def from_text(text: str, set: Mapping[str, object] | None = None) -> Scenario:

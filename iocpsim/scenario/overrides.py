@@ -36,7 +36,8 @@ def params_used(value: object) -> set[str]:
 def unused_param(key: KeyPath, data: object) -> str | None:
     """Why setting `key` would silently change nothing, if it would."""
     if len(key) > 1 and key[0] == "params" and key[1] not in (used := params_used(data)):
-        return f"is never used as ${key[1]}; {suggest(key[1], sorted(used))}"
+        hint = suggest(key[1], sorted(used)) if used else "put that in place of a value"
+        return f"is never used as ${key[1]}; {hint}"
     return None
 
 
@@ -62,7 +63,7 @@ def apply(document: Document, changes: Mapping[str, object]) -> Document:
     """Set dotted keys. Setting a swept key pins it, and `variant` keeps only that variant."""
     data, places, problems = document.data, dict(document.places), list(document.problems)
     for name, value in changes.items():
-        key = key_path(name)
+        key, value = key_path(name), _plain(value)
         if key[0] == "sweep" and len(key) > 1:
             key = ("sweep", dotted(key_path(dotted(key[1:]))))
         try:
@@ -76,6 +77,15 @@ def apply(document: Document, changes: Mapping[str, object]) -> Document:
     if len(problems) > len(document.problems):
         raise ScenarioError(problems)
     return Document(data, document.source, places, problems)
+
+
+def _plain(value: Any) -> Any:
+    """Python's ranges, tuples and numpy values as what YAML would give."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(map(_plain, value)) if isinstance(value, list | tuple | range) else value
 
 
 def _pick_variant(data: dict[str, Any], name: object) -> dict[str, Any]:

@@ -26,7 +26,8 @@ def _quantity(value: object, expected: str) -> tuple[Decimal, str]:
         )
     match = _QUANTITY.fullmatch(text) if len(text) < 64 else None
     if not match:
-        raise ValueError(f"{shown(value)} is not {expected}")
+        hint = "; to try several values, list them under `sweep`" * isinstance(value, list)
+        raise ValueError(f"{shown(value)} is not {expected}{hint}")
     number = Decimal(match[1])
     if number < 0:
         raise ValueError(f"{shown(value)} is negative; expected {expected}")

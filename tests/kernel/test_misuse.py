@@ -45,6 +45,7 @@ def suspend_itself(machine):
         (lambda m: Handle().start(1), "not bound"),
         (lambda m: compute(-1), "non-negative"),
         (lambda m: wait(float("nan")), "finite"),
+        (lambda m: compute(0.002), "under 1 ns"),
         (lambda m: sleep("1ms"), "a sleep must be"),
         (lambda m: run(m, -5), "non-negative"),
         (lambda m: run(m, "read"), "yielded 'read'"),
