@@ -11,6 +11,7 @@ from . import bottleneck
 from .outcome import OK, Outcome
 
 _SAMPLES = 200
+_SAMPLES_PER_E_FOLD = 80
 
 
 def run_timed(server: Server) -> Outcome:
@@ -26,7 +27,7 @@ def run_timed(server: Server) -> Outcome:
             "sent": server.sent,
             "finished": meter.finished,
             "latency_s": meter.latency_ns / 1e9,
-            "queue_s": server.port.usage().queue_ns / 1e9,
+            "queue_s": server.port.queue_ns / 1e9,
             "threads": server.pool.size,
         }
         for name, total in totals.items():
@@ -36,7 +37,7 @@ def run_timed(server: Server) -> Outcome:
         if now < end:
             server.run(min(now + step, end))
         else:  # a backlog can take any time to clear, so the samples thin out
-            server.run(now + max(step, now // _SAMPLES), server.is_done)
+            server.run(now + max(step, now // _SAMPLES_PER_E_FOLD), server.is_done)
         meter.collect()
         elapsed = server.machine.now - now
         cpu_busy = (server.machine.usage().busy_ns - busy_ns) / max(

@@ -208,11 +208,15 @@ class Port:
             self.queue.clear()
             self.machine.record("drop", None, self)
 
+    @property
+    def queue_ns(self) -> int:
+        return self._queue_ns + len(self.queue) * self.machine.now
+
     def usage(self) -> PortUsage:
         now = self.machine.now
         ns_by_active = self._ns_by_active.copy()
         ns_by_active[self.active] += now - self._counted_at
-        return PortUsage(self._queue_ns + len(self.queue) * now, dict(enumerate(ns_by_active)))
+        return PortUsage(self.queue_ns, dict(enumerate(ns_by_active)))
 
 
 def _set_alarm(thread: Thread, deadline: int) -> None:
