@@ -35,7 +35,7 @@ def stressed(setup: Setup) -> Setup:
 
 
 class BacklogWatch:
-    """Measures the capacity, once, if an open load's requests seem always to be waiting."""
+    """Measures the capacity if an open load's requests seem always to be waiting."""
 
     def __init__(self, server: Server) -> None:
         self.probed = 0  # requests

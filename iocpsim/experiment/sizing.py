@@ -184,7 +184,7 @@ def _gives(search: Search, setting: Setting) -> str:
         slower = Estimate.of(search.values(setting, "timeout_share"))
         low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)
         share = f"{low:.1%} to {high:.1%}" if high - low >= 0.001 else f"{slower.mean:.1%}"
-        doubt = ", which is too close to 1% to call" if low <= 0.01 < high else ""
+        doubt = ", which is not surely under 1%" if low <= 0.01 < high else ""
         p99 = format_time(search.estimate(setting).mean)
         return f"p99 is about {p99}, and {share} of requests are over the goal{doubt}"
     if isinstance(search.goal, KeepUp):

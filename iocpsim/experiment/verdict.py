@@ -40,10 +40,13 @@ def _alone(result: PointResult) -> Iterator[str]:
     if result.status == DEADLOCKED:
         yield f"The server is {_deadlock(result)}"
     elif result.status == OVERLOADED:
-        rate = wording.quantity("throughput_per_s", result.setup.load.rate or 0)
+        offered = result.setup.load.rate or 0
+        rate, why = wording.quantity("throughput_per_s", offered), "The backlog grows without bound"
+        if result["throughput_per_s"].mean > offered:
+            why = "That is too close for the backlog to settle"
         yield (
             f"The server is overloaded: {rate} arrive, and its capacity is {throughput}, limited "
-            f"by {result.limited_by}. The backlog grows without bound, so there is no latency."
+            f"by {result.limited_by}. {why}, so there is no latency."
         )
     else:
         yield f"Throughput is {throughput}, limited by {result.limited_by}."

@@ -11,19 +11,9 @@ from iocpsim.kernel import UNLIMITED, Record, Trace
 from .scene import PortView, Scene, ThreadView
 
 # A step is a cause, with what led up to it and what followed from it at the same instant.
-_PRELUDES = {
-    "finish",
-    "io_start",
-    "io_end",
-    "want",
-    "acquire",
-    "free",
-    "join",
-    "leave",
-    "grow",
-    "adopt",
-    "port",
-}
+_ABOUT_REQUESTS = {"finish", "io_start", "io_end", "want", "acquire", "free"}
+_PRELUDES = _ABOUT_REQUESTS | {"join", "leave", "grow", "adopt", "port"}
+_PARTS_OF_A_DEQUEUE = {"release", "count", "take", "post"}
 _CONSEQUENCES = {"count", "release", "run", "drop", "abandon", "leave"}
 _COUNT_CHANGES = dict.fromkeys(("block", "suspend", "exit", "leave"), "fell")
 _COUNT_CHANGES |= dict.fromkeys(("wake", "resume", "timeout"), "rose")
@@ -119,12 +109,7 @@ class _Teller:
             return True
         if self._cause is None or record.kind in _CONSEQUENCES:
             return False
-        dequeuing = self._taker is not None and self._last.kind in (
-            "release",
-            "count",
-            "take",
-            "post",
-        )
+        dequeuing = self._taker is not None and self._last.kind in _PARTS_OF_A_DEQUEUE
         if record.kind == "take":
             return not (dequeuing and self._scene.threads[record.thread] is self._taker)
         if record.kind == "post":
@@ -145,7 +130,7 @@ class _Teller:
             self._hear_of_thread(record, thread, port)
         elif port:
             self._hear_of_port(record, port)
-        else:
+        elif record.kind in _ABOUT_REQUESTS:
             self._hear_of_request(record)
         if record.kind in _COUNT_CHANGES and (record.kind != "leave" or not self._changes_count):
             self._changes_count = len(self.clauses) - 1, _COUNT_CHANGES[record.kind]

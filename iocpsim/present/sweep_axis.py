@@ -49,7 +49,7 @@ class SweepAxis:
         if self.counts_threads:
             one = 1 if self.relative else cpus
             self._mark(ax, one, " CPUs", height=0.96)
-            self._mark(ax, 2 * one, " 2× CPUs", height=0.02)
+            self._mark(ax, 2 * one, " 2× CPUs", height=0.045)
 
     def _mark(self, ax: Axes, place: int, label: str, height: float) -> None:
         end = self.unlimited * 0.9 if self.shows_unlimited else 2 * self.values[-1]
