@@ -1,4 +1,4 @@
-"""What "enough" means to the sizing search."""
+"""What "enough" means, to the sizing search and to a verdict."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from iocpsim.scenario import Setup, format_time
 
 from . import wording
 from .outcome import Outcome
-from .pool_verdict import ENOUGH, LATENCY_SLACK
+
+ENOUGH = 0.95  # of the best throughput
+LATENCY_SLACK = 1.1
 
 
 class Goal(Protocol):

@@ -36,10 +36,7 @@ class PointResult:
         self.out_of_budget = any(outcome.out_of_budget for outcome in self.typical)
 
     def __getitem__(self, column: str) -> Estimate:
-        return Estimate.of(self.samples(column))
-
-    def samples(self, column: str) -> list[float]:
-        return [outcome.columns.get(column, math.nan) for outcome in self.typical]
+        return Estimate.of([outcome.columns.get(column, math.nan) for outcome in self.typical])
 
     @cached_property
     def exact(self) -> dict[str, float]:

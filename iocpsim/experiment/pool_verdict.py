@@ -5,17 +5,14 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from iocpsim.scenario import Demand, Scenario, Setup
+from iocpsim.scenario import POOL, Demand, Scenario, Setup
 
 from . import bottleneck, wording
 from .estimate import Estimate
 from .exact import exact
+from .goals import ENOUGH, LATENCY_SLACK, NearBest
 from .outcome import OK
 from .points import PointResult
-
-POOL = "pool.threads"
-ENOUGH = 0.95  # of the best throughput
-LATENCY_SLACK = 1.1
 
 
 def latency_column(points: list[PointResult], prefix: str = "") -> str:
@@ -54,10 +51,7 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
 
     def ruling(result: PointResult) -> str:
         # Replication n has the same requests at every pool size, so they are compared in pairs.
-        pairs = zip(
-            result.samples("throughput_per_s"), best.samples("throughput_per_s"), strict=False
-        )
-        lead = Estimate.of([ours - ENOUGH * theirs for ours, theirs in pairs])
+        lead = Estimate.of(list(map(NearBest().lead, result.typical, best.typical)))
         if result is not best and not abs(lead.mean) > lead.ci95:
             return "is too close to call"
         return "holds" if lead.mean > 0 else "falls short"

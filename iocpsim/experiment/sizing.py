@@ -9,13 +9,15 @@ from typing import Any
 
 from iocpsim.errors import InputError
 from iocpsim.scenario import (
+    CONCURRENCY,
+    POOL,
     UNLIMITED,
     Demand,
     Scenario,
     Setup,
     as_scenario,
     format_time,
-    parse_time,
+    parse_option_time,
 )
 
 from . import bottleneck, wording
@@ -113,13 +115,10 @@ def size(
     Enough is a latency of at most `p99`, such as "40ms". Without it, enough is to keep up with an
     arrival rate, to reach 95% of the best throughput or, if timed, to near the best latency.
     """
-    try:
-        p99_ns = None if p99 is None else parse_time(p99)
-    except ValueError as error:
-        raise InputError(f"p99: {error}") from None
+    p99_ns = None if p99 is None else parse_option_time("p99", p99)
     if p99_ns == 0:
         raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
-    scenario = as_scenario(scenario).without_sweep_of("pool.threads", "port.concurrency")
+    scenario = as_scenario(scenario).without_sweep_of(POOL, CONCURRENCY)
     points = [point for point in scenario.points if point.setup.pool.policy != "per_request"]
     if not points:
         raise InputError("pool.policy is per_request, which has no pool to size")

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from iocpsim.scenario import VARIANT, Demand, Scenario
+from iocpsim.scenario import CONCURRENCY, POOL, VARIANT, Demand, Scenario
 
 from . import bottleneck, pool_verdict, wording
 from .outcome import DEADLOCKED, OK, OVERLOADED
 from .points import PointResult, grouped, spread
-from .pool_verdict import POOL, latency_column
-
-CONCURRENCY = "port.concurrency"
+from .pool_verdict import latency_column
 
 _MOST_SENTENCES = 8
 

@@ -16,9 +16,10 @@ from iocpsim.experiment.exact import exact
 from iocpsim.experiment.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
+from iocpsim.scenario import POOL
 
 from . import style
-from .layout import POOL, Layout, Panel, checked_columns, key_title, points_in, short, title_of
+from .layout import Layout, Panel, checked_columns, key_title, points_in, short, title_of
 from .style import COLOURS, GREY, MARKERS, Drawn, Target, plain
 from .sweep_axis import SweepAxis
 

@@ -12,19 +12,11 @@ from iocpsim.experiment import wording
 from iocpsim.experiment.outcome import OK
 from iocpsim.experiment.points import spread
 from iocpsim.experiment.sweep import Result
+from iocpsim.scenario import CONCURRENCY, POOL
 
 from . import style
 from .curves import column_title
-from .layout import (
-    CONCURRENCY,
-    POOL,
-    Layout,
-    Panel,
-    checked_columns,
-    key_title,
-    points_in,
-    title_of,
-)
+from .layout import Layout, Panel, checked_columns, key_title, points_in, title_of
 from .style import Drawn, Target, plain
 
 _USUAL = ("throughput_per_s", "switches_per_request", "latency_p99_s")

@@ -9,10 +9,8 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
 from iocpsim.experiment.tables import measured_columns
-from iocpsim.scenario import VARIANT
+from iocpsim.scenario import CONCURRENCY, POOL, VARIANT
 from iocpsim.scenario.problems import suggest
-
-POOL, CONCURRENCY = "pool.threads", "port.concurrency"
 
 _MOST_PANELS = 9
 _MOST_LINES = 8
@@ -79,10 +77,8 @@ class Layout:
 
 
 def checked_columns(result: Result, names: Sequence[str]) -> list[str]:
-    names, known = (
-        [names] if isinstance(names, str) else list(names),
-        measured_columns(result.points),
-    )
+    names = [names] if isinstance(names, str) else list(names)
+    known = measured_columns(result.points)
     for name in names:
         if name not in known and "." not in name:  # an overloaded server has no kind's columns
             raise InputError(f"{name!r} is not a column; {suggest(name, known)}")
@@ -106,13 +102,9 @@ def key_title(key: str | None) -> str:
 def short(key: str) -> str:
     """A swept key with no more of its path than a reader needs."""
     section, _, rest = key.partition(".")
-    return (
-        ""
-        if key == VARIANT
-        else rest
-        if section in ("params", "port", "pool", "machine", "load") and rest
-        else key
-    )
+    if rest and section in ("params", "port", "pool", "machine", "load"):
+        return rest
+    return "" if key == VARIANT else key
 
 
 def point_label(result: Result, point: PointResult) -> str:

@@ -24,11 +24,12 @@ _DASHES = ("-", "--", "-.", ":")
 
 @style.styled
 def over_time(result: Result, ax: Target = None) -> Drawn:
-    points = spread([point for point in result.points if point.over_time()], len(COLOURS))
-    axes = style.grid(ax, title_of(result, "Over time", len(points)), 7.6, len(_PANELS))
+    timed = [(point, series) for point in result.points if (series := point.over_time())]
+    shown = spread(timed, len(COLOURS))
+    axes = style.grid(ax, title_of(result, "Over time", len(shown)), 7.6, len(_PANELS))
     handles: list[Artist] = []
-    for index, point in enumerate(points):
-        series, dashes = point.over_time(), _DASHES[index % len(_DASHES)]
+    for index, (point, series) in enumerate(shown):
+        dashes = _DASHES[index % len(_DASHES)]
         for cell, name in zip(axes, _PANELS, strict=True):
             marker = "." if name == "latency_mean_s" else None  # it has gaps where nothing finished
             cell.plot(
@@ -38,12 +39,9 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
             handles.append(
                 Line2D([], [], color=COLOURS[index], ls=dashes, label=plain(label, 22, 3))
             )
-    if (
-        points
-        and not points[0].setup.load.clients
-        and all(p.setup.load == points[0].setup.load for p in points)
-    ):
-        longest = max((point.over_time() for point in points), key=lambda s: s["time_s"][-1])
+    loads = [point.setup.load for point, _ in shown]
+    if loads and not loads[0].clients and all(load == loads[0] for load in loads):
+        longest = max((series for _, series in shown), key=lambda s: s["time_s"][-1])
         handles.append(
             axes[0].fill_between(
                 longest["time_s"], longest["sent_per_s"], color=PALE, label="arrivals"

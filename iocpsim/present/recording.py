@@ -9,7 +9,7 @@ from html import escape
 
 from iocpsim.errors import InputError
 from iocpsim.kernel import Trace
-from iocpsim.scenario import Demand, Scenario, as_scenario, limits, parse_time
+from iocpsim.scenario import Demand, Scenario, as_scenario, limits, parse_option_time
 from iocpsim.server import Deadlock, Server
 
 from . import narration, replay
@@ -71,7 +71,8 @@ def trace(
         return Recording(source, title or "A kernel program")
     source = as_scenario(source)
     point = source.points[0]
-    begin, span = _time("start", start), _time("length", length)
+    begin = parse_option_time("start", start or "0")
+    span = parse_option_time("length", length or "0")
     if length is not None and not span:
         raise InputError("length: 0 is no time at all")
     load = point.setup.load
@@ -109,13 +110,6 @@ def _record(server: Server, taken: Trace, span: int) -> None:
         return server.machine.now > begin and (server.finished >= finished or len(records) > most)
 
     server.run(begin + (span or 2**62), enough)
-
-
-def _time(option: str, text: str | None) -> int:
-    try:
-        return parse_time(text or 0)
-    except ValueError as error:
-        raise InputError(f"{option}: {error}") from None
 
 
 def _too_long() -> InputError:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from iocpsim.experiment.sweep import Result
+from iocpsim.scenario import CONCURRENCY, POOL
 
 from . import pages, plot, style
-from .layout import CONCURRENCY, POOL
 from .table import summary_table
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from iocpsim.experiment.points import PointResult
+from iocpsim.scenario import CONCURRENCY, POOL
 
 from . import style
-from .layout import CONCURRENCY, POOL, Layout, key_title
+from .layout import Layout, key_title
 from .style import GREY, plain
 
 

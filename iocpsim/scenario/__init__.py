@@ -7,11 +7,13 @@ from .problems import Problem, ScenarioError
 from .schema import json_schema
 from .setup import Setup
 from .steps import Step
-from .sweep import VARIANT, Axis, Point, Scenario
+from .sweep import CONCURRENCY, POOL, VARIANT, Axis, Point, Scenario
 from .times import Time
-from .units import UNLIMITED, format_time, parse_time
+from .units import UNLIMITED, format_time, parse_option_time
 
 __all__ = [
+    "CONCURRENCY",
+    "POOL",
     "UNLIMITED",
     "VARIANT",
     "Axis",
@@ -30,6 +32,6 @@ __all__ = [
     "from_text",
     "json_schema",
     "load",
-    "parse_time",
+    "parse_option_time",
     "starter",
 ]

@@ -125,7 +125,7 @@ def _sum_of_means(steps: list[Step], forms: Collection[str]) -> float:
 
 
 def _holds_a_thread_at_first(steps: list[Step]) -> bool:
-    first = takewhile(lambda step: "async" not in (step.form, step.waiting), flatten(steps))
+    first = takewhile(lambda step: step.form != "async", flatten(steps))
     return any(step.hold is None and step.time.moments.mean for step in first)
 
 

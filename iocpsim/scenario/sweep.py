@@ -19,6 +19,8 @@ from .problems import Problem, ScenarioError, dotted, shown, value_at
 from .setup import Machine, Pool, Port, Run, Setup
 from .units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
 
+POOL, CONCURRENCY = "pool.threads", "port.concurrency"
+
 
 class Axis(NamedTuple):
     """A swept key, or `variant`, with its values as they were written."""
@@ -185,7 +187,7 @@ def _label(value: object) -> str:
 
 
 def _resolve(key: str, value: object, setup: Setup) -> str | float:
-    if key == "port.concurrency":
+    if key == CONCURRENCY:
         return "unlimited" if setup.port.concurrency == UNLIMITED else setup.port.concurrency
     if key == "machine.quantum":
         return setup.machine.quantum / 1e9

@@ -7,6 +7,8 @@ import re
 from decimal import Decimal
 from unicodedata import normalize
 
+from iocpsim.errors import InputError
+
 from . import limits
 from .problems import shown
 
@@ -45,6 +47,13 @@ def parse_time(value: object) -> int:
     if 0 < time < 1 or time > limits.TIME_NS:
         raise ValueError(f"{shown(value)} is outside the limits of 1ns to 24 hours")
     return round(time)
+
+
+def parse_option_time(option: str, text: str) -> int:
+    try:
+        return parse_time(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
 
 
 def parse_rate(value: object) -> float:
