@@ -47,6 +47,17 @@ def test_the_cache_is_keyed_on_scenario_seed_and_code(simulated, monkeypatch):
     assert len(simulated) == 18
 
 
+def test_the_fingerprint_covers_code_at_any_depth(tmp_path):
+    def fingerprint(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return cache.code_fingerprint.__wrapped__(tmp_path)
+
+    first = fingerprint("server/policies/new.py", "one")
+    assert fingerprint("present/words/verdict.py", "words") == first
+    assert fingerprint("server/policies/new.py", "two") != first
+
+
 def test_the_cache_can_be_bypassed_bounded_and_cleared(simulated, private_cache):
     run(cache=False)
     assert not list(private_cache.iterdir())

@@ -26,12 +26,11 @@ _ENTRY = re.compile(r"[0-9a-f]{40}\.outcome")
 
 
 @cache
-def code_fingerprint() -> str:
+def code_fingerprint(package: Path = Path(__file__).parents[1]) -> str:
     """Changes with anything that could change a result."""
     digest = sha256(f"{version('numpy')} {version('simpy')}".encode())
-    package = Path(__file__).parents[1]
     for layer in ("kernel", "scenario", "server", "experiment"):
-        for path in sorted((package / layer).glob("*.py")):
+        for path in sorted((package / layer).rglob("*.py")):
             digest.update(path.read_text(encoding="utf-8").encode())
     return digest.hexdigest()
 
