@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .errors import InputError
-    from .experiment.sizing import size
+    from .experiment.search.sizing import size
     from .experiment.sweep import run
-    from .present import plot
-    from .present.files import save
-    from .present.recording import trace
+    from .present.charts import plot
+    from .present.output.files import save
+    from .present.replay.recording import trace
     from .present.sliders import explore
     from .scenario import from_text, load
 
@@ -27,9 +27,9 @@ _HOMES = {
     "from_text": ".scenario",
     "load": ".scenario",
     "run": ".experiment.sweep",
-    "save": ".present.files",
-    "size": ".experiment.sizing",
-    "trace": ".present.recording",
+    "save": ".present.output.files",
+    "size": ".experiment.search.sizing",
+    "trace": ".present.replay.recording",
 }
 
 
@@ -41,7 +41,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name == "plot":
-            return import_module(".present.plot", __name__)
+            return import_module(".present.charts.plot", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'iocpsim' has no attribute {name!r}")
         return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,6 +1,15 @@
-"""Short ways to run a scenario in a test."""
+"""Short ways to run a scenario in a test, and values that several tests use."""
 
 import iocpsim
+
+HOSTILE = "<script>x()</script> $a_$ [b] 完成端口"
+RATIOS = (0.25, 0.5, 1, 2, 4, 9)
+#: By CPU count: the CPU use of a pool of twice that, and the smallest pool that reaches 95%.
+RULE_OF_THUMB = {
+    2: ([0.993, 0.961, 0.850, 0.632, 0.395, 0.200], [3, 4, 6, 8, 13, 24]),
+    8: ([1.000, 0.997, 0.921, 0.662, 0.400, 0.200], [11, 13, 18, 26, 43, 82]),
+    64: ([1.000, 1.000, 0.971, 0.667, 0.400, 0.200], [77, 93, 124, 186, 309, 615]),
+}
 
 
 def scenario(handler, load="saturated", cpus=8, threads="2x", extra="", **changes):

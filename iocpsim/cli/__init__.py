@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from cyclopts import CycloptsError
 
 from iocpsim.errors import InputError, WorkerLost
-from iocpsim.present.text import printable
+from iocpsim.present.words.text import printable
 
 from .commands import app
 

@@ -173,7 +173,7 @@ def cache(
     *, clear: Annotated[bool, Parameter(help="Delete every entry.", show_default=False)] = False
 ) -> None:
     """Show where finished replications are cached, or clear them."""
-    from iocpsim.experiment.cache import MOST_BYTES, Cache
+    from iocpsim.experiment.execute.cache import MOST_BYTES, Cache
 
     store = Cache()
     if clear:
@@ -184,13 +184,13 @@ def cache(
 
 
 def _load(source: str, assignments: list[str] | None) -> "Scenario":
-    from iocpsim.scenario.overrides import parse_assignments
+    from iocpsim.scenario.read.overrides import parse_assignments
 
     return iocpsim.load(source, parse_assignments(assignments or []))
 
 
 def _prepare(command: str, folder: Path) -> Path:
     """Find out now, not after the simulation, whether the results can be written."""
-    from iocpsim.present.files import folder_for
+    from iocpsim.present.output.files import folder_for
 
     return folder_for(command, folder).path

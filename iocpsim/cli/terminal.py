@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from iocpsim.present.text import printable
+from iocpsim.present.words.text import printable
 
 if TYPE_CHECKING:
     from iocpsim.experiment.sweep import Result
@@ -44,7 +44,7 @@ def show_table(result: Result) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from iocpsim.present.table import summary_table
+    from iocpsim.present.words.table import summary_table
 
     headings, rows = summary_table(result)
     columns = [Column(Text(printable(h)), justify="right", overflow="fold") for h in headings]

@@ -12,11 +12,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import Point
 
-from .estimate import Estimate
 from .exact import exact
-from .outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 
 _TIME_BINS = 80
 _Item = TypeVar("_Item")

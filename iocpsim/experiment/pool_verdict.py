@@ -5,14 +5,15 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.outcome import OK
 from iocpsim.scenario import POOL, Demand, Scenario, Setup
 
-from . import bottleneck, wording
-from .estimate import Estimate
+from . import wording
 from .exact import exact
-from .goals import ENOUGH, LATENCY_SLACK, NearBest
-from .outcome import OK
 from .points import PointResult
+from .replicate import bottleneck
+from .search.goals import ENOUGH, LATENCY_SLACK, NearBest
 
 
 def latency_column(points: list[PointResult], prefix: str = "") -> str:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from iocpsim.scenario import Scenario, as_scenario
 
 from . import tables
+from .execute.runner import OnProgress, running
 from .points import PointResult
-from .runner import OnProgress, running
 from .verdict import verdict
 
 if TYPE_CHECKING:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.scenario import CONCURRENCY, POOL, VARIANT, Demand, Scenario
 
-from . import bottleneck, pool_verdict, wording
-from .outcome import DEADLOCKED, OK, OVERLOADED
+from . import pool_verdict, wording
 from .points import PointResult, grouped, spread
 from .pool_verdict import latency_column
+from .replicate import bottleneck
 
 _MOST_SENTENCES = 8
 

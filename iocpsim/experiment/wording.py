@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 
+from iocpsim.measure.estimate import Estimate
 from iocpsim.scenario import UNLIMITED, format_time
-
-from .estimate import Estimate
 
 _NAMES = {
     "throughput_per_s": "throughput",

@@ -9,8 +9,8 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.sweep import as_html, run
 from iocpsim.scenario import Scenario
 
-from . import plot, style
-from .layout import short
+from .charts import plot, style
+from .charts.layout import short
 
 _QUICK = {"run.requests": 3000, "run.replications": 3}
 

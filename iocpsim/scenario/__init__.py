@@ -1,14 +1,14 @@
 """Scenario files: reading, checking and expanding them into the points of a sweep."""
 
-from .demand import Demand
-from .loader import as_scenario, bundled, from_text, load, starter
-from .loads import Load
 from .problems import Problem, ScenarioError
-from .schema import json_schema
-from .setup import Setup
-from .steps import Step
-from .sweep import CONCURRENCY, POOL, VARIANT, Axis, Point, Scenario
-from .times import Time
+from .read.loader import as_scenario, bundled, from_text, load, starter
+from .read.sweep import CONCURRENCY, POOL, VARIANT, Axis, Point, Scenario
+from .spec.demand import Demand
+from .spec.loads import Load
+from .spec.schema import json_schema
+from .spec.setup import Setup
+from .spec.steps import Step
+from .spec.times import Time
 from .units import UNLIMITED, format_time, parse_option_time
 
 __all__ = [

@@ -11,7 +11,7 @@ import numpy as np
 
 from iocpsim.kernel import Timer
 from iocpsim.scenario import Demand, Load
-from iocpsim.scenario.loads import Stretch
+from iocpsim.scenario.spec.loads import Stretch
 
 from .request import Request
 from .streams import Source, whole_numbers

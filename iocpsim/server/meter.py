@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from iocpsim.kernel import Thread
+from iocpsim.measure.histogram import Histogram
 from iocpsim.scenario import Demand
 
-from .histogram import Histogram
 from .server import Server
 
 _BUFFERED_LATENCIES = 10_000

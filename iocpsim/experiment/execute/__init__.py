@@ -1,0 +1,1 @@
+"""Many replications: workers and the cache."""

@@ -1,0 +1,1 @@
+"""One replication: how long it runs, and whether the server keeps up."""

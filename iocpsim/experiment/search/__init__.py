@@ -1,0 +1,1 @@
+"""Finding the setting that meets a goal."""

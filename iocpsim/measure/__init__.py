@@ -1,0 +1,1 @@
+"""What a run measures: metrics, percentiles, outcomes and estimates."""

@@ -1,0 +1,111 @@
+"""One row for each point: where the CPU time, a request's time and the packets went."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from iocpsim.experiment import wording
+from iocpsim.experiment.points import PointResult, spread
+from iocpsim.experiment.sweep import Result
+from iocpsim.measure.outcome import OK
+
+from . import style
+from .layout import point_label, title_of
+from .style import BLUE, GREEN, ORANGE, PALE, PINK, RED, SKY, Target, plain
+
+_MOST_ROWS = 48
+
+
+@style.styled
+def cpu_time(result: Result, ax: Target = None) -> Axes:
+    points, cell = _rows(result, ax, "Where the CPU time went")
+    busy, overhead, cache = _means(points, "cpu_busy", "switch_overhead", "cache_overhead")
+    parts = {
+        "handlers": (busy - overhead, BLUE),
+        "switches": (overhead - cache, RED),
+        "cache": (cache, ORANGE),
+        "idle": (1 - busy, PALE),
+    }
+    _stack(ax, cell, parts, "Share of all CPU time")
+    _notes(cell, [point.limited_by for point in points], "limited by")
+    return cell
+
+
+@style.styled
+def request_time(result: Result, ax: Target = None) -> Axes:
+    points, cell = _rows(result, ax, "Where a request's time went")
+    colours = {"queue": SKY, "ready": ORANGE, "cpu": BLUE, "blocked": PINK}
+    times = _means(points, *(f"time_{part}_s" for part in colours))
+    totals = np.where(times.sum(axis=0) > 0, times.sum(axis=0), np.nan)
+    names = ("in the queue", "ready", "on a CPU", "blocked, or\nawaiting I/O")
+    parts = dict(zip(names, zip(times / totals, colours.values(), strict=True), strict=True))
+    _stack(ax, cell, parts, "Share of the mean latency")
+    latencies = [style.quantity("latency_s", p["latency_mean_s"].mean) for p in points]
+    notes = [
+        latency if point.status == OK else point.status
+        for point, latency in zip(points, latencies, strict=True)
+    ]
+    _notes(cell, notes, "mean latency")
+    return cell
+
+
+@style.styled
+def packets_per_thread(result: Result, ax: Target = None) -> Axes:
+    points, cell = _rows(result, ax, "Packets per thread")
+    for row, point in enumerate(points):
+        if shares := point.thread_shares:
+            tops = row + 0.4 - 0.8 * np.array(shares) / shares[0]
+            edges = np.arange(len(shares) + 1) + 0.5
+            cell.stairs(tops, edges, baseline=row + 0.4, fill=True, color=GREEN)
+    most_used = max(len(point.thread_shares) for point in points)
+    largest_pool = max(point.setup.pool.least for point in points)
+    cell.set_xlim(0.5, max(most_used, min(largest_pool, max(16, 1.3 * most_used))) + 0.5)
+    cell.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    cell.set_xlabel("Threads, the busiest first (height: packets, relative to the busiest)")
+    used = [wording.quantity("threads_used", point["threads_used"].mean) for point in points]
+    _notes(cell, used, "threads used")
+    return cell
+
+
+def _rows(result: Result, target: Target, topic: str) -> tuple[list[PointResult], Axes]:
+    points = spread(result.points, _MOST_ROWS)
+    height = 1.7 + len(points) * (0.3 if len(points) < 16 else 0.19)
+    [ax] = style.grid(target, title_of(result, topic, len(points)), height)
+    ax.set_yticks(range(len(points)), [plain(point_label(result, p), 48, 1) for p in points])
+    ax.set_ylim(len(points) - 0.5, -0.5)
+    ax.tick_params(left=False)
+    ax.spines["left"].set_visible(False)
+    return points, ax
+
+
+def _means(points: list[PointResult], *columns: str) -> np.typing.NDArray[np.float64]:
+    return np.array([[point[column].mean for point in points] for column in columns])
+
+
+def _stack(
+    target: Target,
+    ax: Axes,
+    parts: dict[str, tuple[np.typing.NDArray[np.float64], str]],
+    label: str,
+) -> None:
+    reached = 0.0
+    for shares, colour in parts.values():
+        shares = np.nan_to_num(shares)
+        ax.barh(range(len(shares)), shares, left=reached, color=colour)
+        reached += shares  # type: ignore[assignment]
+    ax.set_xlim(0, 1)
+    style.show_unit(ax.xaxis, "%")
+    ax.set_xlabel(label)
+    style.legend(
+        target, ax, [Patch(color=colour, label=name) for name, (_, colour) in parts.items()]
+    )
+
+
+def _notes(ax: Axes, notes: list[str], heading: str) -> None:
+    """A column of text to the right of the rows."""
+    place = ax.get_yaxis_transform()
+    for row, note in enumerate(notes):
+        ax.text(1.01, row, plain(note, 24, 1), transform=place, va="center", fontsize=9)
+    ax.text(1.01, 1, heading, transform=ax.transAxes, va="bottom", fontsize=9, style="italic")

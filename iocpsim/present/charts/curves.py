@@ -1,0 +1,233 @@
+"""Summary columns against the swept keys, with their intervals and any exact curve."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from iocpsim.errors import InputError
+from iocpsim.experiment import wording
+from iocpsim.experiment.exact import exact
+from iocpsim.experiment.points import PointResult, spread
+from iocpsim.experiment.sweep import Result
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
+from iocpsim.scenario import POOL
+
+from . import style
+from .layout import Layout, Panel, checked_columns, key_title, points_in, short, title_of
+from .style import COLOURS, GREY, MARKERS, Drawn, Target, plain
+from .sweep_axis import SweepAxis
+
+_FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
+
+
+def throughput(result: Result, ax: Target = None) -> Drawn:
+    return columns(result, ["throughput_per_s"], ax, topic="Throughput")
+
+
+def overhead(result: Result, ax: Target = None) -> Drawn:
+    names = ["switch_overhead", "switches_per_request"]
+    if any(point.setup.machine.cache_refill for point in result.points):
+        names += ["cache_overhead", "threads_used"]
+    return columns(result, names, ax, topic="Context switches")
+
+
+def latency(result: Result, ax: Target = None) -> Drawn:
+    kinds = dict.fromkeys(kind for p in result.points for kind in p.setup.handler if kind)
+    prefixes = [f"{kind}." for kind in list(kinds)[:4]] or [""]
+    names = [f"{prefix}latency_{measure}_s" for prefix in prefixes for measure in ("mean", "p99")]
+    known = [name for name in names if any(point[name].known for point in result.points)]
+    return columns(result, known or ["latency_mean_s"], ax, topic="Latency")
+
+
+def resources(result: Result, ax: Target = None) -> Drawn:
+    found = list(dict.fromkeys(name for p in result.points for name in p.setup.resources))
+    names = [f"{name}.{measure}" for name in found[:4] for measure in ("use", "wait_mean_s")]
+    if not names:
+        raise InputError("this scenario has no resources to chart")
+    return columns(result, names, ax, topic="Resources")
+
+
+@style.styled
+def columns(
+    result: Result,
+    names: Sequence[str],
+    ax: Target = None,
+    *,
+    x: str | None = None,
+    by: str | None = None,
+    topic: str = "Results",
+) -> Drawn:
+    """Chart any summary columns. `x` and `by` choose the swept keys for the axis and the lines."""
+    names = checked_columns(result, names)
+    layout = Layout(result, x, by)
+    panels = layout.panels
+    numeric = layout.is_numeric(layout.x)
+    across = (
+        min(len(panels), 3 if len(panels) != 4 else 2) if len(panels) > 1 else min(len(names), 2)
+    )
+    per_name = math.ceil(len(panels) / across) * across if len(panels) > 1 else 1
+    rows = math.ceil(len(names) * per_name / across)
+    if numeric:
+        row_height = 4.2 if rows * across == 1 else 3.3 if rows == 1 else 2.7
+    else:
+        row_height = 1.1 + 0.33 * min(len(points_in(panels[:1])), 60)
+    title = title_of(result, topic, len(points_in(panels)))
+    axes = style.grid(ax, title, 0.5 + rows * row_height, rows, across)
+    used: list[Axes] = []
+    extras: dict[str, Line2D] = {}
+    for index, name in enumerate(names):
+        cells = axes[index * per_name :][: len(panels)]
+        for cell, panel in zip(cells, panels, strict=True):
+            cell.set_title(plain(panel.title, 90 // across))
+            if numeric:
+                extras |= _draw_lines(cell, layout, panel, name, across)
+            else:
+                _draw_bars(cell, layout, panel, name)
+        if numeric:
+            _share_y(cells, points_in(panels), name, across)
+        used += cells
+    for cell in set(axes) - set(used):
+        cell.set_visible(False)
+    handles = [
+        Line2D(
+            [], [], color=COLOURS[i], marker=MARKERS[i] if numeric else None, label=plain(label, 18)
+        )
+        for i, label in enumerate(panels[0].lines if layout.by else ())
+    ]
+    heading = plain(short(layout.by), 18) if layout.by else ""
+    style.legend(ax, used[-1], [*handles, *extras.values()], heading)
+    return style.drawn(used)
+
+
+def column_title(name: str, width: int = 32) -> str:
+    unit = {"/s": " (requests/s)", "s": "", "%": "", "": ""}[wording.unit_of(name)]
+    unit = " (share of CPU time)" if name.endswith("overhead") else unit
+    return plain(wording.capitalized(wording.name_of(name)) + unit, width)
+
+
+def _draw_lines(
+    ax: Axes, layout: Layout, panel: Panel, name: str, across: int
+) -> dict[str, Line2D]:
+    """Returns legend entries for any marks used besides the lines."""
+    everything = points_in([panel])
+    axis = SweepAxis(layout, everything)
+    extras = {}
+    for index, line in enumerate(panel.lines.values()):
+        line, colour = sorted(line, key=axis.of), COLOURS[index]
+        xs = [axis.of(point) for point in line]
+        mean, ci95 = np.array([point[name] for point in line]).T
+        exact_xs, exact_ys = _exact_curve(axis, line, name)
+        has_theory = any(name in point.exact for point in line)
+        ax.fill_between(xs, mean - ci95, mean + ci95, color=colour, alpha=0.15, linewidth=0)
+        marker = MARKERS[index] if len(line) < 40 or has_theory else None
+        width = 0 if all(name in point.exact for point in line) else 1.4
+        size = 4 + 3.5 * (1 - (index + 1) / len(panel.lines))  # a line hides none beneath it
+        ax.plot(xs, mean, color=colour, marker=marker, markersize=size, linewidth=width)
+        if has_theory:
+            ax.plot(
+                exact_xs,
+                exact_ys,
+                color=colour,
+                linestyle="--",
+                marker="_" * (len(line) < 2),
+                linewidth=1.2,
+            )
+            extras["exact"] = Line2D(
+                [], [], color=GREY, linestyle="--", label="exact, with\nfree switches"
+            )
+        for status, mark in _FAILURE_MARKERS.items():
+            for point in (point for point in line if point.status == status):
+                # On the point if it has a value, and otherwise off the top of the scale.
+                known = point[name].known
+                ax.plot(
+                    axis.of(point), point[name].mean if known else 1.02, mark, color=colour,
+                    markerfacecolor="none", markersize=13 if known else 6, clip_on=False,
+                    transform=ax.transData if known else ax.get_xaxis_transform(),
+                )  # fmt: skip
+                extras[status] = Line2D(
+                    [],
+                    [],
+                    color=GREY,
+                    marker=mark,
+                    markerfacecolor="none",
+                    linestyle="",
+                    label=status,
+                )
+    axis.draw(ax, layout.x_unit, everything[0].setup.machine.cpus, across)
+    ax.grid(axis="y")
+    return extras
+
+
+def _exact_curve(
+    axis: SweepAxis, line: list[PointResult], name: str
+) -> tuple[list[float], list[float]]:
+    """At the points, and between them too along a pool size or an arrival rate."""
+    curve = {axis.of(point): point.exact.get(name, math.nan) for point in line}
+    known = [point for point in line if name in point.exact]
+    if len(known) > 1 and "active_mean" not in known[0].exact:  # a Markov chain is slow to solve
+        first, last = known[0].setup, known[-1].setup
+        if axis.key == POOL:
+            for threads in map(round, np.geomspace(first.pool.threads, last.pool.threads, 40)):
+                value = exact(first.with_pool(threads)).get(name, math.nan)
+                curve[threads / axis.scale(known[0])] = value
+        elif axis.key == "load.rate":
+            for rate in np.linspace(first.load.rate or 0, last.load.rate or 0, 60).tolist():
+                load = first.load.model_copy(update={"rate": rate})
+                curve[rate] = exact(first.model_copy(update={"load": load})).get(name, math.nan)
+    return sorted(curve), [curve[x] for x in sorted(curve)]
+
+
+def _share_y(axes: list[Axes], points: list[PointResult], name: str, across: int) -> None:
+    unit = wording.unit_of(name)
+    known = [estimate for point in points if (estimate := point[name]).known]
+    low = min((estimate.mean for estimate in known), default=0)
+    high = max((mean + (ci95 if ci95 > 0 else 0) for mean, ci95 in known), default=0)
+    for index, ax in enumerate(axes):
+        if unit == "s" and 0 < 25 * low < high:
+            ax.set_yscale("log")
+            ax.set_ylim(low / 1.5, high * 2)
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 1e3 * low else (1,)))
+        else:
+            ax.set_ylim(0, 1.13 * high or 1)
+            ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        style.show_unit(ax.yaxis, unit)
+        if index % across == 0:
+            ax.set_ylabel(column_title(name, 28))
+        else:
+            ax.tick_params(labelleft=False)
+        if not known:
+            ax.set_yticks([])
+            ax.text(0.5, 0.5, "no value at any point", ha="center", transform=ax.transAxes)
+
+
+def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: str) -> None:
+    unit, thickness = wording.unit_of(name), 0.8 / len(panel.lines)
+    most = 60 // len(panel.lines)
+    for index, line in enumerate(panel.lines.values()):
+        for row, point in enumerate(spread(line, most)):
+            place = row + (index - (len(panel.lines) - 1) / 2) * thickness
+            mean, ci95 = np.nan_to_num(point[name])
+            ax.barh(place, mean, 0.9 * thickness, xerr=ci95 or None, color=COLOURS[index])
+            value = style.quantity(name, point[name].mean)
+            note = ", ".join(filter(None, (value, point.status * (point.status != OK))))
+            if name in point.exact:
+                note += f" (exact: {style.quantity(name, point.exact[name])})"
+            ax.annotate(
+                note or "too few samples", (mean + ci95, place), xytext=(4, 0),
+                textcoords="offset points", va="center", fontsize=9,
+            )  # fmt: skip
+    labels = [plain(layout.label(point, layout.x), 22) for point in spread(line, most)]
+    ax.set_yticks(range(len(labels)), labels)
+    ax.tick_params(left=False)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.set_xlim(0, max(ax.dataLim.x1, 0) * 1.45 or 1)
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    style.show_unit(ax.xaxis, unit)
+    ax.set_xlabel(column_title(name, 45))
+    ax.set_ylabel(plain(key_title(layout.x), 24))

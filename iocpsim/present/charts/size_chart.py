@@ -1,0 +1,78 @@
+"""The settings that a sizing search tried, against its goal."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
+
+from iocpsim.experiment import wording
+from iocpsim.experiment.points import spread
+from iocpsim.experiment.search.sizing import Answer, Sizing
+
+from . import style
+from .curves import column_title
+from .style import COLOURS, GREEN, GREY, MARKERS, Drawn, Target, plain
+
+
+@style.styled
+def sizing(result: Sizing, ax: Target = None) -> Drawn:
+    answers = spread(result.answers, 6)
+    height = 4.6 if len(answers) == 1 else 0.5 + 2.9 * len(answers)
+    axes = style.grid(ax, f"Sizing: {result.scenario.name}", height, len(answers))
+    for cell, answer in zip(axes, answers, strict=True):
+        _draw(cell, answer)
+    return style.drawn(axes)
+
+
+def _draw(ax: Axes, answer: Answer) -> None:
+    search = answer.search
+    handles: list[Artist] = []
+    failed = sorted({s.threads for s in search.trials if search.failure(s)})
+    for index, limit in enumerate(
+        sorted({s.concurrency for s in search.trials}, key=lambda c: c != search.setup.machine.cpus)
+    ):
+        tried = sorted(s for s in search.trials if s.concurrency == limit and not search.failure(s))
+        if tried and index < len(COLOURS):
+            mean, ci95 = np.array([search.estimate(setting) for setting in tried]).T
+            threads = [setting.threads for setting in tried]
+            label = f"concurrency {wording.concurrency(limit)}"
+            handles += ax.plot(
+                threads, mean, f"-{MARKERS[index]}", color=COLOURS[index], label=label, lw=1, ms=4
+            )
+            ax.vlines(threads, mean - ci95, mean + ci95, color=COLOURS[index])
+    if failed:
+        handles += ax.plot(
+            failed, [0.97] * len(failed), "x", color=GREY, transform=ax.get_xaxis_transform(),
+            label="overloaded or deadlocked",
+        )  # fmt: skip
+    handles.append(ax.axhline(search.threshold, color="black", linewidth=0.8, label="goal"))
+    for (rule, setting), dashes in zip(answer.rules.items(), (":", "-."), strict=False):
+        label = plain(f"{rule}: {setting.threads:,}", 32)
+        handles.append(ax.axvline(setting.threads, color=GREY, linestyle=dashes, label=label))
+    if answer.setting:
+        label = f"answer: {wording.threads(answer.setting.threads)}"
+        handles.append(
+            ax.axvline(answer.setting.threads, color=GREEN, label=label, lw=5, alpha=0.35, zorder=1)
+        )
+    ax.set_xscale("log")
+    ax.xaxis.set_major_locator(
+        LogLocator(
+            subs=(1, 2, 5)
+            if math.log10(ax.dataLim.x1 / ax.dataLim.x0) > 1.3
+            else (1, 1.5, 2, 3, 4, 6, 8)
+        )
+    )
+    if ax.dataLim.y1 > 5 * search.threshold > 0:  # or the goal would lie flat on the axis
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(0, 1.15 * max(search.threshold, ax.dataLim.y1) or 1)
+    style.show_unit(ax.xaxis, "")
+    style.show_unit(ax.yaxis, wording.unit_of(search.goal.column))
+    ax.set_xlabel("Pool size (threads)")
+    ax.set_ylabel(column_title(search.goal.column))
+    ax.set_title(plain(answer.label, 70))
+    style.legend(ax, ax, handles)

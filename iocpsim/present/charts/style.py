@@ -1,0 +1,145 @@
+"""What all charts share: colours, fonts, units on axes, and where they are drawn."""
+
+from __future__ import annotations
+
+import textwrap
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from io import BytesIO
+from typing import Any, ParamSpec, TypeAlias, TypeVar
+
+import matplotlib
+from matplotlib import font_manager, ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from iocpsim.experiment import wording
+from iocpsim.present.words.text import printable
+from iocpsim.scenario import format_time
+
+#: Where a chart goes: in place of an Axes, over a whole Figure, or (None) in a new pyplot figure.
+Target: TypeAlias = Axes | Figure | None
+Drawn: TypeAlias = Axes | list[Axes]
+
+# Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PINK, SKY, GREY, PALE = "#CC79A7", "#56B4E9", "#666666", "#E4E4E4"
+COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, "black", GREY)
+MARKERS = "osD^vPX*"
+WIDTH = 9.0  # inches
+
+_WIDE_FONTS = ("Microsoft YaHei", "PingFang SC", "Noto Sans CJK SC", "WenQuanYi Micro Hei")
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+@cache
+def _settings() -> Any:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return {
+        "font.family": ["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed)],
+        "font.size": 10,
+        "text.usetex": False,
+        "text.parse_math": True,  # `plain` escapes dollar signs on this assumption
+        "axes.titlesize": 10,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "grid.color": PALE,
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+        "legend.title_fontsize": 9,
+        "xtick.labelsize": 9,
+        "ytick.labelsize": 9,
+    }
+
+
+def styled(draw: Callable[_P, _R]) -> Callable[_P, _R]:
+    @wraps(draw)
+    def in_style(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        # rc_context would also undo Jupyter's set-up of pyplot, which the first figure triggers.
+        before = {key: matplotlib.rcParams[key] for key in _settings()}
+        matplotlib.rcParams.update(_settings())
+        try:
+            return draw(*args, **kwargs)
+        finally:
+            matplotlib.rcParams.update(before)
+
+    return in_style
+
+
+def plain(text: str, width: int = 80, lines: int = 2) -> str:
+    """Users' text, wrapped, and with its dollar signs kept from starting a formula."""
+    wrapped = textwrap.wrap(printable(text), width) or [""]
+    ending = "…" if len(wrapped) > lines else ""
+    return ("\n".join(wrapped[:lines]) + ending).replace("$", r"\$")
+
+
+def grid(
+    target: Target, title: str, height: float, rows: int = 1, columns: int = 1, **layout: Any
+) -> list[Axes]:
+    """The axes to draw on, row by row."""
+    if isinstance(target, Axes):
+        place = target.get_subplotspec()
+        if rows == columns == 1 or place is None:
+            return [target] * (rows * columns)
+        figure, cells = target.figure, place.subgridspec(rows, columns, **layout)
+        target.remove()
+        return [figure.add_subplot(cells[index]) for index in range(rows * columns)]
+    if target is None:
+        from matplotlib import pyplot  # only here, so that saving files never starts a GUI toolkit
+
+        target = pyplot.figure()
+    target.set_size_inches(WIDTH, height)
+    target.set_layout_engine("constrained")
+    target.suptitle(plain(title, 85, 3), x=0.01, ha="left", fontsize=12)
+    return list(target.subplots(rows, columns, squeeze=False, gridspec_kw=layout).flat)
+
+
+def legend(target: Target, ax: Axes, handles: Sequence[Artist], title: str = "") -> None:
+    """Beside the chart, where it hides nothing."""
+    # Labels are passed apart from handles, or those that start with _ would be dropped.
+    labels = [str(handle.get_label()).replace("_", "\u200b_", 1) for handle in handles]
+    if not handles:
+        return
+    if isinstance(target, Axes):
+        ax.legend(
+            handles, labels, title=title, alignment="left", loc="upper left", bbox_to_anchor=(1, 1)
+        )
+    else:
+        ax.figure.legend(handles, labels, title=title, alignment="left", loc="outside right center")
+
+
+def drawn(axes: list[Axes]) -> Drawn:
+    return axes[0] if len(axes) == 1 else axes
+
+
+def quantity(column: str, value: float) -> str:
+    return wording.quantity(column, value).replace("us", "µs")
+
+
+def tick_label(value: float, unit: str) -> str:
+    if unit == "s":
+        return format_time(value, "µs")
+    if unit == "%":
+        return f"{100 * value:.3g}%"
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def show_unit(axis: Axis, unit: str) -> None:
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: tick_label(value, unit)))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+@styled
+def png(draw: Callable[[Figure], object], dpi: int = 120) -> bytes:
+    figure, content = Figure(), BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a box is all that can be done
+        draw(figure)
+        figure.savefig(content, format="png", dpi=dpi, metadata={"Software": None})
+    return content.getvalue()

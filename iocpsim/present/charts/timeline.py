@@ -1,0 +1,137 @@
+"""The timeline: lanes for CPUs and threads, above the port's queue and its count."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from iocpsim.experiment.points import spread
+from iocpsim.kernel import UNLIMITED
+from iocpsim.present.replay.lanes import Lanes, Span
+
+from . import style
+from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plain
+
+if TYPE_CHECKING:
+    from iocpsim.present.replay.recording import Recording
+
+_COLOURS = {"running": BLUE, "switching": "black", "ready": ORANGE, "blocked": PINK, "parked": PALE}
+_MOST_LANES = 64
+_COLUMNS = 1000  # about one for each pixel across
+
+
+@style.styled
+def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
+    lanes = recording.lanes
+    cpus = {f"CPU {number}": spans for number, spans in enumerate(lanes.cpus[:_MOST_LANES])}
+    # Where there are too many threads, those that did nothing are the ones left out.
+    busy = set(sorted(lanes.threads, key=lambda t: len(lanes.threads[t]) < 2)[:_MOST_LANES])
+    threads = [(thread.name, spans) for thread, spans in lanes.threads.items() if thread in busy]
+    lane_height = 0.3 if len(cpus) + len(threads) <= 12 else 0.19 if len(threads) <= 32 else 0.13
+    resources = list(lanes.resources.items())[:3]
+    heights = [lane_height * max(len(group), 2) for group in (cpus, threads)]
+    heights += [0.75, 1.0] * len(lanes.ports) + [0.75] * len(resources)
+    axes = style.grid(ax, recording.title, sum(heights) + 1.5, len(heights), height_ratios=heights)
+    _draw_lanes(axes[0], lanes, list(cpus.items()), lane_height, by_thread=True)
+    _draw_lanes(axes[1], lanes, threads, lane_height, by_thread=False)
+    axes[0].set_ylabel(_count("CPUs", len(cpus), len(lanes.cpus)))
+    axes[1].set_ylabel(_count("Threads", len(threads), len(lanes.threads)))
+    counters = iter(axes[2:])
+    for number, port in enumerate(lanes.ports):
+        whose = f"\n{plain(port.name, 12, 1)}" if len(lanes.ports) > 1 else ""
+        _draw_counter(next(counters), lanes, lanes.queue[number], f"Queue{whose}", SKY)
+        _draw_counter(
+            next(counters), lanes, lanes.active[number], f"Active{whose}", GREEN, port.limit
+        )
+    for name, values in resources:
+        _draw_counter(next(counters), lanes, values, f"{plain(name, 10, 1)}\nin use", GREY)
+    _draw_time_axis(axes, lanes)
+    handles = [Patch(color=colour, label=state) for state, colour in _COLOURS.items()]
+    extras = [
+        Line2D([], [], color="black", ls="--", lw=1, label="limit"),
+        Patch(color=RED, label="overshoot"),
+    ]
+    style.legend(ax, axes[0], [*handles, *extras], "Numbers are\npackets")
+    return axes
+
+
+def _count(what: str, shown: int, total: int) -> str:
+    return what if shown == total else f"{what} ({shown} of {total:,})"
+
+
+def _draw_lanes(
+    ax: Axes, lanes: Lanes, rows: list[tuple[str, list[Span]]], height: float, by_thread: bool
+) -> None:
+    window = max(1, lanes.end - lanes.start)
+    boxes, colours, edges = [], [], []
+    for row, (_, spans) in enumerate(rows):
+        for span in _visible(spans, lanes.start, window):
+            start, end = span.start, max(span.end, span.start + window / _COLUMNS)
+            boxes.append(
+                [(start, row - 0.4), (end, row - 0.4), (end, row + 0.4), (start, row + 0.4)]
+            )
+            colours.append(_COLOURS.get(span.state, PINK))
+            share = (span.end - span.start) / window
+            edges.append(0.6 if share > 0.008 else 0)
+            label = span.thread.name if by_thread else str(span.packet or "")
+            if label and span.state != "switching" and share > 0.008 + 0.011 * len(label):
+                ax.text(
+                    (start + end) / 2, row, plain(label, 20, 1), ha="center", va="center_baseline",
+                    fontsize=6 if height < 0.15 else 8,
+                    color="white" if span.state == "running" else "black",
+                )  # fmt: skip
+    ax.add_collection(
+        PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=edges)
+    )
+    labels = [plain(name, 12, 1) for name, _ in rows]
+    ax.set_yticks(range(len(rows)), labels, fontsize=7 if height < 0.15 else 9)
+    ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
+    ax.tick_params(left=False)
+    ax.spines["left"].set_visible(False)
+
+
+def _visible(spans: list[Span], start: int, window: int) -> list[Span]:
+    """All the spans or, if they outnumber the pixels, the one under the middle of each pixel."""
+    if len(spans) <= _COLUMNS:
+        return spans
+    middles = (start + (column + 0.5) * window / _COLUMNS for column in range(_COLUMNS))
+    found = ((spans[bisect_right(spans, at, key=lambda s: s.start) - 1], at) for at in middles)
+    return list(dict.fromkeys(span for span, at in found if span.start <= at < span.end))
+
+
+def _draw_counter(
+    ax: Axes, lanes: Lanes, values: dict[int, int], label: str, colour: str, limit: int = UNLIMITED
+) -> None:
+    changes = spread(list(values.items()), 5 * _COLUMNS)
+    times, levels = np.array([*changes, (lanes.end, changes[-1][1])], dtype=float).T
+    ax.fill_between(times, np.minimum(levels, limit), step="post", color=colour, linewidth=0)
+    top = max(levels.max(), 1)
+    if limit < 4 * top + 64:
+        ax.fill_between(
+            times, limit, np.maximum(levels, limit), step="post", color=RED, linewidth=0
+        )
+        ax.axhline(limit, color="black", linestyle="--", linewidth=1)
+        top = max(top, limit)
+    ax.set_ylim(0, top * 1.15)
+    ax.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+    ax.set_ylabel(label)
+
+
+def _draw_time_axis(axes: list[Axes], lanes: Lanes) -> None:
+    window = max(1, lanes.end - lanes.start)
+    units = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
+    unit, size = next((unit, size) for unit, size in units if window >= size)
+    for ax in axes:
+        ax.set_xlim(lanes.start, lanes.start + window)
+        ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda time, _: f"{time / size:,.12g}"))
+        ax.tick_params(labelbottom=ax is axes[-1])
+    axes[-1].set_xlabel(f"Time ({unit})")
+    axes[0].figure.align_ylabels(axes)

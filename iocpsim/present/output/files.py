@@ -1,0 +1,84 @@
+"""The files that each command writes."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from iocpsim import __version__
+from iocpsim.errors import InputError
+from iocpsim.experiment import tables
+from iocpsim.experiment.search.sizing import Sizing
+from iocpsim.experiment.sweep import Result
+from iocpsim.present.charts import plot, style
+from iocpsim.present.replay import perfetto
+from iocpsim.present.replay.recording import Recording
+
+from . import report
+from .folder import Folder
+
+_NAMES = {
+    "run": ["summary.csv", "replications.csv", "resolved.yaml", "report.html", *report.CHARTS],
+    "trace": ["timeline.png", "replay.html", "trace.json", "trace-resolved.yaml"],
+    "size": ["size.json", "size.png", "size-resolved.yaml"],
+}
+
+
+def folder_for(command: str, path: str | os.PathLike[str]) -> Folder:
+    return Folder(path, command, _NAMES[command])
+
+
+def save(what: Result | Recording | Sizing, folder: str | os.PathLike[str]) -> list[Path]:
+    """Write what `iocpsim run`, `trace` or `size` would, and return the paths."""
+    if isinstance(what, Result):
+        command, files = "run", _of_run(what)
+    elif isinstance(what, Recording):
+        command, files = "trace", _of_trace(what)
+    elif isinstance(what, Sizing):
+        command, files = "size", _of_sizing(what)
+    else:
+        raise InputError(f"save takes what run, trace or size returns, not a {type(what).__name__}")
+    folder_for(command, folder).write(
+        {
+            name: content if isinstance(content, bytes) else content.encode("utf-8", "replace")
+            for name, content in files.items()
+        }
+    )
+    return [Path(folder, name) for name in files]
+
+
+def _of_run(result: Result) -> dict[str, str | bytes]:
+    names = [name for name, chart in report.CHARTS.items() if chart.applies(result)]
+    pictures = {name: report.draw_chart(name, result) for name in names}
+    return {
+        "report.html": report.page(result, pictures),
+        "summary.csv": _for_excel(tables.summary_csv(result.points)),
+        "replications.csv": _for_excel(tables.replications_csv(result.points)),
+        "resolved.yaml": result.scenario.to_yaml(),
+        **pictures,
+    }
+
+
+def _for_excel(csv: str) -> str:
+    """Excel takes a file for UTF-8 only if it has a byte-order mark."""
+    return csv if csv.isascii() else "\ufeff" + csv
+
+
+def _of_trace(recording: Recording) -> dict[str, str | bytes]:
+    files: dict[str, str | bytes] = {
+        "replay.html": recording.replay(),
+        "timeline.png": style.png(lambda figure: plot.timeline(recording, figure)),
+        "trace.json": perfetto.chrome_trace(recording.lanes, recording.title),
+    }
+    if recording.scenario:
+        files["trace-resolved.yaml"] = recording.scenario.to_yaml()
+    return files
+
+
+def _of_sizing(sizing: Sizing) -> dict[str, str | bytes]:
+    return {
+        "size.json": json.dumps(sizing.to_dict() | {"version": __version__}, indent=2) + "\n",
+        "size.png": style.png(lambda figure: plot.sizing(sizing, figure)),
+        "size-resolved.yaml": sizing.scenario.to_yaml(),
+    }

@@ -1,0 +1,1 @@
+"""The views of a trace, besides its timeline."""

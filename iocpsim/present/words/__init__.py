@@ -1,0 +1,1 @@
+"""Everything that results say in English. Nothing is decided here."""

@@ -1,0 +1,97 @@
+"""pydantic's errors in a scenario writer's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from iocpsim.scenario.problems import KeyPath, Refusal, shown, suggest, value_at
+from iocpsim.scenario.spec.fields import Section
+from iocpsim.scenario.spec.setup import Setup
+
+_EXAMPLES = {
+    "machine": "machine: {cpus: 8}",
+    "cpus": "cpus: 8",
+    "load": "load: saturated",
+    "handler": "handler: [{cpu: 100us}]",
+}
+_MISTAKEN_KEYS = {  # where the nearest spelling would mislead
+    "min_threads": "`threads` is the minimum",
+    "wait": "did you mean `block`, or `async`?",
+    **dict.fromkeys(("p90", "p95", "p999"), "a lognormal needs `p50` and `p99`; or list `samples`"),
+}
+_TOP_LEVEL = ("name", "question", "params", "sweep", "variants")
+
+
+def diagnose(error: ValidationError, settings: object) -> Iterator[tuple[KeyPath, str]]:
+    for details in error.errors():
+        cause = details.get("ctx", {}).get("error")
+        location = details["loc"] + (cause.key if isinstance(cause, Refusal) else ())
+        pointed = details["type"] == "missing" or isinstance(cause, Refusal)
+        yield _as_written(location, settings, pointed), str(cause or _explain(details))
+
+
+def _as_written(location: KeyPath, data: Any, keep_absent: bool) -> KeyPath:
+    """Drop the parts of a path that only expanding a short form put there."""
+    path: list[str | int] = []
+    for index, part in enumerate(location):
+        if (isinstance(data, dict) and part in data) or (
+            isinstance(data, list) and isinstance(part, int)
+        ):
+            path.append(part)
+            data = value_at(data, (part,))
+        elif keep_absent and not isinstance(data, list):
+            return (*path, *location[index:])
+    return tuple(path)
+
+
+def _explain(details: ErrorDetails) -> str:
+    location, value, context = details["loc"], details["input"], details.get("ctx", {})
+    match details["type"]:
+        case "missing":
+            example = _EXAMPLES.get(str(location[-1]))
+            return "is required" + (f", as in `{example}`" if example else "")
+        case "extra_forbidden":
+            return f"is an unknown key; {_right_key(location)}"
+        case "too_short":
+            return f"{shown(value)} is too short; expected {context['min_length']} or more entries"
+        case "too_long":
+            return f"{shown(value)} is too long; the limit is {context['max_length']} entries"
+        case "list_type":
+            return f"{shown(value)} is not a list; write [A, B], or one `- item` a line"
+        case "dict_type" | "model_type" if isinstance(value, str) and ":" in value:
+            return f"{shown(value)} needs a space after its colon"
+        case "dict_type" | "model_type":
+            section = _section_at(location)
+            keys = f" with keys such as `{section.key_names()[0]}`" if section else ""
+            return f"{shown(value)} is not a mapping of `key: value` pairs{keys}"
+    return f"{shown(value)} is wrong: {details['msg']}"
+
+
+def _right_key(location: KeyPath) -> str:
+    if advice := _MISTAKEN_KEYS.get(str(location[-1])):
+        return advice
+    for name, field in Setup.model_fields.items():
+        home = _section_in(field.annotation)
+        if home and location[-1] in home.key_names() and name != "handler":
+            return f"it belongs under `{name}`"
+    section = _section_at(location[:-1]) or Setup
+    return suggest(location[-1], [*section.key_names(), *(_TOP_LEVEL if section is Setup else ())])
+
+
+def _section_at(location: KeyPath) -> type[Section] | None:
+    section: type[Section] | None = Setup
+    for before, part in zip((None, *location), location, strict=False):
+        if section and before != "handler" and part in section.key_names():
+            fields = dict(zip(section.key_names(), section.model_fields.values(), strict=True))
+            section = _section_in(fields[str(part)].annotation)
+    return section
+
+
+def _section_in(annotation: object) -> type[Section] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)

@@ -1,0 +1,108 @@
+"""One point in the making: the file's settings, with overrides and params applied."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import KeyPath, Problem, Refusal, ScenarioError, shown, suggest
+from iocpsim.scenario.spec.demand import Demand
+from iocpsim.scenario.spec.setup import Setup
+from iocpsim.scenario.units import parse_count
+
+from .diagnosis import diagnose
+from .document import Document
+
+PARAM = re.compile(r"\$([\w-]+)")
+_NOT_SETTINGS = ("name", "question", "params", "sweep", "variants", "written_by")
+
+
+class Override(NamedTuple):
+    key: KeyPath
+    value: object
+    origin: KeyPath  # where the value stands in the document
+
+
+def with_value(data: Any, key: KeyPath, value: object) -> Any:
+    """A copy of `data` with `value` at `key`. Lists are indexed from 0."""
+    if not key:
+        return value
+    head = str(key[0])
+    if isinstance(data, list):
+        if not (head.isdecimal() and len(head) < 9 and int(head) < len(data)):
+            raise ValueError(f"`{head}` is not a place in a list; expected 0 to {len(data) - 1}")
+        items = list(data)
+        items[int(head)] = with_value(data[int(head)], key[1:], value)
+        return items
+    mapping = data if isinstance(data, dict) else {}
+    return mapping | {head: with_value(mapping.get(head), key[1:], value)}
+
+
+class Draft:
+    def __init__(self, document: Document, overrides: list[Override]) -> None:
+        self._document = document
+        self._problems: list[Problem] = []
+        # For errors: each key that came from elsewhere in the document, and from where.
+        self._overridden = [(override.key, override.origin) for override in overrides]
+        self._substituted: list[tuple[KeyPath, KeyPath]] = []
+        self._undefined: set[KeyPath] = set()
+        data = document.data
+        for key, value, origin in overrides:
+            try:
+                data = with_value(data, key, value)
+            except ValueError as error:
+                self._problems.append(Problem(document.place(origin[:-1]), key, str(error)))
+        self._params = data.get("params") if isinstance(data.get("params"), dict) else {}
+        settings = {key: value for key, value in data.items() if key not in _NOT_SETTINGS}
+        self._settings = self.substitute(settings, ())
+
+    def substitute(self, value: Any, path: KeyPath) -> Any:
+        if isinstance(value, dict):
+            return {key: self.substitute(item, (*path, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.substitute(item, (*path, index)) for index, item in enumerate(value)]
+        if isinstance(value, str) and (match := PARAM.fullmatch(value)):
+            if match[1] in self._params:
+                self._substituted.append((path, ("params", match[1])))
+                return self._params[match[1]]
+            known = suggest(match[1], self._params)
+            self._report(path, f"{shown(value)} is not under `params`; {known}")
+            self._undefined.add(path)
+        return value
+
+    def finish(self) -> Setup:
+        """The checked setup, or a ScenarioError with all that is wrong with it."""
+        try:
+            setup = Setup.model_validate(self._settings, context=self._context())
+            Demand(setup).check()
+        except ValidationError as error:
+            for key, message in diagnose(error, self._settings):
+                if key not in self._undefined:
+                    self._report(key, message)
+        except Refusal as refusal:
+            self._report(refusal.key, str(refusal))
+        if self._problems:
+            raise ScenarioError(self._problems)
+        return setup
+
+    def _context(self) -> dict[str, object]:
+        """What some fields need to know about others. If wrong, those say so themselves."""
+        cpus, resources = 1, self._settings.get("resources")
+        with suppress(ValueError, LookupError, TypeError):
+            cpus = parse_count(self._settings["machine"]["cpus"], 1, limits.CPUS)
+        return {"cpus": cpus, "resources": resources if isinstance(resources, dict) else {}}
+
+    def _report(self, key: KeyPath, message: str) -> None:
+        origin = _trace_back(_trace_back(key, self._substituted), self._overridden)
+        self._problems.append(Problem(self._document.place(origin), key, message))
+
+
+def _trace_back(key: KeyPath, moves: list[tuple[KeyPath, KeyPath]]) -> KeyPath:
+    for target, origin in reversed(moves):
+        if list(map(str, key[: len(target)])) == list(map(str, target)):
+            return origin + key[len(target) :]
+    return key

@@ -1,0 +1,218 @@
+"""A whole scenario: its variants and swept keys, expanded into points."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+from iocpsim import __version__
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Problem, ScenarioError, dotted, shown, value_at
+from iocpsim.scenario.spec.setup import Machine, Pool, Port, Run, Setup
+from iocpsim.scenario.units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
+
+from . import overrides
+from .document import Document, key_path, write
+from .draft import Draft, Override
+from .overrides import VARIANT as VARIANT
+
+POOL, CONCURRENCY = "pool.threads", "port.concurrency"
+
+
+class Axis(NamedTuple):
+    """A swept key, or `variant`, with its values as they were written."""
+
+    key: str
+    labels: list[str]
+    unit: str  # of the resolved values: "s", "/s" or ""
+
+
+@dataclass(frozen=True)
+class Point:
+    setup: Setup
+    levels: tuple[int, ...]  # an index into each axis
+    values: dict[str, str | float]  # by axis; 2x is a count, and times are in seconds
+
+
+class Scenario:
+    """A checked scenario. `points` has every combination, the last axis varying fastest."""
+
+    def __init__(self, document: Document, stem: str) -> None:
+        self._document = document
+        self.stem = stem
+        problems = [*document.problems, *_check_outline(document)]
+        self.name = str(document.data.get("name") or stem)
+        self.question = str(document.data.get("question") or "").strip()
+        choices = _choices(document, problems)
+        _check_size(document, choices, problems)
+        self.points: list[Point] = []
+        for levels in product(*(range(len(options)) for options in choices.values())):
+            chosen = {key: choices[key][level] for key, level in zip(choices, levels, strict=True)}
+            draft = Draft(document, [o for choice in chosen.values() for o in choice.overrides])
+            try:
+                setup = draft.finish()
+            except ScenarioError as error:
+                problems += error.problems
+                continue
+            values = {key: _resolve(key, choice.value, setup) for key, choice in chosen.items()}
+            self.points.append(Point(setup, levels, values))
+        if problems:
+            raise ScenarioError(problems)
+        self.axes = [
+            Axis(key, [_label(choice.value) for choice in options], _unit(key, options))
+            for key, options in choices.items()
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Scenario {self.name!r}, {len(self.points)} points>"
+
+    def set(self, changes: Mapping[str, object]) -> Scenario:
+        """A copy with dotted keys changed, as by `--set`."""
+        return Scenario(overrides.apply(self._document, changes), self.stem)
+
+    def without_sweep_of(self, *keys: str) -> Scenario:
+        data = self._document.data
+        return self.set(
+            {key: data["sweep"][key][0] for key in keys if key in (data.get("sweep") or ())}
+        )
+
+    def describe(self, point: Point, skip: tuple[str, ...] = ()) -> str:
+        """Such as "async, pool.threads 2x"."""
+        return ", ".join(
+            axis.labels[level] if axis.key == VARIANT else f"{axis.key} {axis.labels[level]}"
+            for axis, level in zip(self.axes, point.levels, strict=True)
+            if axis.key not in skip
+        )
+
+    def to_yaml(self) -> str:
+        """The scenario with its defaults written out: running it gives the same results."""
+        data = {"written_by": "", "name": self.name} | self._document.data
+        data["written_by"] = f"iocpsim {__version__}"
+        defaults = {"machine": _defaults(Machine), "port": _defaults(Port), "run": _defaults(Run)}
+        if all(point.setup.pool.policy == "fixed" for point in self.points):
+            defaults["pool"] = {"threads": _defaults(Pool)["threads"]}
+        else:  # these defaults depend on the policy
+            del defaults["port"]["concurrency"]
+        for section, values in defaults.items():
+            if isinstance(given := data.get(section) or {}, dict):
+                data[section] = given | {k: v for k, v in values.items() if k not in given}
+        return write(data)
+
+
+class _Choice(NamedTuple):
+    value: object
+    overrides: list[Override]
+
+
+def _check_outline(document: Document) -> Iterator[Problem]:
+    data = document.data
+    for key in ("name", "question"):
+        if isinstance(data.get(key), dict | list):
+            yield document.problem((key,), f"{shown(data[key])} is not text; put it in quotes")
+    for key in ("params", "sweep", "variants"):
+        if not isinstance(data.get(key), dict | None):
+            yield document.problem(
+                (key,), f"{shown(data[key])} is not a mapping of `key: value` pairs"
+            )
+
+
+def _choices(document: Document, problems: list[Problem]) -> dict[str, list[_Choice]]:
+    """The options along each axis. Those that cannot be used are reported and left out."""
+    variants, sweep = (
+        value if isinstance(value := document.data.get(key), dict) else {}
+        for key in ("variants", "sweep")
+    )
+    choices: dict[str, list[_Choice]] = {}
+    for name, variant in variants.items():
+        if not isinstance(variant, dict | None):
+            message = f"{shown(variant)} is not a mapping of the keys that this variant changes"
+            problems.append(document.problem(("variants", name), message))
+            continue
+        changes = [
+            Override(key, value_at(variant, path), ("variants", name, *path))
+            for key, path in overrides.variant_keys(variant or {}).items()
+        ]
+        for key, _, origin in changes:
+            clash = "is also swept; keep one of the two" if dotted(key) in sweep else None
+            if reason := _futile(dotted(key), document) or clash:
+                problems.append(document.problem(origin, reason))
+        choices.setdefault(VARIANT, []).append(_Choice(name, changes))
+    for key, values in sweep.items():
+        reason = _futile(key, document)
+        if not isinstance(values, list) or not values:
+            reason = f"{shown(values)} is not a list of values to try, such as [1x, 2x, 4x]"
+        if reason:
+            problems.append(document.problem(("sweep", key), reason))
+        else:
+            choices[key] = [
+                _Choice(value, [Override(key_path(key), value, ("sweep", key, index))])
+                for index, value in enumerate(values)
+            ]
+    return choices
+
+
+def _futile(key: str, document: Document) -> str | None:
+    path = key_path(key)
+    if path[0] in ("name", "question", "sweep", "variants", VARIANT):
+        return "cannot differ between points"
+    return overrides.unused_param(path, document.data)
+
+
+def _check_size(
+    document: Document, choices: Mapping[str, list[_Choice]], problems: list[Problem]
+) -> None:
+    points = math.prod(map(len, choices.values()))
+    values = sum(path[:1] not in (("sweep",), ("variants",)) for path in document.places)
+    if points > limits.POINTS:
+        message = f"has {points:,} points; the limit is {limits.POINTS:,}"
+    elif points * values > limits.VALUES_IN_SWEEP:
+        message = (
+            f"has {points:,} points of {values:,} values each; "
+            f"the limit is {limits.VALUES_IN_SWEEP:,} values in all"
+        )
+    else:
+        return
+    raise ScenarioError([*problems, document.problem(("sweep",), message)])
+
+
+def _label(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_label(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_label, value)) + "]"
+    return str(value)
+
+
+def _resolve(key: str, value: object, setup: Setup) -> str | float:
+    if key == CONCURRENCY:
+        return "unlimited" if setup.port.concurrency == UNLIMITED else setup.port.concurrency
+    if key == "machine.quantum":
+        return setup.machine.quantum / 1e9
+    if key in ("port.wake_order", "pool.policy"):
+        return str(value).strip().casefold()
+    if key != VARIANT:
+        with suppress(ValueError):
+            return parse_count(value, 0, 2**63, setup.machine.cpus)
+        with suppress(ValueError):
+            return parse_time(value) / 1e9
+        for parse in (parse_rate, parse_number):
+            with suppress(ValueError):
+                return parse(value)
+    return _label(value)
+
+
+def _unit(key: str, options: list[_Choice]) -> str:
+    for unit, parse in (("s", parse_time), ("/s", parse_rate)):
+        with suppress(ValueError):
+            if key != VARIANT and max(parse(choice.value) for choice in options):
+                return unit
+    return ""
+
+
+def _defaults(section: type[Machine | Port | Pool | Run]) -> dict[str, Any]:
+    fields = section.model_fields
+    return {key: field.default for key, field in fields.items() if not field.is_required()}

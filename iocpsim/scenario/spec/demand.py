@@ -1,0 +1,135 @@
+"""What a setup's requests ask for, known before any simulation, and whether that can be run."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection
+from itertools import takewhile
+
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Refusal
+
+from .setup import Setup
+from .steps import KEEP_THE_THREAD, TIMED_STEPS, Step, flatten, timed
+
+
+class Demand:
+    """Means per request, in ns. They leave out switches, cache refills and all queueing."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self._kinds = [
+            (share, setup.handler[name].steps)
+            for name, share in setup.shares.items()
+            if share or setup.load.arrivals
+        ]
+        overhead = setup.port.dequeue_cost / setup.port.batch
+        if setup.pool.policy == "per_request":
+            overhead += setup.pool.create_cost
+        self.cpu = self._mean(("cpu",)) + overhead
+        self.thread = self._mean(KEEP_THE_THREAD) + overhead
+        self.total = self._mean(TIMED_STEPS) + overhead
+        sleeps = sum(share for share, steps in self._kinds for s in timed(steps) if s.sleep)
+        self.total_at_most = self.total + sleeps * setup.machine.timer_tick
+        self.forms = {step.form for _, steps in self._kinds for step in flatten(steps)}
+        self.held: dict[str, float] = Counter()  # type: ignore[assignment]
+        for share, steps in self._kinds:
+            for step in flatten(steps):
+                if step.hold is not None:
+                    self.held[step.hold] += share * _sum_of_means(step.steps, TIMED_STEPS)
+
+    def _mean(self, forms: Collection[str]) -> float:
+        return sum(share * _sum_of_means(steps, forms) for share, steps in self._kinds)
+
+    def variability(self, forms: Collection[str] = TIMED_STEPS) -> float:
+        """The squared coefficient of variation of a request's time in these steps."""
+        second_moment = sum(
+            share * _sum_of_means(steps, forms) ** 2
+            + share * sum(s.time.moments.variance for s in timed(steps) if s.form in forms)
+            for share, steps in self._kinds
+        )
+        mean = self._mean(forms)
+        return max(0.0, second_moment / mean**2 - 1) if mean else 0.0
+
+    @property
+    def span(self) -> float:
+        """How long a slow request, and its client's thinking, lasts when nothing is in its way."""
+        tick = self.setup.machine.timer_tick
+        return self.setup.load.think.moments.long + max(
+            sum(step.time.moments.long + tick * (step.form == "sleep") for step in timed(steps))
+            for _, steps in self._kinds
+        )
+
+    @property
+    def capacity(self) -> float:
+        """Requests per second that the server certainly cannot exceed."""
+        setup = self.setup
+        cpus = setup.machine.cpus
+        if self.forms <= {"cpu", "async"}:  # with no blocking there is no overshoot
+            cpus = min(cpus, setup.port.concurrency)
+        supplies = [(cpus, self.cpu), (setup.pool.most, self.thread)]
+        supplies += [(setup.resources[name], time) for name, time in self.held.items()]
+        return min((1e9 * units / time for units, time in supplies if time), default=math.inf)
+
+    @property
+    def throughput(self) -> float:
+        """The most requests per second that a steady run can finish."""
+        load = self.setup.load
+        cycle = self.total + load.think.moments.mean
+        offered = 1e9 * load.clients / cycle if load.clients and cycle else load.rate
+        return min(self.capacity, offered or math.inf)
+
+    def check(self) -> None:
+        """Refuse a run that would never end, or that is past a limit."""
+        setup, load = self.setup, self.setup.load
+        if load.saturated and not any(_holds_a_thread_at_first(s) for _, s in self._kinds):
+            raise Refusal(
+                ("handler",),
+                "takes no time before it lets its thread go, so a saturated load is a closed "
+                "loop that never advances; start with a cpu step longer than 0",
+            )
+        if load.saturated and any(s.waiting == "async" for _, k in self._kinds for s in flatten(k)):
+            raise Refusal(
+                ("load",),
+                "cannot be saturated with `waiting: async`, which would let requests pile up "
+                "at the resource without bound; use {clients: N} or a rate",
+            )
+        if load.clients and not self.total + load.think.moments.mean:
+            raise Refusal(
+                ("handler",),
+                "takes no time and the clients do not think, so this closed loop never advances",
+            )
+        if self.cpu / setup.machine.quantum > limits.QUANTA_PER_REQUEST:
+            raise Refusal(
+                ("machine", "quantum"),
+                f"cuts a request into more than the limit of {limits.QUANTA_PER_REQUEST:,} slices",
+            )
+        if load.timed:
+            sent = sum(stretch.requests for stretch in load.stretches())
+            if load.clients:
+                sent = self.throughput * load.end / 1e9
+            _at_most(sent, limits.REQUESTS_TIMED, ("load",), "sends")
+            return
+        per_ns = self.throughput / 1e9
+        _at_most(per_ns * self.total, limits.REQUESTS_IN_FLIGHT, ("load",), "keeps in flight")
+        run = setup.run
+        for key, time in (("warmup", run.warmup), ("duration", run.duration)):
+            _at_most(per_ns * (time or 0), limits.REQUESTS_FIXED, ("run", key), "covers")
+        if run.warmup is None or not (run.duration or run.requests):
+            need = "needs `warmup` and `duration`: to outlast its slowest requests, `auto` needs"
+            _at_most(per_ns * self.span * 6, limits.REQUESTS_AUTO, ("run",), need)
+
+
+def _sum_of_means(steps: list[Step], forms: Collection[str]) -> float:
+    return sum(step.time.moments.mean for step in timed(steps) if step.form in forms)
+
+
+def _holds_a_thread_at_first(steps: list[Step]) -> bool:
+    first = takewhile(lambda step: step.form != "async", flatten(steps))
+    return any(step.hold is None and step.time.moments.mean for step in first)
+
+
+def _at_most(requests: float, limit: int, key: tuple[str, ...], verb: str) -> None:
+    if requests > limit:
+        raise Refusal(key, f"{verb} about {requests:,.0f} requests; the limit is {limit:,}")

@@ -1,0 +1,117 @@
+"""The sizing search, against pools whose answer theory gives."""
+
+import json
+
+import pytest
+from helpers import RATIOS, RULE_OF_THUMB, exp, scenario
+
+import iocpsim
+from iocpsim import theory
+
+
+def size(*args, p99=None, **kwargs):
+    return iocpsim.size(scenario(*args, **kwargs), p99, jobs=1, cache=False)
+
+
+@pytest.mark.parametrize(("cpus", "ratio"), [(2, 0.25), (2, 4), (8, 1), (8, 2)])
+def test_the_smallest_pool_that_reaches_95_percent(cpus, ratio):
+    found = size(f"[cpu: {exp('1ms')}, block: {exp(f'{ratio}ms')}]", cpus=cpus)
+    assert abs(found.threads - RULE_OF_THUMB[cpus][1][RATIOS.index(ratio)]) <= 1
+    assert found.concurrency == cpus
+    assert list(found.answers[0].rules.values()) == [
+        (2 * cpus, cpus),
+        (round(cpus * (1 + ratio)), cpus),
+    ]
+
+
+def test_the_smallest_pool_that_meets_a_p99():
+    assert theory.mmc_percentile(11, 10, 1, 99) > 5.5 > 5.1 > theory.mmc_percentile(12, 10, 1, 99)
+    assert size(f"[block: {exp('1ms')}]", "{rate: 10000/s}", p99="5.5ms").threads == 12
+
+
+def test_the_smallest_pool_that_keeps_up():
+    found = size("[cpu: 0.1ms, block: 0.9ms]", "{rate: 10500/s}")
+    assert found.threads == 11
+    assert "One thread fewer: the server is overloaded." in found.verdict
+
+
+def test_a_pool_that_deadlocks_is_not_enough():
+    assert size("[cpu: 1ms, sync_over_async: 1ms]", "{clients: 20}", cpus=2).threads == 21
+
+
+def test_the_concurrency_value_leaves_the_cpu_count_only_when_it_must():
+    # Two long requests fill both slots. A third slot lets the short ones in after a quantum.
+    kinds = "{long: {weight: 0, steps: [cpu: 10s]}, short: {steps: [cpu: 1us]}}"
+    load = f"{{arrivals: [{'{at: 0, kind: long}, ' * 2}{'1ms, ' * 1000}]}}"
+    found = size(kinds, load, cpus=2, p99="1s")
+    assert (found.threads, found.concurrency) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("handler", "rate", "p99", "limit"),
+    [
+        ("[cpu: 1ms]", 9000, None, "The limit is the CPUs."),
+        ("[{hold: db, steps: [block: 1ms]}]", 3000, "1s", "The limit is the resource db."),
+        ("[block: 5ms]", 100, "4ms", "The limit is the handler's own steps"),
+    ],
+)
+def test_when_nothing_is_enough_the_limit_is_named(handler, rate, p99, limit, tmp_path):
+    found = size(handler, f"{{rate: {rate}/s}}", p99=p99, resources__db=2)
+    assert found.verdict[0].startswith("No setting")
+    assert limit in found.verdict[0]
+    iocpsim.save(found, tmp_path)
+    assert json.loads((tmp_path / "size.json").read_bytes())["threads"] is None
+
+
+def test_each_variant_gets_an_answer_and_the_pool_sweep_is_ignored(tmp_path):
+    extra = (
+        "variants: {two: {machine.cpus: 2}, four: {machine.cpus: 4}}\nsweep: {pool.threads: [1, 9]}"
+    )
+    iocpsim.save(size("[cpu: 1ms]", extra=extra), tmp_path)
+    saved = json.loads((tmp_path / "size.json").read_bytes())
+    assert (saved["threads"], saved["concurrency"]) == (2, 2)
+    assert [(answer["point"], answer["threads"]) for answer in saved["answers"]] == [
+        ("two", 2),
+        ("four", 4),
+    ]
+    assert saved["requests_simulated"] == sum(a["requests_simulated"] for a in saved["answers"]) > 0
+
+
+def test_a_load_that_only_the_pool_limits_has_no_answer():
+    with pytest.raises(iocpsim.InputError, match="no size is enough"):
+        size("[block: 1ms]")
+
+
+def test_a_growing_pool_gets_a_concurrency_value_above_its_minimum():
+    kinds = "{long: {weight: 0, steps: [cpu: 10s]}, short: {steps: [cpu: 1us]}}"
+    load = f"{{arrivals: [{'{at: 0, kind: long}, ' * 2}{'1ms, ' * 1000}]}}"
+    found = size(kinds, load, cpus=2, p99="1s", pool__policy="growing")
+    assert (found.threads, found.concurrency) == (1, 3)
+
+
+def test_a_burst_is_sized_by_its_latency():
+    # With n threads, 20 - n of the 20 wait one turn more: 18 make the mean 10% longer.
+    load = "{phases: [burst: 20, {rate: 0, for: 5s}]}"
+    assert size("[block: 20ms]", load).threads in (18, 19)
+
+
+def test_only_one_thread_is_safe_from_a_lock_order_deadlock():
+    def nested(outer, inner):
+        return {
+            "steps": [
+                {
+                    "hold": outer,
+                    "steps": [{"cpu": "1ms"}, {"hold": inner, "steps": [{"cpu": "1ms"}]}],
+                }
+            ]
+        }
+
+    crossed = scenario("[cpu: 1ms]", "{clients: 8}", extra="resources: {a: 1, b: 1}").set(
+        {"handler": {"x": nested("a", "b"), "y": nested("b", "a")}}
+    )
+    assert iocpsim.size(crossed, jobs=1).threads == 1
+
+
+def test_a_pools_maximum_is_named_as_the_limit():
+    found = size("[block: 100ms]", "{rate: 400/s, for: 3s}", p99="500ms", pool__max_threads=20)
+    assert "The limit is the pool's maximum of 20." in found.verdict[0]

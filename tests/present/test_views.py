@@ -1,0 +1,208 @@
+"""Charts, the narration and the Perfetto trace."""
+
+import json
+from collections import defaultdict
+from itertools import pairwise
+
+import pytest
+from helpers import HOSTILE, exp, simulate
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from pytest import approx
+
+import iocpsim
+from iocpsim import plot
+from iocpsim.kernel import Handle, Machine, Port, PortClosed, Trace, compute, ms
+
+HANDLER = f"[cpu: {exp('1ms')}, block: {exp('1ms')}]"
+QUICK = {"run__requests": 1000, "run__replications": 2}
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(Text) if text.get_visible()]
+
+
+@pytest.fixture(scope="module")
+def pools():
+    return simulate(HANDLER, cpus=2, extra="sweep: {pool.threads: [1x, 2x, 4x]}", **QUICK)
+
+
+def test_a_chart_draws_the_results_the_theory_and_the_marks_on_the_given_axes(pools):
+    ax = Figure().subplots()
+    assert plot.throughput(pools, ax=ax) is ax
+    simulated, theory, *marks = ax.lines
+    assert list(simulated.get_ydata()) == approx(list(pools.summary.throughput_per_s))
+    assert dict(theory.get_xydata())[4] == approx(0.850 * 2000, abs=1)
+    assert [mark.get_xdata()[0] for mark in marks] == [2, 4]
+    assert ax.collections, "no interval band"
+    assert "requests/s" in ax.get_ylabel()
+
+
+def test_a_chart_with_several_panels_divides_the_given_axes(pools):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert len(plot.latency(pools, ax=left)) == 2
+    assert right in figure.axes
+    assert len(figure.axes) == 3
+
+
+def test_a_third_key_makes_small_multiples_and_a_heat_map_holds_the_grid():
+    sweep = "sweep: {machine.context_switch: [0, 9us], port.concurrency: [1, unlimited],"
+    sweep += " pool.threads: [1, 2, 4]}"
+    result = simulate(HANDLER, cpus=2, extra=sweep, **QUICK)
+    titles = [ax.get_title("left") for ax in plot.throughput(result, Figure())]
+    assert titles == ["context_switch 0", "context_switch 9us"]
+    first, _ = plot.heatmap(result, ["throughput_per_s"], Figure())
+    assert list(first.images[0].get_array().flat) == approx(
+        list(result.summary.throughput_per_s[:6])
+    )
+
+
+def test_the_parts_of_a_requests_time_add_up(pools):
+    summary = pools.summary
+    parts = sum(summary[f"time_{part}_s"] for part in ("queue", "ready", "cpu", "blocked"))
+    assert list(parts) == approx(list(summary.latency_mean_s))
+    assert list(summary.time_blocked_s) == approx([1e-3] * 3, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        "{}",
+        "{port.wake_order: [lifo, fifo]}",
+        "{machine.cpus: [1, 4], pool.threads: [1x, 2x]}",
+        "{port.concurrency: [unlimited, 1], load: [saturated, {rate: 1M/s}]}",
+        "{handler.0.cpu: [1ms, {uniform: [0, 1ms]}], run.seed: [0, 1],"
+        " port.batch: [1, 2], machine.cpus: [1, 2]}",
+    ],
+)
+def test_any_sweep_has_its_charts(sweep, tmp_path):
+    paths = iocpsim.save(simulate(HANDLER, extra=f"sweep: {sweep}", **QUICK), tmp_path)
+    assert {"throughput.png", "latency.png", "overhead.png"} <= {path.name for path in paths}
+
+
+def test_names_stay_text_in_charts_and_notebooks(tmp_path):
+    kinds = f"{{'{HOSTILE}': {{steps: [{{hold: $_^$ db, steps: [cpu: 1ms]}}]}}}}"
+    extra = f"name: '{HOSTILE}'\nresources: {{$_^$ db: 2}}\n"
+    extra += "variants: {_$a_$: , <b>: {pool.threads: 3}}"
+    result = simulate(kinds, "{rate: 100/s, for: 1s}", extra=extra)
+    recording = iocpsim.trace(result.scenario)
+    for what in (result, recording):
+        iocpsim.save(what, tmp_path)  # drawing fails on `$a_$` if that is taken for a formula
+        assert "<script>x()" not in what._repr_html_()
+        assert "$a_$" not in what._repr_html_()
+    figure = Figure()
+    plot.over_time(result, figure)
+    assert HOSTILE.replace("$", r"\$") in figure.get_suptitle()
+    assert len(figure.legends[0].get_texts()) == 3  # both variants, and the arrivals
+
+
+def test_the_overshoot_story():
+    lines = list(iocpsim.trace(iocpsim.load("overshoot")).narration())
+    rules = [line[13:24].strip() for line in lines]
+    assert rules == [
+        "Start",
+        "Hand-off",
+        "Gate",
+        "Gate",
+        "Replacement",
+        "Overshoot",
+        "Gate",
+        "Fast path",
+        "Parking",
+    ]
+    assert (
+        "T3 blocked on I/O, so active fell to 0 of 1; T2 parked last and takes packet 2" in lines[4]
+    )
+    assert "5.0000 ms" in lines[5]
+    assert "active rose to 2 of 1" in lines[5]
+
+
+def test_the_timeline_shows_the_story():
+    recording = iocpsim.trace(iocpsim.load("overshoot"))
+    spans = {
+        t.name: [(s.state, s.end / ms) for s in spans]
+        for t, spans in recording.lanes.threads.items()
+    }
+    assert spans["T3"] == [("running", 2), ("blocked", 5), ("running", 7), ("parked", 13)]
+    assert spans["T1"] == [("parked", 13)]
+    figure = Figure()
+    *_, active = plot.timeline(recording, figure)
+    over = active.collections[1].get_paths()[0].vertices
+    assert {time / ms for time, level in over if level > 1} == {5, 7}
+    assert {"CPU 1", "T3", "overshoot"} <= set(texts(figure))
+
+
+def test_a_window_has_the_start_and_length_asked_for():
+    busy = iocpsim.load("concurrency", {"pool.threads": 64, "port.concurrency": 8})
+    lanes = iocpsim.trace(busy, start="20ms", length="2ms").lanes
+    assert (lanes.start, lanes.end, len(lanes.threads)) == (20 * ms, 22 * ms, 64)
+    assert sum(record.kind == "finish" for record in iocpsim.trace(busy).trace.records) == 36
+
+
+def test_the_perfetto_trace_has_tracks_counters_and_no_overlap(tmp_path):
+    iocpsim.save(iocpsim.trace(iocpsim.load("lock-convoy", {"pool.threads": 12})), tmp_path)
+    events = json.loads((tmp_path / "trace.json").read_bytes())["traceEvents"]
+    assert {"CPU 7", "T12"} <= {event["args"]["name"] for event in events if event["ph"] == "M"}
+    counters = {event["name"] for event in events if event["ph"] == "C"}
+    assert counters == {"queue of the port", "active on the port", "lock in use"}
+    tracks = defaultdict(list)
+    for event in events:
+        if event["ph"] == "X":
+            tracks[event["tid"]].append((round(1000 * event["ts"]), round(1000 * event["dur"])))
+    assert len(tracks) == 8 + 12
+    for slices in tracks.values():
+        assert all(start + length <= after for (start, length), (after, _) in pairwise(slices))
+
+
+def test_the_views_work_on_a_kernel_program(tmp_path):
+    machine = Machine(2, context_switch=0)
+    taken = Trace(machine)
+    first, second = Port(machine, name="reads"), Port(machine, 1, name="writes")
+    socket = Handle()
+    socket.bind(first, "socket")
+
+    def worker():
+        socket.start(1 * ms)
+        second.post((yield first.get()))
+        yield compute(1 * ms)
+        yield second.get(batch=4)
+        machine.record("note", detail="all {done}")
+        with pytest.raises(PortClosed):
+            yield second.get()
+
+    machine.spawn(worker(), "{worker}")
+    machine.run(5 * ms)
+    second.close()
+    machine.run()
+    recording = iocpsim.trace(taken)
+    story = "\n".join(recording.narration())
+    for sentence in (
+        "{worker} parked last and takes packet 1",
+        "{worker} left reads",
+        "All {done}",
+        "Get fails",
+    ):
+        assert sentence in story
+    assert len(iocpsim.save(recording, tmp_path)) == 3
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda result: plot.columns(result, "latency_mean"), "did you mean `latency_mean_s`"),
+        (lambda result: plot.resources(result), "no resources"),
+        (lambda result: plot.heatmap(result), "port.concurrency is not swept"),
+        (lambda result: iocpsim.save(result.summary, "out"), "not a DataFrame"),
+        (lambda result: iocpsim.run({}), "is not a scenario"),
+    ],
+)
+def test_misuse_from_python_is_named(pools, misuse, message):
+    with pytest.raises(iocpsim.InputError, match=message):
+        misuse(pools)
+
+
+def test_python_values_and_names_are_accepted():
+    assert iocpsim.run("overshoot", jobs=1).summary.active_max[0] == 2
+    swept = iocpsim.load("overshoot", {"sweep.pool.threads": range(2, 4)})
+    assert [point.setup.pool.threads for point in swept.points] == [2, 3]
