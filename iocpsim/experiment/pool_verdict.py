@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import POOL, Demand, Scenario, Setup
+from iocpsim.scenario import THREADS, Demand, Scenario, Setup
 
 from . import wording
 from .exact import exact
@@ -26,7 +26,7 @@ def sentences(scenario: Scenario, groups: list[list[PointResult]]) -> Iterator[s
     rule: dict[str, list[str]] = {"holds": [], "is too close to call": [], "falls short": []}
     for group in groups:
         group = sorted(group, key=lambda result: result.setup.pool.threads)
-        context = scenario.describe(group[0].point, skip=(POOL,))
+        context = scenario.describe(group[0].point, skip=(THREADS,))
         load, demand = group[0].setup.load, Demand(group[0].setup)
         if load.rate or load.timed:
             finding = _by_latency(group)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
-from iocpsim.scenario import CONCURRENCY, POOL, VARIANT, Demand, Scenario
+from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT, Demand, Scenario
 
 from . import pool_verdict, wording
 from .points import PointResult, grouped, spread
@@ -20,13 +20,13 @@ def verdict(scenario: Scenario, points: list[PointResult]) -> list[str]:
         return [*_alone(points[0]), *_caveats(points)]
     swept = {axis.key: index for index, axis in enumerate(scenario.axes) if len(axis.labels) > 1}
     sentences: list[str] = []
-    if POOL in swept:
+    if THREADS in swept:
         usual = _at_the_cpu_count(points)
-        groups = grouped(usual if CONCURRENCY in swept and usual else points, swept[POOL])
+        groups = grouped(usual if CONCURRENCY in swept and usual else points, swept[THREADS])
         sentences += pool_verdict.sentences(scenario, spread(groups, 12))
         if len(groups) > 12:
             sentences.append(f"Those are 12 of {len(groups)} cases; the table has every point.")
-    if POOL not in swept or CONCURRENCY in swept:
+    if THREADS not in swept or CONCURRENCY in swept:
         sentences += _comparisons(scenario, points, swept)
     deadlocked = [result for result in points if result.status == DEADLOCKED]
     for result in spread(deadlocked, 2):
@@ -74,8 +74,8 @@ def _comparisons(scenario: Scenario, points: list[PointResult], swept: dict[str,
     named = [key for key in swept if isinstance(points[0].point.values[key], str)]
     key = next(each for each in (CONCURRENCY, VARIANT, *named, *reversed(swept)) if each in swept)
     labels = scenario.axes[swept[key]].labels
-    if POOL in swept:  # only a large pool lets the concurrency value matter
-        by_pool = grouped(points, swept[POOL])
+    if THREADS in swept:  # only a large pool lets the concurrency value matter
+        by_pool = grouped(points, swept[THREADS])
         points = [max(group, key=lambda p: p.setup.pool.threads) for group in by_pool]
     all_groups = grouped(points, swept[key])
     groups = spread(all_groups, max(3, _MOST_SENTENCES // (len(labels) - 1)))

@@ -2,7 +2,7 @@
 
 from .problems import Problem, ScenarioError
 from .read.loader import as_scenario, bundled, from_text, load, starter
-from .read.sweep import CONCURRENCY, POOL, VARIANT, Axis, Point, Scenario
+from .read.sweep import CONCURRENCY, THREADS, VARIANT, Axis, Point, Scenario
 from .spec.demand import Demand
 from .spec.loads import Load
 from .spec.schema import json_schema
@@ -13,7 +13,7 @@ from .units import UNLIMITED, format_time, parse_option_time
 
 __all__ = [
     "CONCURRENCY",
-    "POOL",
+    "THREADS",
     "UNLIMITED",
     "VARIANT",
     "Axis",

@@ -11,7 +11,7 @@ import iocpsim
 from iocpsim.cli import main
 from iocpsim.scenario import bundled
 from iocpsim.scenario.read.document import read
-from iocpsim.scenario.spec.setup import Machine, Pool, Port, Run
+from iocpsim.scenario.spec.setup import MachineSpec, PoolSpec, PortSpec, RunSpec
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,7 +59,7 @@ def test_links(page):
 
 def test_every_key_default_and_bundled_scenario_is_in_the_reference():
     page = text_of("docs/scenarios.md")
-    for section in (Machine, Port, Pool, Run):
+    for section in (MachineSpec, PortSpec, PoolSpec, RunSpec):
         for key, field in section.model_fields.items():
             default = "" if field.is_required() else f"`{field.default}` "
             assert f"| `{key}` | {default}|" in page

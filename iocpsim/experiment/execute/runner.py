@@ -18,7 +18,7 @@ from iocpsim.scenario import Setup
 
 from .cache import Cache, code_fingerprint
 
-Task: TypeAlias = tuple[Setup, int]
+Replication: TypeAlias = tuple[Setup, int]
 #: Told how many replications are done, and how many there are so far.
 OnProgress: TypeAlias = Callable[[int, int], None]
 
@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 5
 
 @dataclass
 class Runner:
-    """Made by `running`. A task's outcome depends on nothing but the task."""
+    """Made by `running`. An outcome depends on nothing but the setup and the number."""
 
     jobs: int
     cache: Cache | None
@@ -35,19 +35,18 @@ class Runner:
     done: int = 0
     total: int = 0
 
-    def run(self, tasks: Sequence[Task]) -> list[Outcome]:
-        self.total += len(tasks)
-        outcomes = [self.cache.get(*task) if self.cache else None for task in tasks]
+    def run(self, wanted: Sequence[Replication]) -> list[Outcome]:
+        self.total += len(wanted)
+        outcomes = [self.cache.get(*replication) if self.cache else None for replication in wanted]
         missing = [index for index, outcome in enumerate(outcomes) if outcome is None]
-        self._count(len(tasks) - len(missing))
-        calls = (joblib.delayed(_numbered)(index, tasks[index]) for index in missing)
+        self._count(len(wanted) - len(missing))
+        calls = (joblib.delayed(_numbered)(index, wanted[index]) for index in missing)
         parallel = joblib.Parallel(self.jobs if missing else 1, return_as="generator_unordered")
         try:
             for index, outcome in parallel(calls):
                 outcomes[index] = outcome
                 if self.cache:
-                    setup, replication = tasks[index]
-                    self.cache.put(setup, replication, outcome)
+                    self.cache.put(*wanted[index], outcome)
                 self._count(1)
         except BrokenExecutor:
             raise WorkerLost("a worker process was killed or ran out of memory") from None
@@ -79,8 +78,8 @@ def running(
         yield Runner(jobs, store, on_progress)
 
 
-def _numbered(index: int, task: Task) -> tuple[int, Outcome]:
-    return index, replicate(*task)
+def _numbered(index: int, replication: Replication) -> tuple[int, Outcome]:
+    return index, replicate(*replication)
 
 
 def _ignore_ctrl_c() -> None:

@@ -6,7 +6,7 @@ import pickle
 from functools import lru_cache
 
 from iocpsim.scenario import Demand, Load, Setup, limits
-from iocpsim.scenario.spec.setup import Run
+from iocpsim.scenario.spec.setup import RunSpec
 from iocpsim.server import Deadlock, Server
 
 from .steady import Progress, SteadyRun
@@ -57,7 +57,7 @@ class BacklogWatch:
     def _probe(self) -> None:
         setup = self._server.setup
         if Demand(setup).total:
-            settings = Run.model_validate({"seed": setup.run.seed, "precision": "2%"})
+            settings = RunSpec.model_validate({"seed": setup.run.seed, "precision": "2%"})
             trial = stressed(setup).model_copy(update={"run": settings})
             keeps_up, self.probed = _keeps_up(pickle.dumps(trial), setup.load.rate or 0)
             if not keeps_up:

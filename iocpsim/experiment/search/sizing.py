@@ -15,7 +15,7 @@ from iocpsim.experiment.sweep import as_html
 from iocpsim.measure.estimate import Estimate
 from iocpsim.scenario import (
     CONCURRENCY,
-    POOL,
+    THREADS,
     UNLIMITED,
     Demand,
     Scenario,
@@ -119,7 +119,7 @@ def size(
     p99_ns = None if p99 is None else parse_option_time("p99", p99)
     if p99_ns == 0:
         raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
-    scenario = as_scenario(scenario).without_sweep_of(POOL, CONCURRENCY)
+    scenario = as_scenario(scenario).without_sweep_of(THREADS, CONCURRENCY)
     points = [point for point in scenario.points if point.setup.pool.policy != "per_request"]
     if not points:
         raise InputError("pool.policy is per_request, which has no pool to size")

@@ -16,7 +16,7 @@ from iocpsim.experiment.exact import exact
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
-from iocpsim.scenario import POOL
+from iocpsim.scenario import THREADS
 
 from . import style
 from .layout import Layout, Panel, checked_columns, key_title, points_in, short, title_of
@@ -172,7 +172,7 @@ def _exact_curve(
     known = [point for point in line if name in point.exact]
     if len(known) > 1 and "active_mean" not in known[0].exact:  # a Markov chain is slow to solve
         first, last = known[0].setup, known[-1].setup
-        if axis.key == POOL:
+        if axis.key == THREADS:
             for threads in map(round, np.geomspace(first.pool.threads, last.pool.threads, 40)):
                 value = exact(first.with_pool(threads)).get(name, math.nan)
                 curve[threads / axis.scale(known[0])] = value

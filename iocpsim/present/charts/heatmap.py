@@ -12,7 +12,7 @@ from iocpsim.experiment import wording
 from iocpsim.experiment.points import spread
 from iocpsim.experiment.sweep import Result
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import CONCURRENCY, POOL
+from iocpsim.scenario import CONCURRENCY, THREADS
 
 from . import style
 from .curves import column_title
@@ -28,7 +28,7 @@ def heatmap(
     names: Sequence[str] = _USUAL,
     ax: Target = None,
     *,
-    x: str = POOL,
+    x: str = THREADS,
     y: str = CONCURRENCY,
 ) -> Drawn:
     """One row of maps for each column in `names`, and one map across for each other point."""
@@ -66,7 +66,7 @@ def _draw(ax: Axes, layout: Layout, panel: Panel, name: str, scale: Normalize, r
             value = point.point.values[str(key)]
             cpus = point.setup.machine.cpus
             mark = " (CPUs)" if value == cpus else " (2×)" if value == 2 * cpus else ""
-            text = f"{value}{mark}" if key in (POOL, CONCURRENCY) else layout.label(point, key)
+            text = f"{value}{mark}" if key in (THREADS, CONCURRENCY) else layout.label(point, key)
             labels.append(plain(text, 7 if key == layout.x else 14))
         places = spread(range(len(labels)), most + 2)
         set_ticks(places, [labels[place] for place in places])

@@ -9,13 +9,13 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
 from iocpsim.experiment.tables import measured_columns
-from iocpsim.scenario import CONCURRENCY, POOL, VARIANT
+from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT
 from iocpsim.scenario.problems import suggest
 
 _MOST_PANELS = 9
 _MOST_LINES = 8
 _TITLES = {
-    POOL: "Pool size (threads)",
+    THREADS: "Pool size (threads)",
     CONCURRENCY: "Concurrency value (threads)",
     "load.rate": "Arrival rate (requests/s)",
     "load.clients": "Clients",
@@ -41,11 +41,16 @@ class Layout:
 
         def fitness_for_x(key: str) -> tuple[bool, bool, int, int]:
             index = self._index[key]
-            return self.is_numeric(key), key in (POOL, CONCURRENCY), len(axes[index].labels), index
+            return (
+                self.is_numeric(key),
+                key in (THREADS, CONCURRENCY),
+                len(axes[index].labels),
+                index,
+            )
 
         self.x = x or max((key for key in swept if key != by), key=fitness_for_x, default=None)
         rest = [key for key in swept if key != self.x]
-        usual = [key for key in (VARIANT, CONCURRENCY, POOL) if key in rest]
+        usual = [key for key in (VARIANT, CONCURRENCY, THREADS) if key in rest]
         self.by = by or next(iter(usual + rest[::-1]), None)
         self.x_unit = axes[self._index[self.x]].unit if self.x else ""
         panels = self._panels([key for key in rest if key != self.by])

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from iocpsim.experiment.points import PointResult
-from iocpsim.scenario import CONCURRENCY, POOL
+from iocpsim.scenario import CONCURRENCY, THREADS
 
 from . import style
 from .layout import Layout, key_title
@@ -18,7 +18,7 @@ class SweepAxis:
 
     def __init__(self, layout: Layout, points: list[PointResult]) -> None:
         self.key = str(layout.x)
-        self.counts_threads = self.key in (POOL, CONCURRENCY)
+        self.counts_threads = self.key in (THREADS, CONCURRENCY)
         self.relative = self.counts_threads and len({p.setup.machine.cpus for p in points}) > 1
         finite = [self._value(p) for p in points if p.point.values[self.key] != "unlimited"]
         self.unlimited = 2 * max(finite, default=1)

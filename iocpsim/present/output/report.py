@@ -12,7 +12,7 @@ from iocpsim.experiment.sweep import Result
 from iocpsim.present import pages
 from iocpsim.present.charts import plot, style
 from iocpsim.present.words.table import summary_table
-from iocpsim.scenario import CONCURRENCY, POOL
+from iocpsim.scenario import CONCURRENCY, THREADS
 
 
 class Chart(NamedTuple):
@@ -22,7 +22,7 @@ class Chart(NamedTuple):
 
 
 def _sweeps_both(result: Result) -> bool:
-    return {POOL, CONCURRENCY} <= {a.key for a in result.scenario.axes if len(a.labels) > 1}
+    return {THREADS, CONCURRENCY} <= {a.key for a in result.scenario.axes if len(a.labels) > 1}
 
 
 def _ran(result: Result) -> bool:

@@ -32,7 +32,7 @@ def page(trace: Trace, title: str, saturated: bool) -> str:
     return pages.render("replay.html", title=title, frames=frames, cut=cut, saturated=saturated)
 
 
-def _frame(step: narration.Step, scene: Scene, end: int) -> dict[str, object]:
+def _frame(step: narration.Moment, scene: Scene, end: int) -> dict[str, object]:
     def threads(views: Iterable[ThreadView], total: int) -> dict[str, object]:
         return {"shown": [_thread(view) for view in islice(views, _MOST_SHOWN)], "total": total}
 

@@ -37,21 +37,21 @@ _SIMPLE = {  # by kind of record: the clause, and the rule
 }
 
 
-class Step(NamedTuple):
+class Moment(NamedTuple):
     time: int
     rule: str
     sentence: str
     threads: list[ThreadView]  # that took part
 
 
-def steps(trace: Trace, scene: Scene, saturated: bool = False) -> Iterator[Step]:
+def steps(trace: Trace, scene: Scene, saturated: bool = False) -> Iterator[Moment]:
     """Advances `scene`, so that it shows the state after each step as that step is yielded."""
     records, start = trace.records, trace.opening
     while start < len(records) and _sets_up(records, start, trace.first.time):
         start += 1
     for record in records[:start]:
         scene.apply(record)
-    yield Step(trace.first.time, "Start", _opening(scene), [])
+    yield Moment(trace.first.time, "Start", _opening(scene), [])
     teller = _Teller(scene, saturated)
     for record in records[start:]:
         if teller.is_complete_before(record):
@@ -212,7 +212,7 @@ class _Teller:
             case "free":
                 self._say(f"{packet} freed its slot of {details[0]}", "Resource")
 
-    def conclude(self) -> Step:
+    def conclude(self) -> Moment:
         assert self._last is not None
         cause = self._cause or self._last
         port = self._port_of(cause)
@@ -228,7 +228,7 @@ class _Teller:
         first, *rest = self.clauses
         named = any(first.startswith(thread.name) for thread in self._threads)
         sentence = "; ".join([first if named else capitalized(first), *rest]) + "."
-        return Step(cause.time, self._rule, sentence, list(self._threads))
+        return Moment(cause.time, self._rule, sentence, list(self._threads))
 
     def _port_of(self, record: Record) -> PortView | None:
         if record.port is not None:

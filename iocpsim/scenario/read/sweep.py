@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from iocpsim import __version__
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Problem, ScenarioError, dotted, shown, value_at
-from iocpsim.scenario.spec.setup import Machine, Pool, Port, Run, Setup
+from iocpsim.scenario.spec.setup import MachineSpec, PoolSpec, PortSpec, RunSpec, Setup
 from iocpsim.scenario.units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
 
 from . import overrides
@@ -20,7 +20,7 @@ from .document import Document, key_path, write
 from .draft import Draft, Override
 from .overrides import VARIANT as VARIANT
 
-POOL, CONCURRENCY = "pool.threads", "port.concurrency"
+THREADS, CONCURRENCY = "pool.threads", "port.concurrency"
 
 
 class Axis(NamedTuple):
@@ -92,9 +92,13 @@ class Scenario:
         """The scenario with its defaults written out: running it gives the same results."""
         data = {"written_by": "", "name": self.name} | self._document.data
         data["written_by"] = f"iocpsim {__version__}"
-        defaults = {"machine": _defaults(Machine), "port": _defaults(Port), "run": _defaults(Run)}
+        defaults = {
+            "machine": _defaults(MachineSpec),
+            "port": _defaults(PortSpec),
+            "run": _defaults(RunSpec),
+        }
         if all(point.setup.pool.policy == "fixed" for point in self.points):
-            defaults["pool"] = {"threads": _defaults(Pool)["threads"]}
+            defaults["pool"] = {"threads": _defaults(PoolSpec)["threads"]}
         else:  # these defaults depend on the policy
             del defaults["port"]["concurrency"]
         for section, values in defaults.items():
@@ -213,6 +217,6 @@ def _unit(key: str, options: list[_Choice]) -> str:
     return ""
 
 
-def _defaults(section: type[Machine | Port | Pool | Run]) -> dict[str, Any]:
+def _defaults(section: type[MachineSpec | PortSpec | PoolSpec | RunSpec]) -> dict[str, Any]:
     fields = section.model_fields
     return {key: field.default for key, field in fields.items() if not field.is_required()}

@@ -18,7 +18,7 @@ def json_schema() -> dict[str, Any]:
     schema["if"] = {"not": {"anyOf": [{"required": ["variants"]}, {"required": ["sweep"]}]}}
     schema["then"] = {
         "required": schema.pop("required"),
-        "properties": {"machine": {"required": definitions["Machine"].pop("required")}},
+        "properties": {"machine": {"required": definitions["MachineSpec"].pop("required")}},
     }
     for name, definition in definitions.items():
         short = _SHORT_FORMS.get(name, {"type": "null"})

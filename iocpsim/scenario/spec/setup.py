@@ -32,7 +32,7 @@ from .steps import Kind
 DEFAULT_MAX_THREADS = 32_767  # .NET's, on 64 bits
 
 
-class Machine(Section):
+class MachineSpec(Section):
     """The hardware and its scheduler."""
 
     cpus: Annotated[int, count(1, limits.CPUS)] = Field(description="Logical processors.")
@@ -55,7 +55,7 @@ def _concurrency(value: object, info: ValidationInfo) -> int:
     return parse_count(value, 0, UNLIMITED, cpu_count(info)) or cpu_count(info)
 
 
-class Port(Section):
+class PortSpec(Section):
     """The completion port."""
 
     concurrency: Annotated[int, PlainValidator(_concurrency), WORDS] = Field(
@@ -66,7 +66,7 @@ class Port(Section):
     dequeue_cost: Duration = Field("0us", description="CPU time for each dequeue call.")
 
 
-class Pool(Section):
+class PoolSpec(Section):
     """The threads that serve the port."""
 
     policy: Annotated[str, choice("fixed", "growing", "dotnet", "per_request")] = "fixed"
@@ -89,7 +89,7 @@ class Pool(Section):
         return value
 
     @model_validator(mode="after")
-    def _has_room_to_grow(self) -> Pool:
+    def _has_room_to_grow(self) -> PoolSpec:
         if self.most < self.least:
             raise Refusal(("max_threads",), f"{self.most} is below `threads`, {self.threads}")
         if self.policy == "dotnet" and not self.grow_delay:
@@ -111,7 +111,7 @@ def _precision(value: object) -> float:
     return share
 
 
-class Run(Section):
+class RunSpec(Section):
     """How long to simulate."""
 
     warmup: Annotated[int | None, parsed(parse_time, auto=None)] = "auto"
@@ -129,7 +129,7 @@ class Run(Section):
     )
 
     @model_validator(mode="after")
-    def _has_one_length(self) -> Run:
+    def _has_one_length(self) -> RunSpec:
         if self.duration and self.requests:
             raise Refusal(("requests",), "does not go with `duration`; give one of them")
         return self
@@ -138,9 +138,9 @@ class Run(Section):
 class Setup(Section):
     """An iocpsim scenario."""
 
-    machine: Machine
-    port: Port = Field({})
-    pool: Pool = Field({})
+    machine: MachineSpec
+    port: PortSpec = Field({})
+    pool: PoolSpec = Field({})
     resources: dict[Text, Annotated[int, count(1, limits.CLIENTS)]] = Field(
         {}, description="Locks and connection pools, each with its number of slots."
     )
@@ -150,7 +150,7 @@ class Setup(Section):
         max_length=limits.KINDS,
         description="The steps of one request, or named kinds of request.",
     )
-    run: Run = Field({})
+    run: RunSpec = Field({})
 
     @classmethod
     def expand(cls, value: Any) -> object:
