@@ -19,7 +19,7 @@ def exact(setup: Setup) -> dict[str, float]:
     if (
         other_kinds
         or load.timed
-        or setup.pool.policy != "fixed"
+        or setup.pool.can.grows
         or port.batch > 1
         or any((port.dequeue_cost, machine.cache_refill, machine.wake_boost))
         or not steps

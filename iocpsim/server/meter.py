@@ -129,7 +129,7 @@ class Meter:
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[str, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
         queue_ns += self._server.pool.hoarded_ns - self._hoarded_ns
-        blocks = Demand(self._server.setup).forms != {"cpu"}
+        blocks = Demand(self._server.setup).waits
         blocked_ns = (
             max(0, self.time_in_system_ns() - queue_ns - ready_ns - busy_ns) if blocks else 0
         )
@@ -148,7 +148,7 @@ class Meter:
         if server.setup.load.timeout:
             columns["timeouts"] = self._timeouts
             columns["timeout_share"] = _ratio(self._timeouts, self.finished)
-        if server.setup.pool.policy != "fixed":
+        if server.setup.pool.can.grows:
             columns["threads_created"] = server.pool.created - self._created
         return columns
 

@@ -11,7 +11,8 @@ import iocpsim
 from iocpsim.cli import main
 from iocpsim.scenario import bundled
 from iocpsim.scenario.read.document import read
-from iocpsim.scenario.spec.setup import MachineSpec, PoolSpec, PortSpec, RunSpec
+from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
+from iocpsim.scenario.spec.setup import MachineSpec, RunSpec
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -32,7 +32,7 @@ def of_steady_run(setup: Setup, reading: Reading) -> str:
         return LOAD
     if limit < min(setup.machine.cpus, setup.pool.most) and reading.at_limit > 0.5:
         return GATE
-    if setup.pool.policy == "fixed" and columns["threads_used"] < setup.pool.threads:
+    if not setup.pool.can.grows and columns["threads_used"] < setup.pool.threads:
         return LOAD if setup.load.clients else busiest
     return POOL
 

@@ -26,7 +26,7 @@ def stressed(setup: Setup) -> Setup:
     demand = Demand(setup)
     in_service = demand.throughput * demand.total_at_most / 1e9
     busy_threads = min(demand.throughput * demand.thread / 1e9, setup.pool.most)
-    runnable = setup.pool.least if setup.pool.policy == "fixed" else setup.machine.cpus
+    runnable = setup.pool.least if not setup.pool.can.grows else setup.machine.cpus
     runnable = min(runnable, setup.port.concurrency)
     hoarded = 2 * (busy_threads + runnable) * (setup.port.batch - 1)  # so that batches fill
     clients = round(2 * in_service + hoarded) + runnable + 200

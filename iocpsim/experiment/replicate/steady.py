@@ -11,6 +11,7 @@ import numpy as np
 
 from iocpsim.kernel import events_scheduled
 from iocpsim.scenario import Demand, Setup
+from iocpsim.scenario.spec.demand import COMPUTING
 from iocpsim.server import Meter, Reading, Server
 
 _REQUESTS_PER_SLICE = 250
@@ -109,7 +110,7 @@ class SteadyRun:
     def _run_until_enough(self, enough: Callable[[Progress], bool]) -> None:
         server, meter, demand = self.server, self._meter, self._demand
         # Batch means cannot know of a rare long request before one has come; the inputs do.
-        variability = max(demand.variability(), demand.variability(("cpu",)))
+        variability = max(demand.variability(), demand.variability(COMPUTING))
         wanted = variability / (2 * _ERROR_PER_PRECISION * self._settings.precision) ** 2
         marks = [(meter.start, 0, 0)]
         next_look = _BATCHES

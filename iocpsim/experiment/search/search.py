@@ -33,17 +33,17 @@ class Search:
         self.setup = setup
         self.goal = goal
         self.trials: dict[Setting, list[Outcome]] = {}
-        self.most = limits.THREADS if setup.pool.policy == "fixed" else setup.pool.most
+        self.most = limits.THREADS if not setup.pool.can.grows else setup.pool.most
         self._runner = runner
         self._cpus = setup.machine.cpus
-        self._gated = setup.pool.policy != "dotnet"  # which has no concurrency value to choose
+        self._gated = setup.pool.can.gated
         self.usual = self._cpus if self._gated else setup.port.concurrency
         self._relative = isinstance(goal, NearBest)
         self._by_latency = goal.column.startswith("latency")
         self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
         self._demand = Demand(setup.with_pool(self.most))
         busy = self._busy_threads()
-        if busy >= self.most and setup.load.saturated and setup.pool.policy == "fixed":
+        if busy >= self.most and setup.load.saturated and not setup.pool.can.grows:
             raise InputError(
                 "nothing but the pool limits this saturated load, so no size is enough; "
                 "add a cpu step or a resource, or give a rate"
@@ -78,7 +78,7 @@ class Search:
                 enough = self.meets(top)
             else:  # to be worth leaving the CPU count for, it must surely save a thread
                 top = Setting(found.threads - 1, limit)
-                runnable = top.threads if self.setup.pool.policy == "fixed" else self.most
+                runnable = top.threads if not self.setup.pool.can.grows else self.most
                 gate_matters = top.threads > 0 and runnable > min(limit, found.concurrency)
                 enough = gate_matters and self.meets(top, surely=True)
             if enough:
@@ -125,7 +125,7 @@ class Search:
 
     def _smallest_pool(self, enough: Setting) -> Setting:
         load, too_few = self.setup.load, 0
-        if self.setup.pool.policy == "fixed" and not load.timed:
+        if not self.setup.pool.can.grows and not load.timed:
             # No pool finishes more requests than its threads have time for, give or take noise.
             needed = load.rate or (0.97 * self.threshold if self._relative else 0)
             too_few = min(int(needed * self._demand.thread / 1e9), enough.threads - 1)

@@ -120,7 +120,7 @@ def size(
     if p99_ns == 0:
         raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
     scenario = as_scenario(scenario).without_sweep_of(THREADS, CONCURRENCY)
-    points = [point for point in scenario.points if point.setup.pool.policy != "per_request"]
+    points = [point for point in scenario.points if point.setup.pool.can.reuses_threads]
     if not points:
         raise InputError("pool.policy is per_request, which has no pool to size")
     with running(jobs, cache, cluster, on_progress) as runner:
@@ -171,7 +171,7 @@ def _rules(search: Search) -> dict[str, Setting]:
 
 def _name(search: Search, setting: Setting) -> str:
     limit = wording.concurrency(setting.concurrency)
-    grows = "" if search.setup.pool.policy == "fixed" else " as the minimum"
+    grows = "" if not search.setup.pool.can.grows else " as the minimum"
     return f"{wording.threads(setting.threads)}{grows} at concurrency {limit}"
 
 

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 from iocpsim import __version__
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Problem, ScenarioError, dotted, shown, value_at
-from iocpsim.scenario.spec.setup import MachineSpec, PoolSpec, PortSpec, RunSpec, Setup
+from iocpsim.scenario.spec.fields import Section
+from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
+from iocpsim.scenario.spec.setup import MachineSpec, RunSpec, Setup
 from iocpsim.scenario.units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
 
 from . import overrides
@@ -97,7 +99,7 @@ class Scenario:
             "port": _defaults(PortSpec),
             "run": _defaults(RunSpec),
         }
-        if all(point.setup.pool.policy == "fixed" for point in self.points):
+        if all(not point.setup.pool.can.grows for point in self.points):
             defaults["pool"] = {"threads": _defaults(PoolSpec)["threads"]}
         else:  # these defaults depend on the policy
             del defaults["port"]["concurrency"]
@@ -217,6 +219,6 @@ def _unit(key: str, options: list[_Choice]) -> str:
     return ""
 
 
-def _defaults(section: type[MachineSpec | PortSpec | PoolSpec | RunSpec]) -> dict[str, Any]:
+def _defaults(section: type[Section]) -> dict[str, Any]:
     fields = section.model_fields
     return {key: field.default for key, field in fields.items() if not field.is_required()}

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable
 from itertools import takewhile
+from operator import attrgetter
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Refusal
 
 from .setup import Setup
-from .steps import KEEP_THE_THREAD, TIMED_STEPS, Step, flatten, timed
+from .steps import Effect, Step, flatten, timed
+
+#: Which steps to count.
+Counted = Callable[[Effect], object]
+COMPUTING, ON_A_THREAD = attrgetter("computes"), attrgetter("keeps_thread")
 
 
 class Demand:
@@ -25,31 +30,36 @@ class Demand:
             if share or setup.load.arrivals
         ]
         overhead = setup.port.dequeue_cost / setup.port.batch
-        if setup.pool.policy == "per_request":
+        if not setup.pool.can.reuses_threads:
             overhead += setup.pool.create_cost
-        self.cpu = self._mean(("cpu",)) + overhead
-        self.thread = self._mean(KEEP_THE_THREAD) + overhead
-        self.total = self._mean(TIMED_STEPS) + overhead
-        sleeps = sum(share for share, steps in self._kinds for s in timed(steps) if s.sleep)
+        self.cpu = self._mean(COMPUTING) + overhead
+        self.thread = self._mean(ON_A_THREAD) + overhead
+        self.total = self._mean(None) + overhead
+        sleeps = sum(
+            share for share, steps in self._kinds for s in timed(steps) if s.effect.ends_on_a_tick
+        )
         self.total_at_most = self.total + sleeps * setup.machine.timer_tick
         self.forms = {step.form for _, steps in self._kinds for step in flatten(steps)}
+        effects = {step.effect for _, steps in self._kinds for step in timed(steps)}
+        self.waits = "hold" in self.forms or not all(map(COMPUTING, effects))
+        self.blocks = "hold" in self.forms or any(e.keeps_thread > e.computes for e in effects)
         self.held: dict[str, float] = Counter()  # type: ignore[assignment]
         for share, steps in self._kinds:
             for step in flatten(steps):
                 if step.hold is not None:
-                    self.held[step.hold] += share * _sum_of_means(step.steps, TIMED_STEPS)
+                    self.held[step.hold] += share * _sum_of_means(step.steps, None)
 
-    def _mean(self, forms: Collection[str]) -> float:
-        return sum(share * _sum_of_means(steps, forms) for share, steps in self._kinds)
+    def _mean(self, counted: Counted | None) -> float:
+        return sum(share * _sum_of_means(steps, counted) for share, steps in self._kinds)
 
-    def variability(self, forms: Collection[str] = TIMED_STEPS) -> float:
+    def variability(self, counted: Counted | None = None) -> float:
         """The squared coefficient of variation of a request's time in these steps."""
         second_moment = sum(
-            share * _sum_of_means(steps, forms) ** 2
-            + share * sum(s.time.moments.variance for s in timed(steps) if s.form in forms)
+            share * _sum_of_means(steps, counted) ** 2
+            + share * sum(s.time.moments.variance for s in _among(steps, counted))
             for share, steps in self._kinds
         )
-        mean = self._mean(forms)
+        mean = self._mean(counted)
         return max(0.0, second_moment / mean**2 - 1) if mean else 0.0
 
     @property
@@ -57,7 +67,7 @@ class Demand:
         """How long a slow request, and its client's thinking, lasts when nothing is in its way."""
         tick = self.setup.machine.timer_tick
         return self.setup.load.think.moments.long + max(
-            sum(step.time.moments.long + tick * (step.form == "sleep") for step in timed(steps))
+            sum(step.time.moments.long + tick * step.effect.ends_on_a_tick for step in timed(steps))
             for _, steps in self._kinds
         )
 
@@ -66,7 +76,7 @@ class Demand:
         """Requests per second that the server certainly cannot exceed."""
         setup = self.setup
         cpus = setup.machine.cpus
-        if self.forms <= {"cpu", "async"}:  # with no blocking there is no overshoot
+        if not self.blocks:  # so there is no overshoot
             cpus = min(cpus, setup.port.concurrency)
         supplies = [(cpus, self.cpu), (setup.pool.most, self.thread)]
         supplies += [(setup.resources[name], time) for name, time in self.held.items()]
@@ -121,13 +131,17 @@ class Demand:
             _at_most(per_ns * self.span * 6, limits.REQUESTS_AUTO, ("run",), need)
 
 
-def _sum_of_means(steps: list[Step], forms: Collection[str]) -> float:
-    return sum(step.time.moments.mean for step in timed(steps) if step.form in forms)
+def _sum_of_means(steps: list[Step], counted: Counted | None) -> float:
+    return sum(step.time.moments.mean for step in _among(steps, counted))
+
+
+def _among(steps: list[Step], counted: Counted | None) -> list[Step]:
+    return [step for step in timed(steps) if not counted or counted(step.effect)]
 
 
 def _holds_a_thread_at_first(steps: list[Step]) -> bool:
-    first = takewhile(lambda step: step.form != "async", flatten(steps))
-    return any(step.hold is None and step.time.moments.mean for step in first)
+    first = takewhile(lambda step: step.effect.keeps_thread, timed(steps))
+    return any(step.time.moments.mean for step in first)
 
 
 def _at_most(requests: float, limit: int, key: tuple[str, ...], verb: str) -> None:

@@ -7,29 +7,24 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Refusal, shown, suggest
-from iocpsim.scenario.units import UNLIMITED, parse_count, parse_number, parse_time
+from iocpsim.scenario.units import parse_number, parse_time
 
 from .fields import (
-    WORDS,
     Duration,
     Section,
     Text,
-    Threads,
-    choice,
     count,
-    cpu_count,
     parsed,
     positive_time,
     word,
 )
 from .loads import Load
+from .pool import POLICIES, PoolSpec, PortSpec
 from .steps import Kind
-
-DEFAULT_MAX_THREADS = 32_767  # .NET's, on 64 bits
 
 
 class MachineSpec(Section):
@@ -45,64 +40,6 @@ class MachineSpec(Section):
     wake_boost: Annotated[int, count(0, 15)] = Field(
         0, description="Priority levels gained on waking: 1 for disk or an event, 2 for network."
     )
-
-
-def _concurrency(value: object, info: ValidationInfo) -> int:
-    if word(value) == "unlimited":
-        return UNLIMITED
-    if word(value).isalpha():
-        raise ValueError(f"{shown(value)} is not a number; {suggest(value, ['unlimited'])}")
-    return parse_count(value, 0, UNLIMITED, cpu_count(info)) or cpu_count(info)
-
-
-class PortSpec(Section):
-    """The completion port."""
-
-    concurrency: Annotated[int, PlainValidator(_concurrency), WORDS] = Field(
-        0, description="0 for the CPU count, a count, a multiple such as 2x, or `unlimited`."
-    )
-    wake_order: Annotated[str, choice("lifo", "fifo")] = "lifo"
-    batch: Annotated[int, count(1, limits.THREADS)] = Field(1, description="Packets per dequeue.")
-    dequeue_cost: Duration = Field("0us", description="CPU time for each dequeue call.")
-
-
-class PoolSpec(Section):
-    """The threads that serve the port."""
-
-    policy: Annotated[str, choice("fixed", "growing", "dotnet", "per_request")] = "fixed"
-    threads: Threads = Field("2x", description="The size, or the minimum of a pool that grows.")
-    max_threads: Threads = DEFAULT_MAX_THREADS
-    grow_delay: Duration = Field("0us", description="How long work waits for each new thread.")
-    idle_timeout: Annotated[int | None, parsed(positive_time, never=None)] = Field(
-        "never", description="A thread above the minimum leaves after idling this long."
-    )
-    create_cost: Duration = Field("0us", description="CPU time to create a thread during the run.")
-
-    @classmethod
-    def expand(cls, value: object) -> object:
-        if not isinstance(value, dict):
-            return super().expand(value)
-        if word(value.get("policy")) == "dotnet":
-            return {"threads": "1x", "grow_delay": "500ms", "idle_timeout": "20s"} | value
-        if value.keys() & {"max_threads", "grow_delay", "idle_timeout"}:
-            return {"policy": "growing"} | value
-        return value
-
-    @model_validator(mode="after")
-    def _has_room_to_grow(self) -> PoolSpec:
-        if self.most < self.least:
-            raise Refusal(("max_threads",), f"{self.most} is below `threads`, {self.threads}")
-        if self.policy == "dotnet" and not self.grow_delay:
-            raise Refusal(("grow_delay",), "is the period of .NET's starvation check; not 0")
-        return self
-
-    @property
-    def least(self) -> int:
-        return 0 if self.policy == "per_request" else self.threads
-
-    @property
-    def most(self) -> int:
-        return self.threads if self.policy == "fixed" else self.max_threads
 
 
 def _precision(value: object) -> float:
@@ -155,10 +92,10 @@ class Setup(Section):
     @classmethod
     def expand(cls, value: Any) -> object:
         pool, port = value.get("pool"), value.get("port") or {}
-        policy = word(pool.get("policy")) if isinstance(pool, dict) else ""
-        if policy in ("dotnet", "per_request") and isinstance(port, dict):
+        policy = POLICIES.get(word(pool.get("policy"))) if isinstance(pool, dict) else None
+        if policy and not policy.gated and isinstance(port, dict):
             ungated = {"concurrency": "unlimited"}
-            value = value | {"port": ungated | port if policy == "dotnet" else port | ungated}
+            value = value | {"port": ungated | port if policy.reuses_threads else port | ungated}
         return value | {"resources": value.get("resources") or {}}
 
     @field_validator("handler", mode="before")

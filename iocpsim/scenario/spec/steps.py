@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -12,20 +12,35 @@ from iocpsim.scenario.problems import shown, suggest
 from .fields import Number, OneOf, Section, Text, choice
 from .times import Time
 
-KEEP_THE_THREAD = ("cpu", "block", "sleep", "sync_over_async")
-TIMED_STEPS = (*KEEP_THE_THREAD, "async")
+
+class Effect(NamedTuple):
+    """What a step's time is spent on. Demands, limits and formulas go by this, not by its key."""
+
+    computes: bool = False
+    keeps_thread: bool = True
+    ends_on_a_tick: bool = False
 
 
 class Step(OneOf):
     """One thing that a request does."""
 
-    FORMS: ClassVar = dict.fromkeys(TIMED_STEPS, ()) | {"hold": ("steps", "waiting")}
+    FORMS: ClassVar[dict[str, tuple[str, ...]]] = {
+        "hold": ("steps", "waiting")
+    }  # and each key that has an effect
 
-    cpu: Time | None = Field(None, description="Compute; can be preempted.")
-    block: Time | None = Field(None, description="Wait off the CPU, keeping the thread.")
-    sleep: Time | None = Field(None, description="Like block, but ends on a timer tick.")
-    async_: Time | None = Field(None, alias="async", description="Wait with no thread.")
-    sync_over_async: Time | None = Field(
+    cpu: Annotated[Time | None, Effect(computes=True)] = Field(
+        None, description="Compute; can be preempted."
+    )
+    block: Annotated[Time | None, Effect()] = Field(
+        None, description="Wait off the CPU, keeping the thread."
+    )
+    sleep: Annotated[Time | None, Effect(ends_on_a_tick=True)] = Field(
+        None, description="Like block, but ends on a timer tick."
+    )
+    async_: Annotated[Time | None, Effect(keeps_thread=False)] = Field(
+        None, alias="async", description="Wait with no thread."
+    )
+    sync_over_async: Annotated[Time | None, Effect()] = Field(
         None, description="Block until another pool thread has dequeued the I/O's packet."
     )
     hold: Text | None = Field(None, description="Hold a slot of this resource during `steps`.")
@@ -53,6 +68,18 @@ class Step(OneOf):
         time: Time = self.given()[self.form]
         return time
 
+    @property
+    def effect(self) -> Effect:
+        return _EFFECTS[self.form]
+
+
+_EFFECTS = {
+    field.alias or name: field.metadata[0]
+    for name, field in Step.model_fields.items()
+    if field.metadata and isinstance(field.metadata[0], Effect)
+}
+Step.FORMS = dict.fromkeys(_EFFECTS, ()) | Step.FORMS
+
 
 class Kind(Section):
     """One kind of request in a mix."""
@@ -69,4 +96,4 @@ def flatten(steps: Iterable[Step]) -> Iterator[Step]:
 
 
 def timed(steps: Iterable[Step]) -> list[Step]:
-    return [step for step in flatten(steps) if step.hold is None]
+    return [step for step in flatten(steps) if step.form in _EFFECTS]

@@ -1,0 +1,106 @@
+"""A port, the threads that serve it, and what each policy for those threads can do."""
+
+# mypy: disable-error-code="assignment, arg-type"
+
+from collections.abc import Mapping
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
+
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Refusal, shown, suggest
+from iocpsim.scenario.units import UNLIMITED, parse_count
+
+from .fields import (
+    WORDS,
+    Duration,
+    Section,
+    Threads,
+    choice,
+    count,
+    cpu_count,
+    parsed,
+    positive_time,
+    word,
+)
+
+
+class Policy(NamedTuple):
+    """What the rest of the program may assume of a policy. server/policies has its behaviour."""
+
+    grows: bool = True
+    reuses_threads: bool = True  # if not, it has no minimum and can have no gate
+    gated: bool = True  # whether its concurrency value is the user's to choose
+    defaults: Mapping[str, str] = {}
+
+
+POLICIES = {
+    "fixed": Policy(grows=False),
+    "growing": Policy(),
+    "dotnet": Policy(
+        gated=False, defaults={"threads": "1x", "grow_delay": "500ms", "idle_timeout": "20s"}
+    ),
+    "per_request": Policy(reuses_threads=False, gated=False),
+}
+
+
+def _concurrency(value: object, info: ValidationInfo) -> int:
+    if word(value) == "unlimited":
+        return UNLIMITED
+    if word(value).isalpha():
+        raise ValueError(f"{shown(value)} is not a number; {suggest(value, ['unlimited'])}")
+    return parse_count(value, 0, UNLIMITED, cpu_count(info)) or cpu_count(info)
+
+
+class PortSpec(Section):
+    """The completion port."""
+
+    concurrency: Annotated[int, PlainValidator(_concurrency), WORDS] = Field(
+        0, description="0 for the CPU count, a count, a multiple such as 2x, or `unlimited`."
+    )
+    wake_order: Annotated[str, choice("lifo", "fifo")] = "lifo"
+    batch: Annotated[int, count(1, limits.THREADS)] = Field(1, description="Packets per dequeue.")
+    dequeue_cost: Duration = Field("0us", description="CPU time for each dequeue call.")
+
+
+class PoolSpec(Section):
+    """The threads that serve the port."""
+
+    policy: Annotated[str, choice(*POLICIES)] = "fixed"
+    threads: Threads = Field("2x", description="The size, or the minimum of a pool that grows.")
+    max_threads: Threads = 32_767  # .NET's, on 64 bits
+    grow_delay: Duration = Field("0us", description="How long work waits for each new thread.")
+    idle_timeout: Annotated[int | None, parsed(positive_time, never=None)] = Field(
+        "never", description="A thread above the minimum leaves after idling this long."
+    )
+    create_cost: Duration = Field("0us", description="CPU time to create a thread during the run.")
+
+    @classmethod
+    def expand(cls, value: object) -> object:
+        if not isinstance(value, dict):
+            return super().expand(value)
+        if policy := POLICIES.get(word(value.get("policy"))):
+            return {**policy.defaults, **value}
+        if value.keys() & {"max_threads", "grow_delay", "idle_timeout"}:
+            return {"policy": "growing"} | value
+        return value
+
+    @model_validator(mode="after")
+    def _has_room_to_grow(self) -> Self:
+        if self.most < self.least:
+            raise Refusal(("max_threads",), f"{self.most} is below `threads`, {self.threads}")
+        if self.policy == "dotnet" and not self.grow_delay:
+            raise Refusal(("grow_delay",), "is the period of .NET's starvation check; not 0")
+        return self
+
+    @property
+    def can(self) -> Policy:
+        return POLICIES[self.policy]
+
+    @property
+    def least(self) -> int:
+        return self.threads if self.can.reuses_threads else 0
+
+    @property
+    def most(self) -> int:
+        return self.max_threads if self.can.grows else self.threads
