@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from io import StringIO
 
+from . import wording
 from .points import PointResult
 
 _ALWAYS = (
@@ -47,7 +48,7 @@ def summary_csv(points: Sequence[PointResult]) -> str:
                 result.status,
                 *(number for name in columns for number in result[name]),
                 result.limited_by,
-                result.typical[0].detail,
+                wording.deadlock(result.typical[0].waits),
             ]
             for result in points
         ),

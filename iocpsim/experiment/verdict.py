@@ -66,7 +66,7 @@ def _deadlock(result: PointResult) -> str:
     first = result.typical[0]
     when = wording.quantity("deadlock_at_s", first.columns["deadlock_at_s"])
     runs = f"{len(result.typical)} of {len(result.outcomes)} replications"
-    return f"deadlocked in {runs}. In the first, at time {when}: {first.detail}."
+    return f"deadlocked in {runs}. In the first, at time {when}: {wording.deadlock(first.waits)}."
 
 
 def _comparisons(scenario: Scenario, points: list[PointResult], swept: dict[str, int]) -> list[str]:

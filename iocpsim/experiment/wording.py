@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.outcome import Waits
 from iocpsim.scenario import UNLIMITED, format_time
 
 _NAMES = {
@@ -79,3 +80,22 @@ def listed(items: list[str]) -> str:
 
 def capitalized(text: str) -> str:
     return text if text.startswith("p99") else text[:1].upper() + text[1:]
+
+
+def deadlock(waits: Waits | None) -> str:
+    if waits is None:
+        return ""
+    clauses = [
+        f"{_some(names)} {'waits' if len(names) == 1 else 'wait'} for {reason}"
+        for reason, names in waits["threads"].items()
+    ]
+    for held, wanted in waits["holders"].items():
+        clauses.append(f"whoever holds {held} waits for {' or '.join(wanted)}")
+    if not waits["holders"]:
+        packets = "a task or frees a slot" if len(waits["threads"]) > 1 else "that wait"
+        clauses.append(f"the packet that ends {packets} needs a pool thread, and none is free")
+    return "; ".join(clauses)
+
+
+def _some(names: list[str]) -> str:
+    return listed([*names[:3], f"{len(names) - 3:,} more threads"] if len(names) > 4 else names)

@@ -11,7 +11,7 @@ A thread is a generator that reads like its Win32 original::
 Time is counted in whole nanoseconds. Start reading at `port.py`.
 """
 
-from .calls import Call, Program, boosted, compute, sleep, wait, wait_for, waits
+from .calls import Call, Program, Syscall, boosted, compute, sleep, wait, wait_for, waits
 from .clock import Timer, events_scheduled, ms, ns, s, us
 from .errors import KernelError, PortClosed
 from .io import Completion, Handle, Overlapped
@@ -34,6 +34,7 @@ __all__ = [
     "PortClosed",
     "Program",
     "Record",
+    "Syscall",
     "Thread",
     "Timer",
     "Trace",

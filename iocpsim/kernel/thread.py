@@ -35,12 +35,13 @@ class Thread:
 
     __slots__ = (
         "_done", "_program", "_suspensions", "alarm", "base_priority", "boost", "burst_timer",
-        "cache_marks", "computes_first", "cpu", "deadline", "dispatcher", "get", "machine", "name",
-        "number", "packets", "port", "priority", "quantum_ends", "quantum_left", "ready_since",
-        "reason", "remaining", "result", "send", "state", "wait_timer",
+        "cache_marks", "computes_first", "cpu", "deadline", "dispatcher", "get", "local", "machine",
+        "name", "number", "packets", "port", "priority", "quantum_ends", "quantum_left",
+        "ready_since", "reason", "remaining", "result", "send", "state", "wait_timer",
     )  # fmt: skip
 
     get: Get  # the call it last parked in
+    local: Any  # thread-local storage, for calls that a program defines itself
 
     def __init__(
         self,
@@ -102,7 +103,8 @@ class Thread:
                 self.dispatcher.start_burst(self, now, call)
                 return
             else:
-                nanoseconds(call, "a computation")
+                if call:
+                    nanoseconds(call, "a computation")  # which refuses it
                 result = None
 
     def block(self, reason: str, now: int) -> object:
@@ -116,6 +118,10 @@ class Thread:
         if self.port:
             self.port.count_out(now)
         return WAITING
+
+    def unblock(self, now: int) -> None:
+        """End a `block`, after whatever is already due."""
+        self.wait_timer.start(now)
 
     def wake(self, timer: Timer) -> None:
         if self.boost and self.base_priority < HIGHEST_BOOSTED_PRIORITY:

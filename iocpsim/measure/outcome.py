@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 OK = "ok"
 OVERLOADED = "overloaded"
 DEADLOCKED = "deadlocked"
+
+
+class Waits(TypedDict):
+    """Who waits for what, in a deadlock."""
+
+    threads: dict[str, list[str]]  # names, by what they wait for
+    holders: dict[str, list[str]]  # by resource, those that its holders wait for
 
 
 @dataclass
@@ -15,7 +23,7 @@ class Outcome:
     columns: dict[str, float]  # those of replications.csv; a missing one or NaN is an empty cell
     simulated: int  # requests, with the warm-up
     limited_by: str = ""
-    detail: str = ""  # who waits for what, in a deadlock
+    waits: Waits | None = None
     out_of_budget: bool = False
     probed: int = 0  # requests in the probe of the capacity, which replications share
     thread_shares: list[float] = field(default_factory=list)

@@ -5,6 +5,7 @@ from .read.loader import as_scenario, bundled, from_text, load, starter
 from .read.sweep import CONCURRENCY, THREADS, VARIANT, Axis, Point, Scenario
 from .spec.demand import Demand
 from .spec.loads import Load
+from .spec.pool import PoolSpec, PortSpec
 from .spec.schema import json_schema
 from .spec.setup import Setup
 from .spec.steps import Step
@@ -20,6 +21,8 @@ __all__ = [
     "Demand",
     "Load",
     "Point",
+    "PoolSpec",
+    "PortSpec",
     "Problem",
     "Scenario",
     "ScenarioError",

@@ -2,7 +2,6 @@
 
 from .deadlock import Deadlock
 from .meter import Meter, Reading
-from .request import Request
 from .server import Server
 
-__all__ = ["Deadlock", "Meter", "Reading", "Request", "Server"]
+__all__ = ["Deadlock", "Meter", "Reading", "Server"]

@@ -1,53 +1,67 @@
-"""Noticing that requests wait for one another, and saying who waits for what."""
+"""Noticing that tasks wait for one another."""
 
-from __future__ import annotations
-
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from iocpsim.kernel import Timer
+from iocpsim.kernel import Machine, Thread, Timer
+from iocpsim.measure.outcome import Waits
 
-if TYPE_CHECKING:
-    from .request import Request
-    from .resource import Resource
-    from .server import Server
-
-TASK = "a task"  # what a thread waits for in `sync_over_async`
+from .stage import Stage
+from .task import Task
 
 
 @dataclass
 class Deadlock(Exception):
     """Ends a run at the instant that it deadlocks."""
 
-    account: str  # who waits for what
     time: int
-    finished: int
+    waits: Waits
+    finished: int = 0  # requests
+
+
+class Held(Protocol):
+    name: str
+
+    @property
+    def holders(self) -> Collection[Task]: ...
 
 
 class Watchdog:
-    def __init__(self, server: Server) -> None:
-        self._server = server
-        self._waiting_threads = 0  # on a task or a slot: waits that only another thread can end
-        self._wanted: dict[Request, Resource] = {}
-        self._cycle: list[Resource] = []
-        self._alarm = Timer(server.machine.env, self._stop)
+    """Every wait that only another thread can end goes through here."""
 
-    def thread_waits(self, change: int) -> None:
-        self._waiting_threads += change
-        if self._waiting_threads == self._server.setup.pool.most:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._stuck: set[Thread] = set()
+        self._stuck_on: Counter[Stage] = Counter()
+        self._wanted: dict[Task, Held] = {}
+        self._cycle: list[Held] = []
+        self._alarm = Timer(machine.env, self._stop)
+
+    def block(self, thread: Thread, reason: str, now: int) -> object:
+        stage = thread.local.stage
+        self._stuck.add(thread)
+        self._stuck_on[stage] += 1
+        if self._stuck_on[stage] == stage.most:
             self._raise_alarm()
+        return thread.block(reason, now)
 
-    def request_waits(self, request: Request, resource: Resource | None) -> None:
+    def unblock(self, thread: Thread, now: int) -> None:
+        self._stuck.remove(thread)
+        self._stuck_on[thread.local.stage] -= 1
+        thread.unblock(now)
+
+    def task_waits(self, task: Task, resource: Held | None) -> None:
         if resource is None:
-            del self._wanted[request]
+            del self._wanted[task]
             return
-        self._wanted[request] = resource
+        self._wanted[task] = resource
         if cycle := self._never_freed(resource):
             self._cycle = cycle
             self._raise_alarm()
 
-    def _never_freed(self, resource: Resource) -> list[Resource]:
+    def _never_freed(self, resource: Held) -> list[Held]:
         """The resources that this one's holders lead to, if all of their holders are waiting."""
         reached = [resource]
         for held in reached:
@@ -59,43 +73,22 @@ class Watchdog:
                     reached.append(wanted)
         return reached
 
-    def check_for_a_stall(self) -> None:
+    def check_for_a_stall(self, stages: Collection[Stage], io_pending: int) -> None:
         """Catch the rest, such as a holder's packet in the batch of a thread that awaits it."""
-        server, port = self._server, self._server.port
-        busy_threads = len(server.machine.threads) - len(port.parked)
-        if 0 < self._waiting_threads == busy_threads and not port.queue and not server.io_pending:
+        busy = sum(stage.size - len(stage.port.parked) for stage in stages)
+        if 0 < len(self._stuck) == busy and not (io_pending or any(s.port.queue for s in stages)):
             self._raise_alarm()
 
     def _raise_alarm(self) -> None:
         # An event of its own, so that the last thread has begun its wait when it is described.
         if not self._alarm.callbacks:
-            self._alarm.start(self._server.machine.now)
+            self._alarm.start(self._machine.now)
 
     def _stop(self, alarm: Timer) -> None:
-        account = self._describe()
-        self._server.machine.record("deadlock", detail=account)
-        raise Deadlock(account, alarm.due, self._server.finished)
-
-    def _describe(self) -> str:
-        server = self._server
-        by_reason = defaultdict(list)
-        for thread in server.machine.threads.values():
-            if thread.state == "blocked" and thread.reason in (TASK, *server.resources):
-                by_reason[thread.reason].append(thread.name)
-        clauses = [
-            f"{_some(names)} {'waits' if len(names) == 1 else 'wait'} for {reason}"
-            for reason, names in by_reason.items()
-        ]
+        waits = Waits(threads={}, holders={})
+        for thread in sorted(self._stuck, key=lambda thread: thread.number):
+            waits["threads"].setdefault(thread.reason, []).append(thread.name)
         for held in self._cycle:
-            wanted = sorted({self._wanted[holder].name for holder in held.holders})
-            clauses.append(f"whoever holds {held.name} waits for {' or '.join(wanted)}")
-        if not self._cycle:
-            packets = "a task or frees a slot" if len(by_reason) > 1 else "that wait"
-            clauses.append(f"the packet that ends {packets} needs a pool thread, and none is free")
-        return "; ".join(clauses)
-
-
-def _some(names: list[str]) -> str:
-    if len(names) > 4:
-        return f"{', '.join(names[:3])} and {len(names) - 3:,} more threads"
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+            waits["holders"][held.name] = sorted({self._wanted[h].name for h in held.holders})
+        self._machine.record("deadlock", detail=waits)
+        raise Deadlock(alarm.due, waits)

@@ -39,15 +39,15 @@ class Meter:
         self.finished = 0
         self.latency_ns = 0
         self._cpus = server.machine.usage()
-        self._port = server.port.usage()
+        self._port = server.stage.port.usage()
         self._resources = {name: each.usage() for name, each in server.resources.items()}
         self._packets = {number: t.packets for number, t in server.machine.threads.items()}
-        self._hoarded_ns, self._created = server.pool.hoarded_ns, server.pool.created
+        self._hoarded_ns, self._created = server.stage.hoarded_ns, server.stage.created
         self._retired_shares: Counter[int] = Counter()  # threads, by packets dequeued
         self._timeouts = 0
         self._stalled_ns = sum(server.ready_waits())
-        self._buffers: dict[str, list[int]] = {kind: [] for kind in server.latencies}
-        self._by_kind = {kind: Histogram() for kind in server.latencies if kind}
+        self._buffers: dict[str, list[int]] = {kind: [] for kind in server.ledger.latencies}
+        self._by_kind = {kind: Histogram() for kind in server.ledger.latencies if kind}
         self._overall = Histogram()
         server.machine.on_exit = self._note_exit
 
@@ -57,7 +57,7 @@ class Meter:
     def collect(self) -> None:
         """Take in the requests that have finished. Call it often enough to bound their memory."""
         for kind, buffer in self._buffers.items():
-            latencies = self._server.take_latencies(kind)
+            latencies = self._server.ledger.take_latencies(kind)
             self.finished += len(latencies)
             self.latency_ns += sum(latencies)
             buffer += latencies
@@ -72,7 +72,7 @@ class Meter:
         return self.latency_ns + sum(self._server.ready_waits()) - self._stalled_ns
 
     def _bin(self, kind: str) -> None:
-        latencies = np.array(self._buffers[kind], dtype=np.float64)
+        latencies = np.fromiter(self._buffers[kind], np.int64).astype(np.float64)
         self._buffers[kind].clear()
         self._overall.add(latencies)
         if kind:
@@ -87,7 +87,7 @@ class Meter:
         server, setup = self._server, self._server.setup
         window = server.machine.now - self.start
         cpus = _since(self._cpus, server.machine.usage())
-        port = server.port.usage()
+        port = server.stage.port.usage()
         ns_by_active = Counter(port.ns_by_active) - Counter(self._port.ns_by_active)
         # A saturated queue always holds one request that has not yet "arrived".
         queue_ns = port.queue_ns - self._port.queue_ns - window * bool(setup.load.saturated)
@@ -128,7 +128,7 @@ class Meter:
 
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[str, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
-        queue_ns += self._server.pool.hoarded_ns - self._hoarded_ns
+        queue_ns += self._server.stage.hoarded_ns - self._hoarded_ns
         blocks = Demand(self._server.setup).waits
         blocked_ns = (
             max(0, self.time_in_system_ns() - queue_ns - ready_ns - busy_ns) if blocks else 0
@@ -149,7 +149,7 @@ class Meter:
             columns["timeouts"] = self._timeouts
             columns["timeout_share"] = _ratio(self._timeouts, self.finished)
         if server.setup.pool.can.grows:
-            columns["threads_created"] = server.pool.created - self._created
+            columns["threads_created"] = server.stage.created - self._created
         return columns
 
 

@@ -1,18 +1,13 @@
 """A lock or a connection pool: slots, handed to waiting requests oldest first."""
 
-from __future__ import annotations
-
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from simpy import Event
+from iocpsim.kernel import Machine, Thread
 
-from iocpsim.kernel import Call, wait_for
-
-from .request import LEAVE, Request
-
-if TYPE_CHECKING:
-    from .server import Server
+from .deadlock import Watchdog
+from .stage import Stage
+from .task import Task
 
 
 class ResourceUsage(NamedTuple):
@@ -24,61 +19,56 @@ class ResourceUsage(NamedTuple):
 
 
 class Resource:
-    def __init__(self, server: Server, name: str, slots: int) -> None:
+    """`acquire` and `free` are calls for a script."""
+
+    def __init__(self, machine: Machine, watchdog: Watchdog, name: str, slots: int) -> None:
         self.name = name
         self.slots = slots
-        self.holders: dict[Request, int] = {}  # with the number of slots that each holds
-        self.waiters: deque[tuple[Request, Event | None]] = deque()  # None if it has no thread
+        self.holders: dict[Task, int] = {}  # with the number of slots that each holds
+        self.waiters: deque[tuple[Task, Thread | Stage]] = deque()  # and where each carries on
         self.in_use = 0
-        self._server = server
-        self._machine = server.machine
+        self._machine, self._watchdog = machine, watchdog
         self._acquisitions = self._held_ns = self._waited_ns = 0
 
-    def acquire(self, blocks: bool, request: Request) -> Call | None:
-        now = self._machine.clock()
+    def acquire(self, thread: Thread, blocks: bool, now: int) -> object:
+        task = thread.local.task
         if self.in_use < self.slots:
-            self._grant(request, now)
-            return 0
-        self._record("want", request)
-        granted = Event(self._machine.env) if blocks else None
-        self.waiters.append((request, granted))
+            self._grant(task, now)
+            return None
+        self._record("want", task)
+        self.waiters.append((task, thread if blocks else thread.local.stage))
         self._waited_ns -= now
-        self._server.watchdog.request_waits(request, self)
-        if granted is None:
-            return LEAVE
-        self._server.watchdog.thread_waits(+1)
-        return wait_for(granted, self.name)
+        self._watchdog.task_waits(task, self)
+        return self._watchdog.block(thread, self.name, now) if blocks else task.leave_thread()
 
-    def free(self, request: Request) -> Call:
+    def free(self, thread: Thread, _: None, now: int) -> None:
         """The slot passes straight to a waiter, which may have no CPU: that makes a convoy."""
-        now = self._machine.clock()
+        task = thread.local.task
         self.in_use -= 1
         self._held_ns += now
-        if (held := self.holders.pop(request)) > 1:
-            self.holders[request] = held - 1
-        self._record("free", request)
+        if (held := self.holders.pop(task)) > 1:
+            self.holders[task] = held - 1
+        self._record("free", task)
         if self.waiters:
-            heir, granted = self.waiters.popleft()
+            heir, place = self.waiters.popleft()
             self._waited_ns += now
-            self._server.watchdog.request_waits(heir, None)
+            self._watchdog.task_waits(heir, None)
             self._grant(heir, now)
-            if granted is None:
-                self._server.port.deliver(heir, now)
+            if isinstance(place, Thread):
+                self._watchdog.unblock(place, now)
             else:
-                self._server.watchdog.thread_waits(-1)
-                granted.succeed()
-        return 0
+                place.post(heir, now)
 
-    def _grant(self, request: Request, now: int) -> None:
+    def _grant(self, task: Task, now: int) -> None:
         self.in_use += 1
         self._acquisitions += 1
         self._held_ns -= now
-        self.holders[request] = self.holders.get(request, 0) + 1
-        self._record("acquire", request)
+        self.holders[task] = self.holders.get(task, 0) + 1
+        self._record("acquire", task)
 
-    def _record(self, kind: str, request: Request) -> None:
+    def _record(self, kind: str, task: Task) -> None:
         if log := self._machine.dispatcher.log:
-            log(kind, None, None, (request, self.name, self.slots, self.in_use))
+            log(kind, None, None, (task, self.name, self.slots, self.in_use))
 
     def usage(self) -> ResourceUsage:
         now = self._machine.clock()

@@ -1,19 +1,18 @@
 """One setup, wired to a kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from iocpsim.kernel import Machine, Port, Trace
+from iocpsim.kernel import Call, Machine, Trace
 from iocpsim.scenario import Demand, Setup
 
-from . import loads
-from .deadlock import Watchdog
-from .pools import POOLS
-from .request import Request, requests
+from .clients import Clients
+from .deadlock import Deadlock, Watchdog
+from .policies import STAGES
 from .resource import Resource
-from .steps import scripts
+from .steps import Scripts
 from .streams import Source, Streams, whole_numbers
+from .task import Ledger, requests
 
 
 class Server:
@@ -33,70 +32,76 @@ class Server:
         staggered: bool = False,
     ) -> None:
         self.setup = setup
-        self.streams = Streams(setup.run.seed, replication)
-        self.machine = Machine(**dict(setup.machine))
-        self.trace = Trace(self.machine) if traced else None
-        self.port = Port(self.machine, setup.port.concurrency, setup.port.wake_order)
+        streams = Streams(setup.run.seed, replication)
+        self.machine = machine = Machine(**dict(setup.machine))
+        self.trace = Trace(machine) if traced else None
+        self.stage = STAGES[setup.pool.policy](machine, setup.pool, setup.port)
+        self.stage.warming = warming
+        self._watchdog = Watchdog(machine)
         self.resources = {
-            name: Resource(self, name, slots) for name, slots in setup.resources.items()
+            name: Resource(machine, self._watchdog, name, slots)
+            for name, slots in setup.resources.items()
         }
-        self.watchdog = Watchdog(self)
-        self.sent = self._taken = 0
-        self.io_pending = 0
-        self.arrival_due = False
-        #: By kind, the latencies in ns of the requests that finished since they were last taken.
-        self.latencies: dict[str, list[int]] = {kind: [] for kind in setup.handler}
-        self.requests = self._requests()
-        self.pool = POOLS[setup.pool.policy](self)
-        self.pool.warming = warming
-        self.client_thinks = loads.start(self, Demand(setup).total if staggered else 0)
-        self.pool.start()
+        self.ledger = Ledger(machine, setup.handler)
+        self._scripts = Scripts(machine, streams, self._watchdog, self.resources)
+        self.clients = Clients(machine, streams, requests(self._mix(streams)), self.stage.post)
+        demand = Demand(setup)
+        stagger = demand.total if staggered else 0
+        if setup.load.saturated:
+            in_flight = round(demand.throughput * stagger / 1e9)
+            self.clients.saturate(self.stage.port, in_flight, stagger)
+        elif setup.load.clients:
+            self.ledger.on_end = self.clients.loop(setup.load, stagger)
+        else:
+            self.clients.arrive(setup.load)
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
-        self.watchdog.check_for_a_stall()
+        self._watchdog.check_for_a_stall([self.stage], self._scripts.io_pending)
         env = self.machine.env
-        while or_until and (next_event := env.peek()) < until:
-            if next_event > env.now and or_until():
-                return
-            env.step()
-        if not (or_until and or_until()):
-            self.machine.run(until)
+        try:
+            while or_until and (next_event := env.peek()) < until:
+                if next_event > env.now and or_until():
+                    return
+                env.step()
+            if not (or_until and or_until()):
+                self.machine.run(until)
+        except Deadlock as deadlock:
+            raise replace(deadlock, finished=self.finished) from None
 
     @property
     def finished(self) -> int:
-        return self._taken + sum(map(len, self.latencies.values()))
+        return self.ledger.finished
 
-    def take_latencies(self, kind: str) -> list[int]:
-        taken = self.latencies[kind].copy()
-        self.latencies[kind].clear()
-        self._taken += len(taken)
-        return taken
+    @property
+    def in_flight(self) -> int:
+        return self.clients.sent - self.finished
 
     def is_done(self) -> bool:
         """Whether a timed load has sent its last request, and that has finished."""
-        over = not self.arrival_due and self.machine.now >= self.setup.load.end
-        return over and self.finished == self.sent
+        over = not self.clients.arrival_due and self.machine.now >= self.setup.load.end
+        return over and not self.in_flight
 
     @property
     def waiting(self) -> int:
         """Requests that wait for a thread, a CPU or a slot."""
         for_slots = sum(len(resource.waiters) for resource in self.resources.values())
-        return len(self.port.queue) + self.machine.dispatcher.ready_threads + for_slots
+        return len(self.stage.port.queue) + self.machine.dispatcher.ready_threads + for_slots
 
     def ready_waits(self) -> list[int]:
         return self.machine.dispatcher.ready_waits(self.machine.now)
 
-    def _requests(self) -> Iterator[Request]:
-        setup = self.setup
+    def _mix(self, streams: Streams) -> Iterator[tuple[Call, ...]]:
+        """The script of one request after another, each of a kind drawn by weight."""
+        setup, ledger = self.setup, self.ledger
         by_kind = {
-            name: requests(scripts(self, index, kind.steps), self.latencies[name])
+            name: self._scripts.of(index, kind.steps, (ledger.finish, ledger.latencies[name]))
             for index, (name, kind) in enumerate(setup.handler.items())
         }
         sources = list(by_kind.values())
         if len(sources) == 1:
             return sources[0]
-        random, shares = self.streams.generator(Source.KINDS), list(setup.shares.values())
+        random, shares = streams.generator(Source.KINDS), list(setup.shares.values())
         choices = whole_numbers(lambda size: random.choice(len(sources), size, p=shares))
         mixed = map(next, map(sources.__getitem__, choices))
         if setup.load.arrivals:

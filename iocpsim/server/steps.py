@@ -1,97 +1,90 @@
-"""What each kind of step does, as a script of instructions for a pool thread."""
+"""What each kind of step does, as a script of calls for a pool thread."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import count, repeat
-from typing import TYPE_CHECKING, Any
 
-from simpy import Event
-
-from iocpsim.kernel import Call, Timer, sleep, wait_for, waits
+from iocpsim.kernel import Call, Machine, Syscall, Thread, Timer, sleep, waits
 from iocpsim.scenario import Step
 
-from .deadlock import TASK
-from .request import LEAVE, Instruction, Request, requests
-from .streams import Source
-
-if TYPE_CHECKING:
-    from .server import Server
-
-
-def scripts(server: Server, kind: int, steps: list[Step]) -> Iterator[tuple[Instruction, ...]]:
-    """Endless scripts for one kind of request, with their times already drawn."""
-    sources = ((Source.STEPS, kind, position) for position in count())
-    columns: list[Iterator[Instruction]] = []
-    # Pool threads promise to compute first after every wait, so a 0 goes in where they would not.
-    may_have_waited = True
-    for form, column in _columns(server, steps, sources):
-        if may_have_waited and form != "cpu":
-            columns.append(repeat(0))
-        columns.append(column)
-        may_have_waited = form not in ("cpu", "free")
-    if may_have_waited:
-        columns.append(repeat(0))
-    return zip(*columns, strict=False)
+from .deadlock import Watchdog
+from .resource import Resource
+from .stage import Stage
+from .streams import Source, Streams
+from .task import Child, Task
 
 
-def _columns(
-    server: Server, steps: list[Step], sources: Iterator[tuple[int, ...]]
-) -> Iterator[tuple[str, Iterator[Instruction]]]:
-    """For each step, the instruction of one request after another."""
-    for step in steps:
-        if step.hold is not None:
-            resource = server.resources[step.hold]
-            yield "hold", repeat(partial(resource.acquire, step.waiting == "block"))
-            yield from _columns(server, step.steps, sources)
-            yield "free", repeat(partial(resource.free))
-            continue
-        times = server.streams.times(step.time, *next(sources))
-        match step.form:
-            case "cpu":
-                yield step.form, times
-            case "block":
-                yield step.form, waits(times)
-            case "sleep":
-                yield step.form, map(sleep, times)
-            case "async":
-                yield step.form, _actions(_start_io, server, times)
-            case "sync_over_async":
-                yield step.form, _actions(_wait_for_task, server, times)
+class Scripts:
+    def __init__(
+        self,
+        machine: Machine,
+        streams: Streams,
+        watchdog: Watchdog,
+        resources: Mapping[str, Resource],
+    ) -> None:
+        self.io_pending = 0
+        self._machine, self._streams = machine, streams
+        self._watchdog, self._resources = watchdog, resources
+        #: For each kind of timed step, its calls from its times.
+        self._calls: dict[str, Callable[[Iterator[int]], Iterator[Call]]] = {
+            "cpu": iter,
+            "block": waits,
+            "sleep": partial(map, sleep),
+            "async": partial(zip, repeat(self._await_io)),
+            "sync_over_async": partial(zip, repeat(self._wait_for_io_task)),
+        }
 
+    def of(self, kind: int, steps: list[Step], ending: Syscall) -> Iterator[tuple[Call, ...]]:
+        """Endless scripts for one kind of request, with their times already drawn."""
+        sources = ((Source.STEPS, kind, position) for position in count())
+        columns: list[Iterator[Call]] = []
+        # Pool threads promise to compute first after every wait, so a 0 goes where they would not.
+        may_have_waited = True
+        for form, column in [*self._columns(steps, sources), ("end", repeat(ending))]:
+            if may_have_waited and form != "cpu":
+                columns.append(repeat(0))
+            columns.append(column)
+            may_have_waited = form not in ("cpu", "free")
+        return zip(*columns, strict=False)
 
-def _actions(action: Any, server: Server, times: Iterator[int]) -> Iterator[Instruction]:
-    return map(partial, repeat(action), repeat(server), times)
+    def _columns(
+        self, steps: list[Step], sources: Iterator[tuple[int, ...]]
+    ) -> Iterator[tuple[str, Iterator[Call]]]:
+        """For each step, the call of one request after another."""
+        for step in steps:
+            if step.hold is not None:
+                resource = self._resources[step.hold]
+                yield "hold", repeat((resource.acquire, step.waiting == "block"))
+                yield from self._columns(step.steps, sources)
+                yield "free", repeat((resource.free, None))
+            else:
+                times = self._streams.times(step.time, *next(sources))
+                yield step.form, self._calls[step.form](times)
 
+    def _await_io(self, thread: Thread, time: int, now: int) -> None:
+        worker = thread.local
+        worker.task.leave_thread()
+        self._start_io(worker.task, worker.stage, time, now)
 
-def _start_io(server: Server, time: int, request: Request) -> None:
-    """The request leaves its thread, and comes back as a packet when the I/O ends."""
-    machine = server.machine
-    server.io_pending += 1
-    machine.record("io_start", detail=(request, time))
-    Timer(machine.env, partial(_end_io, server, request)).start(machine.now + time)
-    return LEAVE
+    def _wait_for_io_task(self, thread: Thread, time: int, now: int) -> object:
+        """The I/O's packet is a task of its own, whose only work is to wake this thread."""
+        worker = thread.local
+        child = Child((0, (self._join, None)), worker.task, thread)
+        self._start_io(child, worker.stage, time, now)
+        worker.stage.task_waits(+1)
+        return self._watchdog.block(thread, "a task", now)
 
+    def _join(self, thread: Thread, _: None, now: int) -> None:
+        waiter = thread.local.task.waiter
+        waiter.local.stage.task_waits(-1)
+        self._watchdog.unblock(waiter, now)
 
-def _end_io(server: Server, request: Request, timer: Timer) -> None:
-    server.io_pending -= 1
-    server.machine.record("io_end", detail=(request,))
-    server.port.deliver(request, timer.due)
+    def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
+        self.io_pending += 1
+        self._machine.record("io_start", detail=(task, time))
+        Timer(self._machine.env, partial(self._end_io, task, stage)).start(now + time)
 
-
-def _wait_for_task(server: Server, time: int, request: Request) -> Call:
-    """The I/O's packet is a request of its own, whose only work is to wake this one's thread."""
-    done = Event(server.machine.env)
-    [completion] = requests([(0, partial(_complete_task, server, done))], [])
-    _start_io(server, time, completion)
-    server.pool.task_waits(+1)
-    server.watchdog.thread_waits(+1)
-    return wait_for(done, TASK)
-
-
-def _complete_task(server: Server, done: Event, _: Request) -> None:
-    server.pool.task_waits(-1)
-    server.watchdog.thread_waits(-1)
-    done.succeed()
-    return LEAVE
+    def _end_io(self, task: Task, stage: Stage, timer: Timer) -> None:
+        self.io_pending -= 1
+        self._machine.record("io_end", detail=(task,))
+        stage.post(task, timer.due)

@@ -46,7 +46,8 @@ class Runner:
             for index, outcome in parallel(calls):
                 outcomes[index] = outcome
                 if self.cache:
-                    self.cache.put(*wanted[index], outcome)
+                    setup, number = wanted[index]
+                    self.cache.put(setup, number, outcome)
                 self._count(1)
         except BrokenExecutor:
             raise WorkerLost("a worker process was killed or ran out of memory") from None

@@ -39,7 +39,7 @@ def of_steady_run(setup: Setup, reading: Reading) -> str:
 
 def waiting_now(server: Server, cpu_busy: float) -> Counter[str]:
     """Waiting requests, by what they wait for. `cpu_busy` is since the last look."""
-    port, dispatcher = server.port, server.machine.dispatcher
+    port, dispatcher = server.stage.port, server.machine.dispatcher
     for_slots = {resource(name): len(each.waiters) for name, each in server.resources.items()}
     waiting = Counter(for_slots)
     waiting[CPUS] = dispatcher.ready_threads

@@ -24,7 +24,7 @@ def replicate(setup: Setup, replication: int) -> Outcome:
         return _measure(SteadyRun(setup, replication))
     except Deadlock as deadlock:
         columns = {"throughput_per_s": 0.0, "deadlock_at_s": deadlock.time / 1e9}
-        return Outcome(DEADLOCKED, columns, deadlock.finished, "a deadlock", deadlock.account)
+        return Outcome(DEADLOCKED, columns, deadlock.finished, "a deadlock", deadlock.waits)
 
 
 def _run_open(setup: Setup, replication: int, rate: float) -> Outcome:

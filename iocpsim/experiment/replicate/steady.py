@@ -53,7 +53,7 @@ class SteadyRun:
             self._warm_up()
         else:
             self._run_until(settings.warmup)
-        server.pool.warming = False
+        server.stage.warming = False
         self._meter = Meter(server)
         if settings.duration:
             self._run_until(server.machine.now + settings.duration)
@@ -99,7 +99,7 @@ class SteadyRun:
             relaxed = (
                 spent or not server.setup.load.rate or server.finished >= 20 * fmean(waiting) ** 2
             )
-            in_system = server.sent - server.finished
+            in_system = server.in_flight
             if (
                 relaxed
                 and server.machine.now >= 1.5 * self._span
@@ -120,7 +120,7 @@ class SteadyRun:
             if (
                 len(marks) <= _BATCHES
                 or server.machine.now - meter.start < 4 * self._span
-                or meter.finished < max(_FEWEST_MEASURED, 6 * (server.sent - server.finished))
+                or meter.finished < max(_FEWEST_MEASURED, 6 * (server.in_flight))
             ):
                 continue
             spent = self._events >= self._settings.budget

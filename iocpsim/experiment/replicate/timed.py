@@ -24,11 +24,11 @@ def run_timed(server: Server) -> Outcome:
         now, busy_ns = server.machine.now, server.machine.usage().busy_ns
         totals = {
             "time_s": now / 1e9,
-            "sent": server.sent,
+            "sent": server.clients.sent,
             "finished": meter.finished,
             "latency_s": meter.latency_ns / 1e9,
-            "queue_s": server.port.queue_ns / 1e9,
-            "threads": server.pool.size,
+            "queue_s": server.stage.port.queue_ns / 1e9,
+            "threads": server.stage.size,
         }
         for name, total in totals.items():
             series[name].append(total)

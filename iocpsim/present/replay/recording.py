@@ -8,6 +8,7 @@ from functools import cached_property
 from html import escape
 
 from iocpsim.errors import InputError
+from iocpsim.experiment import wording
 from iocpsim.kernel import Trace
 from iocpsim.present.scene import Scene
 from iocpsim.present.words import narration
@@ -88,7 +89,9 @@ def trace(
     try:
         server.run(begin)
     except Deadlock as deadlock:
-        raise InputError(f"start: the server deadlocks before then: {deadlock.account}") from None
+        raise InputError(
+            f"start: the server deadlocks before then: {wording.deadlock(deadlock.waits)}"
+        ) from None
     taken = server.trace or Trace(server.machine)
     with suppress(Deadlock):  # it is the last record
         _record(server, taken, span)

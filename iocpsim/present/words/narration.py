@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from iocpsim.experiment.wording import capitalized, listed
+from iocpsim.experiment.wording import capitalized, deadlock, listed
 from iocpsim.kernel import UNLIMITED, Record, Trace
 from iocpsim.present.scene import PortView, Scene, ThreadView
 
@@ -32,7 +32,6 @@ _SIMPLE = {  # by kind of record: the clause, and the rule
     "rotate": ("{name}'s turn ended, so it goes to the tail of the ready queue", "Quantum"),
     "decay": ("{name}'s boost decayed to priority {priority}", "Boost"),
     "grow": ("work waited with no thread parked, so the pool grew to {detail}", "Growth"),
-    "deadlock": ("deadlock: {detail}", "Deadlock"),
     "note": ("{detail}", "Note"),
 }
 
@@ -131,6 +130,8 @@ class _Teller:
             self._hear_of_port(record, port)
         elif record.kind in _ABOUT_REQUESTS:
             self._hear_of_request(record)
+        elif record.kind == "deadlock":
+            self._say(f"deadlock: {deadlock(record.detail)}", "Deadlock")
         if record.kind in _COUNT_CHANGES and (record.kind != "leave" or not self._changes_count):
             self._changes_count = len(self.clauses) - 1, _COUNT_CHANGES[record.kind]
         if thread:

@@ -1,0 +1,125 @@
+"""Clients: when each request is sent."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain, repeat
+
+import numpy as np
+
+from iocpsim.kernel import Machine, Port, Timer
+from iocpsim.scenario import Load
+from iocpsim.scenario.spec.loads import Stretch
+
+from .streams import Source, Streams, whole_numbers
+from .task import Request
+
+
+class Clients:
+    """Posts `requests`. Call one of `arrive`, `saturate` and `loop` to say when."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        streams: Streams,
+        requests: Iterator[Request],
+        post: Callable[[Request, int], None],
+    ) -> None:
+        self.sent = 0
+        self.arrival_due = False
+        self._env, self._streams, self._requests, self._post = machine.env, streams, requests, post
+        self._random = streams.generator(Source.ARRIVALS)
+
+    def arrive(self, load: Load) -> None:
+        self._send_at(_arrival_times(load, self._random))
+
+    def saturate(self, port: Port, in_flight: int, stagger: float) -> None:
+        """Keep one new request in the queue. It counts as arriving when it is dequeued."""
+        post, requests = self._post, self._requests
+
+        def replace(task: object, now: int) -> None:
+            if type(task) is Request and task.arrived < 0:
+                task.arrived = now
+                self.sent += 1
+                post(next(requests), now)
+
+        def fill(timer: Timer) -> None:
+            # A loop, since each parked thread released inside `replace` would deepen the stack.
+            while True:
+                post(request := next(requests), timer.due)
+                if port.queue:
+                    break
+                request.arrived = timer.due
+                self.sent += 1
+            port.on_dequeue.append(replace)
+
+        self._send_at(iter(self._scattered(in_flight, stagger)))
+        Timer(self._env, fill).start(math.ceil(stagger))
+
+    def loop(self, load: Load, stagger: float) -> Callable[[int], None]:
+        """Start clients that await their answers. Returns what to call as one is answered."""
+        env, post, requests, end = self._env, self._post, self._requests, load.length
+        thinking = self._streams.times(load.think, Source.THINKING)
+        spare_timers: list[Timer] = []
+
+        def send(timer: Timer) -> None:
+            spare_timers.append(timer)
+            request = next(requests)
+            request.arrived = timer.due
+            self.sent += 1
+            post(request, timer.due)
+
+        def think(now: int) -> None:
+            # Even with no thinking, the next request is a later event than the handler's Get.
+            due = now + next(thinking)
+            if end is None or due < end:
+                (spare_timers.pop() if spare_timers else Timer(env, send)).start(due)
+
+        for first in self._scattered(load.clients or 0, stagger + load.think.moments.mean):
+            if end is None or first < end:
+                Timer(env, send).start(first)
+        return think
+
+    def _send_at(self, times: Iterator[int]) -> None:
+        post, requests = self._post, self._requests
+
+        def arrive(timer: Timer) -> None:
+            request = next(requests)
+            request.arrived = now = timer.due
+            self.sent += 1
+            post(request, now)
+            if (due := next(times, None)) is not None:
+                timer.start(due)
+            else:
+                self.arrival_due = False
+
+        if (first := next(times, None)) is not None:
+            self.arrival_due = True
+            Timer(self._env, arrive).start(first)
+
+    def _scattered(self, count: int, over: float) -> list[int]:
+        return [int(time) for time in np.sort(self._random.random(count) * over).tolist()]
+
+
+def _arrival_times(load: Load, random: np.random.Generator) -> Iterator[int]:
+    if load.arrivals:
+        return iter(sorted(arrival.at for arrival in load.arrivals))
+    if load.rate and not load.timed:
+        gap = 1e9 / load.rate
+        return accumulate(whole_numbers(lambda size: random.exponential(gap, size)))
+    return chain.from_iterable(_stretch_times(stretch, random) for stretch in load.stretches())
+
+
+def _stretch_times(stretch: Stretch, random: np.random.Generator) -> Iterator[int]:
+    """A Poisson process with a linear rate: one of rate 1, through the inverse of its integral."""
+    yield from repeat(stretch.start, stretch.burst)
+    if not stretch.length:
+        return
+    rate = stretch.first_rate / 1e9
+    slope = (stretch.last_rate / 1e9 - rate) / stretch.length
+    reached = 0.0
+    while reached < stretch.requests:
+        counts = reached + np.cumsum(random.exponential(1, 1024))
+        reached = counts[-1]
+        counts = counts[counts < stretch.requests]
+        offsets = 2 * counts / (rate + np.sqrt(np.maximum(0, rate**2 + 2 * slope * counts)))
+        yield from (stretch.start + offset for offset in offsets.astype(np.int64).tolist())

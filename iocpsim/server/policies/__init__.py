@@ -1,0 +1,15 @@
+"""The behaviour of each policy that scenario/spec/pool.py declares."""
+
+from iocpsim.server.stage import Stage
+
+from .dotnet import DotNetPool
+from .fixed import FixedPool
+from .growing import GrowingPool
+from .per_request import ThreadPerRequest
+
+STAGES: dict[str, type[Stage]] = {
+    "fixed": FixedPool,
+    "growing": GrowingPool,
+    "dotnet": DotNetPool,
+    "per_request": ThreadPerRequest,
+}

@@ -1,0 +1,41 @@
+"""The classic pool: threads made before the run, each in a loop round Get."""
+
+from iocpsim.kernel import Machine, Program
+from iocpsim.scenario import PoolSpec, PortSpec
+from iocpsim.server.stage import Stage, Worker
+
+
+class FixedPool(Stage):
+    def __init__(self, machine: Machine, pool: PoolSpec, port: PortSpec) -> None:
+        super().__init__(machine, pool, port)
+        for _ in range(pool.least):
+            self._spawn()
+
+    def _work(self, worker: Worker, create_cost: int) -> Program:
+        """A thread above the minimum, if there is one, leaves when its Get times out."""
+        pool, spec, clock = self._pool, self._port_spec, self._machine.clock
+        batch, least = spec.batch if spec.batch > 1 else None, pool.least
+        get, get_or_retire = self.port.get(None, batch), self.port.get(pool.idle_timeout, batch)
+        cost, grows = create_cost + spec.dequeue_cost, pool.can.grows
+        while True:
+            got = yield get_or_retire if grows and self.size > least else get
+            if got is None:
+                yield 0
+                if self.size > least:
+                    self._retire()
+                    return
+                continue
+            if cost:
+                yield cost
+                cost = spec.dequeue_cost
+            if not batch:
+                worker.task = got
+                yield from got.script
+                continue
+            received = clock()
+            for worker.task in got:
+                self.hoarded_ns += clock() - received
+                yield from worker.task.script
+
+    def _retire(self) -> None:
+        self.size -= 1

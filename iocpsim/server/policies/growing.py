@@ -1,0 +1,34 @@
+"""A pool that adds a thread whenever work has waited `grow_delay` for one."""
+
+from iocpsim.kernel import Machine, Timer
+from iocpsim.scenario import PoolSpec, PortSpec
+
+from .fixed import FixedPool
+
+
+class GrowingPool(FixedPool):
+    def __init__(self, machine: Machine, pool: PoolSpec, port: PortSpec) -> None:
+        super().__init__(machine, pool, port)
+        self._growth = Timer(machine.env, self._grow)
+        self.port.on_starved = self._on_starved
+
+    def _starved(self) -> bool:
+        port = self.port
+        return bool(port.queue) and not port.parked and port.active < port.limit
+
+    def _delay(self) -> int:
+        return 0 if self.warming else self._pool.grow_delay
+
+    def _may_grow(self) -> bool:
+        return self.size < self._pool.most
+
+    def _on_starved(self) -> None:
+        if not self._growth.callbacks and self._may_grow() and self._starved():
+            self._growth.start(self._machine.now + self._delay())
+
+    def _grow(self, _: Timer) -> None:
+        if self._starved() and self._may_grow():
+            self.created += 1
+            self._machine.record("grow", detail=self.size + 1)
+            self._spawn(self._pool.create_cost)
+            self._on_starved()

@@ -1,0 +1,49 @@
+"""A stage: a port, and the threads that serve it. Each policy is a subclass, with its own loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from iocpsim.kernel import Machine, Port, Program
+from iocpsim.scenario import PoolSpec, PortSpec
+
+from .task import Task
+
+
+class Worker:
+    """What a pool thread keeps in `thread.local`, where the calls of a script find it.
+
+    The kernel is the task runner: a loop sets `task`, and yields from that task's script.
+    """
+
+    __slots__ = ("stage", "task")
+
+    task: Task
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+
+
+class Stage:
+    def __init__(self, machine: Machine, pool: PoolSpec, port: PortSpec) -> None:
+        self.port = Port(machine, port.concurrency, port.wake_order)
+        self.post: Callable[[Task, int], None] = self.port.deliver
+        self.most = pool.most
+        self.size = 0
+        self.created = 0  # during the run
+        self.hoarded_ns = 0  # spent by tasks in a batch, behind the one being run
+        self.warming = False  # while true, a pool grows with no delay
+        self._machine, self._pool, self._port_spec = machine, pool, port
+
+    def task_waits(self, change: int) -> None:
+        """One of its threads has begun (+1) or ended (-1) a wait for a task."""
+
+    def _work(self, worker: Worker, create_cost: int) -> Program:
+        """The life of one thread. It must first call Get, and compute first after any wait."""
+        raise NotImplementedError
+
+    def _spawn(self, create_cost: int = 0) -> None:
+        self.size += 1
+        worker = Worker(self)
+        program = self._work(worker, create_cost)
+        self._machine.spawn(program, parked=True, computes_first=True).local = worker
