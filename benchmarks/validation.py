@@ -7,13 +7,13 @@ import sys
 
 import iocpsim
 from iocpsim.experiment import wording
+from iocpsim.measure.metrics import ACTIVE, MEAN, OVER_LIMIT, P99, THROUGHPUT
 
 CPU = "[cpu: {exponential: 200us}]"
 POOL = "[cpu: {exponential: 1ms}, block: {exponential: %sms}]"
 GATE = "[cpu: {exponential: 100us}, block: {exponential: 200us}, cpu: {exponential: 100us}]"
 ASYNC = "[cpu: {exponential: 100us}, async: 1ms, cpu: {exponential: 100us}]"
-MEAN, P99, THROUGHPUT = "latency_mean_s", "latency_p99_s", "throughput_per_s"
-CHAIN = (THROUGHPUT, "active_mean", "over_limit")
+CHAIN = (THROUGHPUT, ACTIVE, OVER_LIMIT)
 
 #: Name, CPUs, threads, concurrency, load, handler, and the columns to compare.
 CASES = [

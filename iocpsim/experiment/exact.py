@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from iocpsim import theory
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
 from iocpsim.scenario import Demand, Setup, Step
 
 _LARGEST_CHAIN = 20_000
 _FREE_IF_ZERO = ("cpu", "block")
 
 
-def exact(setup: Setup) -> dict[str, float]:
+def exact(setup: Setup) -> dict[Metric, float]:
     """Values by summary column, for as many columns as a formula gives."""
     machine, port, load = setup.machine, setup.port, setup.load
     [kind, *other_kinds] = setup.handler.values()
@@ -39,28 +41,28 @@ def _mean(steps: list[Step], form: str) -> float:
     return sum(step.time.moments.mean for step in steps if step.form == form)
 
 
-def _open(setup: Setup, steps: list[Step], rate: float) -> dict[str, float]:
+def _open(setup: Setup, steps: list[Step], rate: float) -> dict[Metric, float]:
     forms = [step.form for step in steps]
     total = sum(step.time.moments.mean for step in steps)
     bursts = {step.time.exponential for step in steps if step.form == "cpu"}
     servers = _servers(setup) if "cpu" in forms else setup.pool.threads
     # With more runnable threads than CPUs, the fast path lets a packet overtake older ones.
     in_order = min(setup.pool.threads, setup.port.concurrency) <= servers or "cpu" not in forms
-    columns = {"throughput_per_s": rate * 1e9}
+    columns = {metrics.THROUGHPUT: rate * 1e9}
     if "async" not in forms and len(steps) == 1 and steps[0].time.exponential:
-        columns["latency_mean_s"] = theory.mmc_mean(servers, rate, total) / 1e9
-        for percent in (50, 99) if in_order else ():
+        columns[metrics.MEAN] = theory.mmc_mean(servers, rate, total) / 1e9
+        for column, percent in ((metrics.P50, 50), (metrics.P99, 99)) if in_order else ():
             latency = theory.mmc_percentile(servers, rate, total, percent)
-            columns[f"latency_p{percent}_s"] = latency / 1e9
+            columns[column] = latency / 1e9
     elif "async" not in forms and (
         setup.pool.threads == 1 or (set(forms) == {"cpu"} and servers == 1 and in_order)
     ):
         variance = sum(step.time.moments.variance for step in steps)
-        columns["latency_mean_s"] = theory.mg1_mean(rate, total, variance) / 1e9
+        columns[metrics.MEAN] = theory.mg1_mean(rate, total, variance) / 1e9
     elif _is_jackson_network(forms) and len(bursts) == 1 and (burst := bursts.pop()):
         visits = forms.count("cpu")
         at_cpus = visits * theory.mmc_mean(servers, visits * rate, burst)
-        columns["latency_mean_s"] = (at_cpus + _mean(steps, "async")) / 1e9
+        columns[metrics.MEAN] = (at_cpus + _mean(steps, "async")) / 1e9
     else:
         return {}
     return columns
@@ -71,7 +73,7 @@ def _is_jackson_network(forms: list[str]) -> bool:
     return forms == ["cpu", *["async", "cpu"] * (len(forms) // 2)]
 
 
-def _finite_source(setup: Setup, steps: list[Step]) -> dict[str, float]:
+def _finite_source(setup: Setup, steps: list[Step]) -> dict[Metric, float]:
     load, forms = setup.load, [step.form for step in steps]
     think, burst = load.think.moments.mean, steps[0].time.exponential
     sources = load.clients or setup.pool.threads
@@ -81,13 +83,13 @@ def _finite_source(setup: Setup, steps: list[Step]) -> dict[str, float]:
         return {}
     cpus = _servers(setup)
     use = theory.finite_source_use(cpus, sources, (_mean(steps, "block") + think) / burst)
-    columns = {"throughput_per_s": 1e9 * use * cpus / burst}
+    columns = {metrics.THROUGHPUT: 1e9 * use * cpus / burst}
     if load.clients:
-        columns["latency_mean_s"] = sources / columns["throughput_per_s"] - think / 1e9
+        columns[metrics.MEAN] = sources / columns[metrics.THROUGHPUT] - think / 1e9
     return columns
 
 
-def _gate(setup: Setup, steps: list[Step]) -> dict[str, float]:
+def _gate(setup: Setup, steps: list[Step]) -> dict[Metric, float]:
     threads = setup.pool.threads
     limit = min(setup.port.concurrency, threads)
     means = [step.time.exponential or 0 for step in steps]
@@ -101,7 +103,7 @@ def _gate(setup: Setup, steps: list[Step]) -> dict[str, float]:
         return {}
     chain = theory.gate(limit, threads, *means)
     return {
-        "throughput_per_s": chain.throughput * 1e9,
-        "active_mean": chain.active_mean,
-        "over_limit": chain.over_limit,
+        metrics.THROUGHPUT: chain.throughput * 1e9,
+        metrics.ACTIVE: chain.active_mean,
+        metrics.OVER_LIMIT: chain.over_limit,
     }

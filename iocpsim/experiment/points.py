@@ -12,7 +12,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import Point
 
@@ -23,7 +25,7 @@ _Item = TypeVar("_Item")
 
 
 class PointResult:
-    """`result["latency_p99_s"]` is that column's estimate."""
+    """`result[metrics.P99]` is that column's estimate."""
 
     def __init__(self, point: Point, outcomes: Sequence[Outcome]) -> None:
         self.point = point
@@ -36,10 +38,11 @@ class PointResult:
         self.out_of_budget = any(outcome.out_of_budget for outcome in self.typical)
 
     def __getitem__(self, column: str) -> Estimate:
+        column = metrics.named(column)
         return Estimate.of([outcome.columns.get(column, math.nan) for outcome in self.typical])
 
     @cached_property
-    def exact(self) -> dict[str, float]:
+    def exact(self) -> dict[Metric, float]:
         return exact(self.setup) if self.status == OK else {}
 
     @property
@@ -67,10 +70,10 @@ class PointResult:
         return {
             "time_s": middles,
             "sent_per_s": sent / width,
-            "throughput_per_s": finished / width,
-            "queue_mean": queue / width,
+            metrics.THROUGHPUT: finished / width,
+            metrics.QUEUE: queue / width,
             "threads": mean_at(middles, "threads"),
-            "latency_mean_s": latency / np.where(finished > 1e-9, finished, np.nan),
+            metrics.MEAN: latency / np.where(finished > 1e-9, finished, np.nan),
         }
 
 

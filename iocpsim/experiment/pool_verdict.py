@@ -5,7 +5,9 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import THREADS, Demand, Scenario, Setup
 
@@ -16,9 +18,9 @@ from .replicate import bottleneck
 from .search.goals import ENOUGH, LATENCY_SLACK, NearBest
 
 
-def latency_column(points: list[PointResult], prefix: str = "") -> str:
+def latency_column(points: list[PointResult], kind: str = "") -> Metric:
     """p99 where every point that has a latency has enough samples for one, else the mean."""
-    mean, p99 = f"{prefix}latency_mean_s", f"{prefix}latency_p99_s"
+    mean, p99 = metrics.MEAN.of(kind), metrics.P99.of(kind)
     return p99 if all(result[p99].known for result in points if result[mean].known) else mean
 
 
@@ -45,8 +47,8 @@ def sentences(scenario: Scenario, groups: list[list[PointResult]]) -> Iterator[s
 
 def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
     """The finding, and how the 2x rule fares if that pool was tried."""
-    best = max(group, key=lambda result: result["throughput_per_s"].mean)
-    top = best["throughput_per_s"]
+    best = max(group, key=lambda result: result[metrics.THROUGHPUT].mean)
+    top = best[metrics.THROUGHPUT]
     if not top.mean:
         return "no pool size finishes any request", ""
 
@@ -60,7 +62,7 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
     clauses, rule = _failures(group), ""
     doubles = (p for p in group if p.setup.pool.threads == 2 * p.setup.machine.cpus)
     if (double := next(doubles, None)) and double.status == OK:
-        share = double["throughput_per_s"].mean / top.mean
+        share = double[metrics.THROUGHPUT].mean / top.mean
         clauses.append(f"2x reaches {share:.0%} of the best throughput")
         rule = ruling(double)
     enough = next(result for result in group if ruling(result) == "holds")
@@ -75,7 +77,7 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
     if fewest := _exact_fewest(enough.setup, group[-1].setup.pool.threads):
         notes.append(f"theory: {fewest:,}")
     clauses.append(_are_enough(enough) + (f" ({'; '.join(notes)})" if notes else ""))
-    last = group[-1]["throughput_per_s"]
+    last = group[-1][metrics.THROUGHPUT]
     if ruling(group[-1]) == "falls short":
         most = wording.threads(group[-1].setup.pool.threads)
         clauses.append(f"with {most} throughput falls to {last.mean / top.mean:.0%} of the best")
@@ -84,7 +86,7 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
 
 def _exact_fewest(setup: Setup, most: int) -> int | None:
     def throughput(threads: int) -> float:
-        return exact(setup.with_pool(threads)).get("throughput_per_s", 0)
+        return exact(setup.with_pool(threads)).get(metrics.THROUGHPUT, 0)
 
     if not setup.load.saturated or not (top := throughput(most)):
         return None
@@ -109,7 +111,7 @@ def _by_latency(group: list[PointResult]) -> str:
         latency = wording.quantity(column, first[column].mean)
         clauses.append(f"{name} is {latency} with {wording.threads(first.setup.pool.threads)}")
     latency = wording.quantity(column, enough[column].mean)
-    if enough is group[-1] and enough["time_queue_s"].mean > 0.1 * enough["latency_mean_s"].mean:
+    if enough is group[-1] and enough[metrics.TIME_QUEUED].mean > 0.1 * enough[metrics.MEAN].mean:
         most = wording.threads(enough.setup.pool.threads)
         clauses.append(f"at {most} {name} is {latency} and requests still queue")
     else:

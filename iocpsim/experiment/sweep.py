@@ -8,6 +8,7 @@ from io import StringIO
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from iocpsim.measure import metrics
 from iocpsim.scenario import Scenario, as_scenario
 
 from . import tables
@@ -45,8 +46,8 @@ class Result:
 
     def _repr_html_(self) -> str:
         keys = list(self.summary.columns[: len(self.scenario.axes) + 1])
-        main = ["throughput_per_s", "latency_mean_s", "latency_p99_s", "cpu_busy"]
-        table = self.summary[[*keys, *main, "switches_per_request", "limited_by"]].to_html(
+        main = [metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU]
+        table = self.summary[[*keys, *main, metrics.SWITCHES, "limited_by"]].to_html(
             index=False, na_rep="", float_format="{:.5g}".format, max_rows=20
         )
         return as_html(self.scenario.name, self.verdict, table)

@@ -7,34 +7,20 @@ import math
 from collections.abc import Iterable, Sequence
 from io import StringIO
 
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
+
 from . import wording
 from .points import PointResult
 
-_ALWAYS = (
-    "throughput_per_s",
-    "latency_mean_s",
-    "latency_p50_s",
-    "latency_p99_s",
-    "cpu_busy",
-    "switches_per_request",
-    "switch_overhead",
-    "queue_mean",
-    "active_mean",
-    "active_max",
-    "over_limit",
-    "threads_used",
-    "cache_overhead",
-    "time_queue_s",
-    "time_ready_s",
-    "time_cpu_s",
-    "time_blocked_s",
-)
-_ABOUT_THE_RUN = ("requests", "warmup_s", "duration_s")
 
-
-def measured_columns(points: Sequence[PointResult]) -> list[str]:
+def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
     found = (name for result in points for outcome in result.outcomes for name in outcome.columns)
-    return [name for name in dict.fromkeys((*_ALWAYS, *found)) if name not in _ABOUT_THE_RUN]
+    return [
+        name
+        for name in dict.fromkeys((*metrics.ALWAYS, *found))
+        if name not in metrics.ABOUT_THE_RUN
+    ]
 
 
 def summary_csv(points: Sequence[PointResult]) -> str:
@@ -56,7 +42,7 @@ def summary_csv(points: Sequence[PointResult]) -> str:
 
 
 def replications_csv(points: Sequence[PointResult]) -> str:
-    columns = [*measured_columns(points), *_ABOUT_THE_RUN]
+    columns = [*measured_columns(points), *metrics.ABOUT_THE_RUN]
     return _csv(
         [*points[0].point.values, "replication", "status", *columns],
         (

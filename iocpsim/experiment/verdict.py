@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT, Demand, Scenario
 
@@ -35,13 +36,13 @@ def verdict(scenario: Scenario, points: list[PointResult]) -> list[str]:
 
 
 def _alone(result: PointResult) -> Iterator[str]:
-    throughput = wording.with_margin("throughput_per_s", result["throughput_per_s"])
+    throughput = wording.with_margin(metrics.THROUGHPUT, result[metrics.THROUGHPUT])
     if result.status == DEADLOCKED:
         yield f"The server is {_deadlock(result)}"
     elif result.status == OVERLOADED:
         offered = result.setup.load.rate or 0
-        rate, why = wording.quantity("throughput_per_s", offered), "The backlog grows without bound"
-        if result["throughput_per_s"].mean > offered:
+        rate, why = wording.quantity(metrics.THROUGHPUT, offered), "The backlog grows without bound"
+        if result[metrics.THROUGHPUT].mean > offered:
             why = "That is too close for the backlog to settle"
         yield (
             f"The server is overloaded: {rate} arrive, and its capacity is {throughput}, limited "
@@ -49,10 +50,12 @@ def _alone(result: PointResult) -> Iterator[str]:
         )
     else:
         yield f"Throughput is {throughput}, limited by {result.limited_by}."
-        kinds = ["", *(f"{kind}." for kind in result.setup.handler if kind)]
-        topics = [[f"{kind}latency_mean_s", f"{kind}latency_p99_s"] for kind in kinds]
-        topics += [[f"{name}.use", f"{name}.wait_mean_s"] for name in result.setup.resources]
-        for columns in [*topics, ["timeout_share"], ["threads_used", "switches_per_request"]]:
+        kinds = dict.fromkeys(("", *result.setup.handler))
+        topics = [[metrics.MEAN.of(kind), metrics.P99.of(kind)] for kind in kinds]
+        topics += [
+            [metrics.USE.of(name), metrics.SLOT_WAIT.of(name)] for name in result.setup.resources
+        ]
+        for columns in [*topics, [metrics.TIMEOUT_SHARE], [metrics.THREADS_USED, metrics.SWITCHES]]:
             facts = [
                 f"{wording.name_of(column)} {wording.with_margin(column, result[column])}"
                 for column in columns
@@ -64,7 +67,7 @@ def _alone(result: PointResult) -> Iterator[str]:
 
 def _deadlock(result: PointResult) -> str:
     first = result.typical[0]
-    when = wording.quantity("deadlock_at_s", first.columns["deadlock_at_s"])
+    when = wording.quantity(metrics.DEADLOCK_AT, first.columns[metrics.DEADLOCK_AT])
     runs = f"{len(result.typical)} of {len(result.outcomes)} replications"
     return f"deadlocked in {runs}. In the first, at time {when}: {wording.deadlock(first.waits)}."
 
@@ -98,12 +101,12 @@ def _comparisons(scenario: Scenario, points: list[PointResult], swept: dict[str,
 def _differences(this: PointResult, that: PointResult, group: list[PointResult]) -> str:
     if DEADLOCKED in (this.status, that.status):
         return f"{this.status} against {that.status}"
-    kinds = [f"{kind}." for kind in this.setup.handler if kind and kind in that.setup.handler]
-    columns = ["throughput_per_s", *(latency_column(group, kind) for kind in kinds or [""])]
+    kinds = [kind for kind in this.setup.handler if kind and kind in that.setup.handler]
+    columns = [metrics.THROUGHPUT, *(latency_column(group, kind) for kind in kinds or [""])]
     if this.setup.load.timed and not kinds:
-        columns.insert(1, "latency_mean_s")
-    extras = ["timeout_share", "switches_per_request", "threads_used"]
-    overhead = "cache_overhead" if this.setup.machine.cache_refill else "switch_overhead"
+        columns.insert(1, metrics.MEAN)
+    extras = [metrics.TIMEOUT_SHARE, metrics.SWITCHES, metrics.THREADS_USED]
+    overhead = metrics.CACHE_OVERHEAD if this.setup.machine.cache_refill else metrics.OVERHEAD
     if max(this[overhead].mean, that[overhead].mean) >= 0.001:
         extras.append(overhead)
     clauses = []
@@ -127,9 +130,9 @@ def _caveats(points: list[PointResult]) -> Iterator[str]:
     if any(len(result.outcomes) == 1 for result in points):
         yield "One replication gives no intervals, so no difference can be told from noise."
     running = [result for result in points if result.status == OK]
-    if any(not result["throughput_per_s"].mean for result in running):
+    if any(not result[metrics.THROUGHPUT].mean for result in running):
         yield "No request finished in some runs: they are too short to mean anything."
-    elif any(not p["latency_p99_s"].known and not p.setup.load.arrivals for p in running):
+    elif any(not p[metrics.P99].known and not p.setup.load.arrivals for p in running):
         yield "A p99 is left empty where a replication finished fewer than 1,000 requests."
     if any(map(_misses_hill_climbing, points)):
         yield (

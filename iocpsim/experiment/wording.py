@@ -4,40 +4,16 @@ from __future__ import annotations
 
 import math
 
+from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Waits
 from iocpsim.scenario import UNLIMITED, format_time
 
-_NAMES = {
-    "throughput_per_s": "throughput",
-    "latency_mean_s": "mean latency",
-    "latency_p50_s": "median latency",
-    "latency_p99_s": "p99 latency",
-    "cpu_busy": "CPU busy",
-    "switches_per_request": "switches per request",
-    "switch_overhead": "switch and cache overhead",
-    "cache_overhead": "cache overhead",
-    "queue_mean": "packets queued",
-    "active_mean": "active threads",
-    "over_limit": "time over the limit",
-    "threads_used": "threads used",
-    "timeout_share": "timeouts",
-    "use": "use",
-    "wait_mean_s": "mean wait",
-}
-_SHARES = ("cpu_busy", "switch_overhead", "cache_overhead", "over_limit", "timeout_share", "use")
 
-
-def name_of(column: str) -> str:
-    owner, _, measure = column.rpartition(".")
-    name = _NAMES.get(measure, measure.replace("_", " "))
-    return f"{name} {'for' if measure == 'wait_mean_s' else 'of'} {owner}" if owner else name
-
-
-def unit_of(column: str) -> str:
-    if column.rpartition(".")[2] in _SHARES:
-        return "%"
-    return "/s" if column.endswith("_per_s") else "s" if column.endswith("_s") else ""
+def name_of(column: Metric) -> str:
+    link = "for" if column.base == metrics.SLOT_WAIT else "of"
+    return f"{column.label} {link} {column.owner}" if column.owner else column.label
 
 
 def number(value: float) -> str:
@@ -45,10 +21,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{round(value, 5):.3g}".replace("e-05", "e-5")
 
 
-def quantity(column: str, value: float) -> str:
+def quantity(column: Metric, value: float) -> str:
     if math.isnan(value):
         return ""
-    unit = unit_of(column)
+    unit = column.unit
     if unit == "%":
         return f"{value:.1%}" if value >= 0.01 or not value else f"{value:.2%}"
     return format_time(value) if unit == "s" else number(value) + unit
@@ -61,7 +37,7 @@ def margin(estimate: Estimate) -> str:
     return f"+/-{estimate.ci95 / estimate.mean:.1%}"
 
 
-def with_margin(column: str, estimate: Estimate) -> str:
+def with_margin(column: Metric, estimate: Estimate) -> str:
     interval = margin(estimate)
     return quantity(column, estimate.mean) + (f" ({interval})" if interval else "")
 

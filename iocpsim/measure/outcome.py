@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from iocpsim.measure.metrics import Metric
+
 OK = "ok"
 OVERLOADED = "overloaded"
 DEADLOCKED = "deadlocked"
@@ -20,7 +22,7 @@ class Waits(TypedDict):
 @dataclass
 class Outcome:
     status: str
-    columns: dict[str, float]  # those of replications.csv; a missing one or NaN is an empty cell
+    columns: dict[Metric, float]  # those of replications.csv; a missing one or NaN is an empty cell
     simulated: int  # requests, with the warm-up
     limited_by: str = ""
     waits: Waits | None = None

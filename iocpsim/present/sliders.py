@@ -7,6 +7,7 @@ from typing import Any
 
 from iocpsim.errors import InputError
 from iocpsim.experiment.sweep import as_html, run
+from iocpsim.measure import metrics
 from iocpsim.scenario import Scenario
 
 from .charts import plot, style
@@ -45,7 +46,7 @@ def explore(scenario: Scenario, choices: Mapping[str, Sequence[object]]) -> Any:
         except InputError as error:
             words.value, picture.value = as_html(scenario.name, str(error).splitlines()), b""
             return
-        chart = plot.request_time if result.points[0]["time_cpu_s"].known else plot.cpu_time
+        chart = plot.request_time if result.points[0][metrics.TIME_ON_CPU].known else plot.cpu_time
         words.value = as_html(scenario.name, result.verdict)
         picture.value = style.png(lambda figure: chart(result, figure), dpi=90)
 

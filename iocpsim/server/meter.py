@@ -10,7 +10,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from iocpsim.kernel import Thread
+from iocpsim.measure import metrics
 from iocpsim.measure.histogram import Histogram
+from iocpsim.measure.metrics import Metric
 from iocpsim.scenario import Demand
 
 from .server import Server
@@ -25,7 +27,7 @@ _Totals = TypeVar("_Totals", bound=NamedTuple)
 class Reading:
     """`columns` are those of replications.csv, with NaN for an empty cell."""
 
-    columns: dict[str, float]
+    columns: dict[Metric, float]
     thread_shares: list[float]  # of the packets, for the busiest threads first
     at_limit: float  # the share of time in which the gate was shut
 
@@ -98,23 +100,23 @@ class Meter:
             return _ratio(sum(ns for n, ns in ns_by_active.items() if n >= at_least), window)
 
         columns = {
-            "throughput_per_s": _ratio(self.finished * 1e9, window),
+            metrics.THROUGHPUT: _ratio(self.finished * 1e9, window),
             **_latency_columns("", self._overall),
-            "latency_mean_s": _ratio(self.time_in_system_ns() / 1e9, self.finished),
-            "cpu_busy": _ratio(cpus.busy_ns, cpu_ns),
-            "switches_per_request": _ratio(cpus.switches, self.finished),
-            "switch_overhead": _ratio(cpus.switch_ns + cpus.refill_ns, cpu_ns),
-            "queue_mean": math.nan if setup.load.saturated else _ratio(queue_ns, window),
-            "active_mean": _ratio(sum(n * ns for n, ns in ns_by_active.items()), window),
-            "active_max": max(ns_by_active, default=0),
-            "over_limit": share_of_time(limit + 1),
-            "threads_used": packets.total(),
-            "cache_overhead": _ratio(cpus.refill_ns, cpu_ns),
+            metrics.MEAN: _ratio(self.time_in_system_ns() / 1e9, self.finished),
+            metrics.CPU: _ratio(cpus.busy_ns, cpu_ns),
+            metrics.SWITCHES: _ratio(cpus.switches, self.finished),
+            metrics.OVERHEAD: _ratio(cpus.switch_ns + cpus.refill_ns, cpu_ns),
+            metrics.QUEUE: math.nan if setup.load.saturated else _ratio(queue_ns, window),
+            metrics.ACTIVE: _ratio(sum(n * ns for n, ns in ns_by_active.items()), window),
+            metrics.ACTIVE_MAX: max(ns_by_active, default=0),
+            metrics.OVER_LIMIT: share_of_time(limit + 1),
+            metrics.THREADS_USED: packets.total(),
+            metrics.CACHE_OVERHEAD: _ratio(cpus.refill_ns, cpu_ns),
             **self._time_columns(queue_ns, cpus.ready_ns, cpus.busy_ns),
             **self._optional_columns(window),
-            "requests": self.finished,
-            "warmup_s": self.start / 1e9,
-            "duration_s": window / 1e9,
+            metrics.REQUESTS: self.finished,
+            metrics.WARMUP: self.start / 1e9,
+            metrics.DURATION: window / 1e9,
         }
         return Reading(columns, _busiest(packets), share_of_time(limit))
 
@@ -126,38 +128,43 @@ class Meter:
         del counts[0]
         return counts
 
-    def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[str, float]:
+    def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[Metric, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
         queue_ns += self._server.stage.hoarded_ns - self._hoarded_ns
         blocks = Demand(self._server.setup).waits
         blocked_ns = (
             max(0, self.time_in_system_ns() - queue_ns - ready_ns - busy_ns) if blocks else 0
         )
-        parts = {"queue": queue_ns, "ready": ready_ns, "cpu": busy_ns, "blocked": blocked_ns}
-        return {f"time_{part}_s": _ratio(ns / 1e9, self.finished) for part, ns in parts.items()}
+        parts = {
+            metrics.TIME_QUEUED: queue_ns,
+            metrics.TIME_READY: ready_ns,
+            metrics.TIME_ON_CPU: busy_ns,
+            metrics.TIME_BLOCKED: blocked_ns,
+        }
+        return {part: _ratio(ns / 1e9, self.finished) for part, ns in parts.items()}
 
-    def _optional_columns(self, window: int) -> dict[str, float]:
+    def _optional_columns(self, window: int) -> dict[Metric, float]:
         server = self._server
-        columns: dict[str, float] = {}
+        columns: dict[Metric, float] = {}
         for kind, histogram in self._by_kind.items():
-            columns |= _latency_columns(f"{kind}.", histogram)
+            columns |= _latency_columns(kind, histogram)
         for name, resource in server.resources.items():
             used = _since(self._resources[name], resource.usage())
-            columns[f"{name}.use"] = _ratio(used.held_ns, window * resource.slots)
-            columns[f"{name}.wait_mean_s"] = _ratio(used.waited_ns / 1e9, used.acquisitions)
+            columns[metrics.USE.of(name)] = _ratio(used.held_ns, window * resource.slots)
+            columns[metrics.SLOT_WAIT.of(name)] = _ratio(used.waited_ns / 1e9, used.acquisitions)
         if server.setup.load.timeout:
-            columns["timeouts"] = self._timeouts
-            columns["timeout_share"] = _ratio(self._timeouts, self.finished)
+            columns[metrics.TIMEOUTS] = self._timeouts
+            columns[metrics.TIMEOUT_SHARE] = _ratio(self._timeouts, self.finished)
         if server.setup.pool.can.grows:
-            columns["threads_created"] = server.stage.created - self._created
+            columns[metrics.THREADS_CREATED] = server.stage.created - self._created
         return columns
 
 
-def _latency_columns(prefix: str, histogram: Histogram) -> dict[str, float]:
+def _latency_columns(kind: str, histogram: Histogram) -> dict[Metric, float]:
     return {
-        f"{prefix}latency_mean_s": histogram.mean() / 1e9,
-        f"{prefix}latency_p50_s": histogram.percentile(50) / 1e9,
-        f"{prefix}latency_p99_s": histogram.percentile(99) / 1e9,
+        metrics.MEAN.of(kind): histogram.mean() / 1e9,
+        metrics.P50.of(kind): histogram.percentile(50) / 1e9,
+        metrics.P99.of(kind): histogram.percentile(99) / 1e9,
     }
 
 

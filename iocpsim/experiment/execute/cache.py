@@ -16,6 +16,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from iocpsim.files import write_atomically
+from iocpsim.measure import metrics
 from iocpsim.measure.outcome import Outcome
 from iocpsim.scenario import Setup
 
@@ -55,6 +56,7 @@ class Cache:
         path, outcome = self._path(setup, replication), None
         with suppress(OSError, zlib.error, ValueError, TypeError):  # zlib's checksum finds damage
             outcome = Outcome(**json.loads(zlib.decompress(path.read_bytes())))
+            outcome.columns = {metrics.named(name): x for name, x in outcome.columns.items()}
             os.utime(path)
         return outcome
 

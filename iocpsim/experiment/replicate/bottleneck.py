@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from iocpsim.measure import metrics
 from iocpsim.scenario import Setup
 from iocpsim.server import Reading, Server
 
@@ -23,16 +24,16 @@ def of_steady_run(setup: Setup, reading: Reading) -> str:
     if setup.load.rate:
         return LOAD  # it finishes all that is sent
     columns, limit = reading.columns, setup.port.concurrency
-    uses = {CPUS: columns["cpu_busy"]}
-    uses |= {resource(name): columns[f"{name}.use"] for name in setup.resources}
+    uses = {CPUS: columns[metrics.CPU]}
+    uses |= {resource(name): columns[metrics.USE.of(name)] for name in setup.resources}
     busiest = max(uses, key=uses.__getitem__)
     if uses[busiest] >= _FULL:
         return busiest
-    if setup.load.clients and not columns["time_queue_s"] > 0.1 * columns["latency_mean_s"]:
+    if setup.load.clients and not columns[metrics.TIME_QUEUED] > 0.1 * columns[metrics.MEAN]:
         return LOAD
     if limit < min(setup.machine.cpus, setup.pool.most) and reading.at_limit > 0.5:
         return GATE
-    if not setup.pool.can.grows and columns["threads_used"] < setup.pool.threads:
+    if not setup.pool.can.grows and columns[metrics.THREADS_USED] < setup.pool.threads:
         return LOAD if setup.load.clients else busiest
     return POOL
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import Demand, Setup
 from iocpsim.server import Deadlock, Server
@@ -10,9 +11,6 @@ from . import bottleneck
 from .overload import BacklogWatch, Overloaded, stressed
 from .steady import SteadyRun
 from .timed import run_timed
-
-# Under overload, these would measure only how long the run was.
-_GROW_WITH_THE_BACKLOG = ("latency_", "time_", "queue_mean", "timeout", "wait_mean_s")
 
 
 def replicate(setup: Setup, replication: int) -> Outcome:
@@ -23,7 +21,7 @@ def replicate(setup: Setup, replication: int) -> Outcome:
             return _run_open(setup, replication, setup.load.rate)
         return _measure(SteadyRun(setup, replication))
     except Deadlock as deadlock:
-        columns = {"throughput_per_s": 0.0, "deadlock_at_s": deadlock.time / 1e9}
+        columns = {metrics.THROUGHPUT: 0.0, metrics.DEADLOCK_AT: deadlock.time / 1e9}
         return Outcome(DEADLOCKED, columns, deadlock.finished, "a deadlock", deadlock.waits)
 
 
@@ -46,11 +44,7 @@ def _run_open(setup: Setup, replication: int, rate: float) -> Outcome:
 def _measure_capacity(setup: Setup, replication: int) -> Outcome:
     outcome = _measure(SteadyRun(stressed(setup), replication))
     outcome.status = OVERLOADED
-    outcome.columns = {
-        name: value
-        for name, value in outcome.columns.items()
-        if not name.rpartition(".")[2].startswith(_GROW_WITH_THE_BACKLOG)
-    }
+    outcome.columns = {name: value for name, value in outcome.columns.items() if not name.backlog}
     return outcome
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple, Protocol
 
 from iocpsim.experiment import wording
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
 from iocpsim.scenario import Setup, format_time
 
@@ -14,7 +16,7 @@ LATENCY_SLACK = 1.1
 
 class Goal(Protocol):
     @property
-    def column(self) -> str:
+    def column(self) -> Metric:
         """What is reported, and what ranks settings."""
 
     @property
@@ -34,7 +36,7 @@ class Goal(Protocol):
 
 
 class NearBest:
-    column = "throughput_per_s"
+    column = metrics.THROUGHPUT
     cautious = False
 
     def trial(self, setup: Setup) -> Setup:
@@ -53,7 +55,7 @@ class NearBest:
 class NearBestLatency(NearBest):
     """For a timed load that sends what it sends: only latency tells pools apart."""
 
-    column = "latency_mean_s"
+    column = metrics.MEAN
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
         return -super().lead(outcome, best)
@@ -69,7 +71,7 @@ class KeepUp(NamedTuple):
     """Met by any server that is neither overloaded nor deadlocked."""
 
     rate: float
-    column: str = "throughput_per_s"
+    column: Metric = metrics.THROUGHPUT
     cautious: bool = True
 
     def trial(self, setup: Setup) -> Setup:
@@ -89,7 +91,7 @@ class P99Within(NamedTuple):
     """Judged by the share of slower requests: a short run's own p99 is biased low."""
 
     time: int
-    column: str = "latency_p99_s"
+    column: Metric = metrics.P99
     cautious: bool = True
 
     def trial(self, setup: Setup) -> Setup:
@@ -97,7 +99,7 @@ class P99Within(NamedTuple):
         return setup.model_copy(update={"load": load})
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
-        return 0.01 - outcome.columns["timeout_share"]
+        return 0.01 - outcome.columns[metrics.TIMEOUT_SHARE]
 
     def threshold(self, best: float) -> float:
         return self.time / 1e9

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
+from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, Outcome
 from iocpsim.scenario import UNLIMITED, Demand, Setup, limits
 
@@ -39,7 +41,7 @@ class Search:
         self._gated = setup.pool.can.gated
         self.usual = self._cpus if self._gated else setup.port.concurrency
         self._relative = isinstance(goal, NearBest)
-        self._by_latency = goal.column.startswith("latency")
+        self._by_latency = goal.column.unit == "s"
         self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
         self._demand = Demand(setup.with_pool(self.most))
         busy = self._busy_threads()
@@ -111,13 +113,13 @@ class Search:
     def _fills_the_cpus(self, setting: Setting) -> bool:
         return (
             not self.failure(setting)
-            and min(self.values(setting, "cpu_busy")) > 1 - _SAME_THROUGHPUT
+            and min(self.values(setting, metrics.CPU)) > 1 - _SAME_THROUGHPUT
         )
 
     def _beats(self, one: Setting, other: Setting) -> bool:
         self.sample([one, other])
         by_latency = self._by_latency and not (self.failure(one) and self.failure(other))
-        column = self.goal.column if by_latency else "throughput_per_s"
+        column = self.goal.column if by_latency else metrics.THROUGHPUT
         ours, theirs = (sum(self.values(each, column)[: REPLICATIONS[0]]) for each in (one, other))
         if by_latency:
             return ours < (1 - _SAME_LATENCY) * theirs
@@ -139,7 +141,7 @@ class Search:
         if found == usual or self.meets(usual):
             return usual
         # A limit that the active threads never passed is as good as none.
-        peak = round(max(self.values(found, "active_max")))
+        peak = round(max(self.values(found, metrics.ACTIVE_MAX)))
         concurrency = _boundary(
             self._cpus,
             min(found.concurrency, peak),
@@ -174,7 +176,7 @@ class Search:
         self.sample([setting])
         return next((o.status for o in self.trials[setting] if o.status != OK), None)
 
-    def values(self, setting: Setting, column: str) -> list[float]:
+    def values(self, setting: Setting, column: Metric) -> list[float]:
         """One for each replication. A server that does not keep up has an infinite latency."""
         values = [outcome.columns.get(column, math.inf) for outcome in self.trials[setting]]
         if any(map(math.isnan, values)):
@@ -201,7 +203,7 @@ class Search:
         setup = self.goal.trial(self.setup.with_pool(*setting))
         if setup.load.timed:
             return setup
-        run = setup.run.model_copy(update={"duration": None, "requests": self.requests})
+        run = setup.run.model_copy(update={"duration": None, metrics.REQUESTS: self.requests})
         return setup.model_copy(update={"run": run})
 
 

@@ -12,6 +12,7 @@ from iocpsim.experiment import wording
 from iocpsim.experiment.execute.runner import OnProgress, Runner, running
 from iocpsim.experiment.replicate import bottleneck
 from iocpsim.experiment.sweep import as_html
+from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.scenario import (
     CONCURRENCY,
@@ -138,7 +139,7 @@ def _answer(label: str, setup: Setup, runner: Runner, p99: int | None) -> Answer
     found, aim = search.find(), str(search.goal)
     if found and p99 and load.saturated:
         aim += f" and {P99Within(p99)}"
-        if (reached := fmean(search.values(found, "latency_p99_s"))) > p99 / 1e9:
+        if (reached := fmean(search.values(found, metrics.P99))) > p99 / 1e9:
             why = (
                 f"that throughput takes {_name(search, found)}, whose p99 is {format_time(reached)}"
             )
@@ -181,14 +182,14 @@ def _gives(search: Search, setting: Setting) -> str:
     column = search.goal.column
     value = wording.with_margin(column, search.estimate(setting))
     if isinstance(search.goal, P99Within):
-        slower = Estimate.of(search.values(setting, "timeout_share"))
+        slower = Estimate.of(search.values(setting, metrics.TIMEOUT_SHARE))
         low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)
         share = f"{low:.1%} to {high:.1%}" if high - low >= 0.001 else f"{slower.mean:.1%}"
         doubt = ", which is not surely under 1%" if low <= 0.01 < high else ""
         p99 = format_time(search.estimate(setting).mean)
         return f"p99 is about {p99}, and {share} of requests are over the goal{doubt}"
     if isinstance(search.goal, KeepUp):
-        queued = fmean(search.values(setting, "time_queue_s"))
+        queued = fmean(search.values(setting, metrics.TIME_QUEUED))
         return f"it keeps up, and a request queues for about {format_time(queued)}"
     ours, best = search.values(setting, column), search.values(search.best, column)
     return f"{value}, {sum(ours[: len(best)]) / sum(best[: len(ours)]):.1%} of the best"
@@ -202,10 +203,10 @@ def _limit(search: Search) -> str:
         return first.limited_by
     # It keeps up, so the limit is on latency: the longest wait, unless all of them are short.
     columns = first.columns
-    waits = {bottleneck.CPUS: columns["time_ready_s"] + columns["time_queue_s"]}
+    waits = {bottleneck.CPUS: columns[metrics.TIME_READY] + columns[metrics.TIME_QUEUED]}
     for name in search.setup.resources:
-        waits[bottleneck.resource(name)] = columns[f"{name}.wait_mean_s"]
+        waits[bottleneck.resource(name)] = columns[metrics.SLOT_WAIT.of(name)]
     longest = max(waits, key=waits.__getitem__)
-    if waits[longest] > 0.1 * columns["latency_mean_s"]:
+    if waits[longest] > 0.1 * columns[metrics.MEAN]:
         return longest
     return "the handler's own steps, which no pool shortens"

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from iocpsim.experiment import wording
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
+from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 
 from . import style
@@ -21,7 +22,7 @@ _MOST_ROWS = 48
 @style.styled
 def cpu_time(result: Result, ax: Target = None) -> Axes:
     points, cell = _rows(result, ax, "Where the CPU time went")
-    busy, overhead, cache = _means(points, "cpu_busy", "switch_overhead", "cache_overhead")
+    busy, overhead, cache = _means(points, metrics.CPU, metrics.OVERHEAD, metrics.CACHE_OVERHEAD)
     parts = {
         "handlers": (busy - overhead, BLUE),
         "switches": (overhead - cache, RED),
@@ -36,13 +37,18 @@ def cpu_time(result: Result, ax: Target = None) -> Axes:
 @style.styled
 def request_time(result: Result, ax: Target = None) -> Axes:
     points, cell = _rows(result, ax, "Where a request's time went")
-    colours = {"queue": SKY, "ready": ORANGE, "cpu": BLUE, "blocked": PINK}
-    times = _means(points, *(f"time_{part}_s" for part in colours))
+    colours = {
+        metrics.TIME_QUEUED: SKY,
+        metrics.TIME_READY: ORANGE,
+        metrics.TIME_ON_CPU: BLUE,
+        metrics.TIME_BLOCKED: PINK,
+    }
+    times = _means(points, *colours)
     totals = np.where(times.sum(axis=0) > 0, times.sum(axis=0), np.nan)
     names = ("in the queue", "ready", "on a CPU", "blocked, or\nawaiting I/O")
     parts = dict(zip(names, zip(times / totals, colours.values(), strict=True), strict=True))
     _stack(ax, cell, parts, "Share of the mean latency")
-    latencies = [style.quantity("latency_s", p["latency_mean_s"].mean) for p in points]
+    latencies = [style.quantity(metrics.MEAN, p[metrics.MEAN].mean) for p in points]
     notes = [
         latency if point.status == OK else point.status
         for point, latency in zip(points, latencies, strict=True)
@@ -64,7 +70,9 @@ def packets_per_thread(result: Result, ax: Target = None) -> Axes:
     cell.set_xlim(0.5, max(most_used, min(largest_pool, max(16, 1.3 * most_used))) + 0.5)
     cell.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     cell.set_xlabel("Threads, the busiest first (height: packets, relative to the busiest)")
-    used = [wording.quantity("threads_used", point["threads_used"].mean) for point in points]
+    used = [
+        wording.quantity(metrics.THREADS_USED, point[metrics.THREADS_USED].mean) for point in points
+    ]
     _notes(cell, used, "threads used")
     return cell
 

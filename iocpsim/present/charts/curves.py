@@ -15,6 +15,8 @@ from iocpsim.experiment import wording
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.scenario import THREADS
 
@@ -27,27 +29,28 @@ _FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
 
 
 def throughput(result: Result, ax: Target = None) -> Drawn:
-    return columns(result, ["throughput_per_s"], ax, topic="Throughput")
+    return columns(result, [metrics.THROUGHPUT], ax, topic="Throughput")
 
 
 def overhead(result: Result, ax: Target = None) -> Drawn:
-    names = ["switch_overhead", "switches_per_request"]
+    names = [metrics.OVERHEAD, metrics.SWITCHES]
     if any(point.setup.machine.cache_refill for point in result.points):
-        names += ["cache_overhead", "threads_used"]
+        names += [metrics.CACHE_OVERHEAD, metrics.THREADS_USED]
     return columns(result, names, ax, topic="Context switches")
 
 
 def latency(result: Result, ax: Target = None) -> Drawn:
     kinds = dict.fromkeys(kind for p in result.points for kind in p.setup.handler if kind)
-    prefixes = [f"{kind}." for kind in list(kinds)[:4]] or [""]
-    names = [f"{prefix}latency_{measure}_s" for prefix in prefixes for measure in ("mean", "p99")]
+    names = [
+        each.of(kind) for kind in list(kinds)[:4] or [""] for each in (metrics.MEAN, metrics.P99)
+    ]
     known = [name for name in names if any(point[name].known for point in result.points)]
-    return columns(result, known or ["latency_mean_s"], ax, topic="Latency")
+    return columns(result, known or [metrics.MEAN], ax, topic="Latency")
 
 
 def resources(result: Result, ax: Target = None) -> Drawn:
     found = list(dict.fromkeys(name for p in result.points for name in p.setup.resources))
-    names = [f"{name}.{measure}" for name in found[:4] for measure in ("use", "wait_mean_s")]
+    names = [each.of(name) for name in found[:4] for each in (metrics.USE, metrics.SLOT_WAIT)]
     if not names:
         raise InputError("this scenario has no resources to chart")
     return columns(result, names, ax, topic="Resources")
@@ -64,15 +67,15 @@ def columns(
     topic: str = "Results",
 ) -> Drawn:
     """Chart any summary columns. `x` and `by` choose the swept keys for the axis and the lines."""
-    names = checked_columns(result, names)
+    shown = checked_columns(result, names)
     layout = Layout(result, x, by)
     panels = layout.panels
     numeric = layout.is_numeric(layout.x)
     across = (
-        min(len(panels), 3 if len(panels) != 4 else 2) if len(panels) > 1 else min(len(names), 2)
+        min(len(panels), 3 if len(panels) != 4 else 2) if len(panels) > 1 else min(len(shown), 2)
     )
     per_name = math.ceil(len(panels) / across) * across if len(panels) > 1 else 1
-    rows = math.ceil(len(names) * per_name / across)
+    rows = math.ceil(len(shown) * per_name / across)
     if numeric:
         row_height = 4.2 if rows * across == 1 else 3.3 if rows == 1 else 2.7
     else:
@@ -81,7 +84,7 @@ def columns(
     axes = style.grid(ax, title, 0.5 + rows * row_height, rows, across)
     used: list[Axes] = []
     extras: dict[str, Line2D] = {}
-    for index, name in enumerate(names):
+    for index, name in enumerate(shown):
         cells = axes[index * per_name :][: len(panels)]
         for cell, panel in zip(cells, panels, strict=True):
             cell.set_title(plain(panel.title, 90 // across))
@@ -105,14 +108,14 @@ def columns(
     return style.drawn(used)
 
 
-def column_title(name: str, width: int = 32) -> str:
-    unit = {"/s": " (requests/s)", "s": "", "%": "", "": ""}[wording.unit_of(name)]
+def column_title(name: Metric, width: int = 32) -> str:
+    unit = {"/s": " (requests/s)", "s": "", "%": "", "": ""}[name.unit]
     unit = " (share of CPU time)" if name.endswith("overhead") else unit
     return plain(wording.capitalized(wording.name_of(name)) + unit, width)
 
 
 def _draw_lines(
-    ax: Axes, layout: Layout, panel: Panel, name: str, across: int
+    ax: Axes, layout: Layout, panel: Panel, name: Metric, across: int
 ) -> dict[str, Line2D]:
     """Returns legend entries for any marks used besides the lines."""
     everything = points_in([panel])
@@ -165,12 +168,12 @@ def _draw_lines(
 
 
 def _exact_curve(
-    axis: SweepAxis, line: list[PointResult], name: str
+    axis: SweepAxis, line: list[PointResult], name: Metric
 ) -> tuple[list[float], list[float]]:
     """At the points, and between them too along a pool size or an arrival rate."""
     curve = {axis.of(point): point.exact.get(name, math.nan) for point in line}
     known = [point for point in line if name in point.exact]
-    if len(known) > 1 and "active_mean" not in known[0].exact:  # a Markov chain is slow to solve
+    if len(known) > 1 and metrics.ACTIVE not in known[0].exact:  # a Markov chain is slow to solve
         first, last = known[0].setup, known[-1].setup
         if axis.key == THREADS:
             for threads in map(round, np.geomspace(first.pool.threads, last.pool.threads, 40)):
@@ -183,8 +186,8 @@ def _exact_curve(
     return sorted(curve), [curve[x] for x in sorted(curve)]
 
 
-def _share_y(axes: list[Axes], points: list[PointResult], name: str, across: int) -> None:
-    unit = wording.unit_of(name)
+def _share_y(axes: list[Axes], points: list[PointResult], name: Metric, across: int) -> None:
+    unit = name.unit
     known = [estimate for point in points if (estimate := point[name]).known]
     low = min((estimate.mean for estimate in known), default=0)
     high = max((mean + (ci95 if ci95 > 0 else 0) for mean, ci95 in known), default=0)
@@ -206,8 +209,8 @@ def _share_y(axes: list[Axes], points: list[PointResult], name: str, across: int
             ax.text(0.5, 0.5, "no value at any point", ha="center", transform=ax.transAxes)
 
 
-def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: str) -> None:
-    unit, thickness = wording.unit_of(name), 0.8 / len(panel.lines)
+def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: Metric) -> None:
+    unit, thickness = name.unit, 0.8 / len(panel.lines)
     most = 60 // len(panel.lines)
     for index, line in enumerate(panel.lines.values()):
         for row, point in enumerate(spread(line, most)):

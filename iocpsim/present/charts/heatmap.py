@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
-from iocpsim.experiment import wording
 from iocpsim.experiment.points import spread
 from iocpsim.experiment.sweep import Result
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, THREADS
 
@@ -19,7 +20,7 @@ from .curves import column_title
 from .layout import Layout, Panel, checked_columns, key_title, points_in, title_of
 from .style import Drawn, Target, plain
 
-_USUAL = ("throughput_per_s", "switches_per_request", "latency_p99_s")
+_USUAL = (metrics.THROUGHPUT, metrics.SWITCHES, metrics.P99)
 
 
 @style.styled
@@ -32,15 +33,18 @@ def heatmap(
     y: str = CONCURRENCY,
 ) -> Drawn:
     """One row of maps for each column in `names`, and one map across for each other point."""
-    names = checked_columns(result, names)
     layout = Layout(result, x, y)
     panels = spread(layout.all_panels, 3)
     points = points_in(panels)
-    names = [name for name in names if any(point[name].known for point in points)]
+    shown = [
+        name
+        for name in checked_columns(result, names)
+        if any(point[name].known for point in points)
+    ]
     row_height = min(1.2 + 0.27 * len(panels[0].lines), 4)
     title = title_of(result, "Map", len(points))
-    axes = style.grid(ax, title, 0.5 + len(names) * row_height, len(names), len(panels))
-    for row, name in enumerate(names):
+    axes = style.grid(ax, title, 0.5 + len(shown) * row_height, len(shown), len(panels))
+    for row, name in enumerate(shown):
         values = [point[name].mean for point in points if point[name].known]
         scale = Normalize(0, max(values) or 1)
         cells = axes[row * len(panels) :][: len(panels)]
@@ -49,11 +53,13 @@ def heatmap(
         cells[0].set_ylabel(plain(key_title(y), 20))
         bar = cells[0].figure.colorbar(cells[0].images[0], ax=cells, pad=0.01, aspect=12)
         bar.set_label(column_title(name, 22))
-        style.show_unit(bar.ax.yaxis, wording.unit_of(name))
+        style.show_unit(bar.ax.yaxis, name.unit)
     return style.drawn(axes)
 
 
-def _draw(ax: Axes, layout: Layout, panel: Panel, name: str, scale: Normalize, room: int) -> None:
+def _draw(
+    ax: Axes, layout: Layout, panel: Panel, name: Metric, scale: Normalize, room: int
+) -> None:
     rows = list(panel.lines.values())
     values = np.array([[point[name].mean for point in row] for row in rows])
     ax.imshow(values, cmap="cividis", norm=scale, aspect="auto", origin="lower")

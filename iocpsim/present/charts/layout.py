@@ -9,6 +9,8 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.sweep import Result
 from iocpsim.experiment.tables import measured_columns
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
 from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT
 from iocpsim.scenario.problems import suggest
 
@@ -81,13 +83,13 @@ class Layout:
         )
 
 
-def checked_columns(result: Result, names: Sequence[str]) -> list[str]:
-    names = [names] if isinstance(names, str) else list(names)
+def checked_columns(result: Result, names: Sequence[str]) -> list[Metric]:
     known = measured_columns(result.points)
-    for name in names:
-        if name not in known and "." not in name:  # an overloaded server has no kind's columns
-            raise InputError(f"{name!r} is not a column; {suggest(name, known)}")
-    return names
+    chosen = list(map(metrics.named, [names] if isinstance(names, str) else names))
+    for name in chosen:
+        if name not in known and not name.owner:  # an overloaded server has no kind's columns
+            raise InputError(f"{name!r} is not a column of this result; {suggest(name, known)}")
+    return chosen
 
 
 def points_in(panels: Iterable[Panel]) -> list[PointResult]:

@@ -5,19 +5,19 @@ from __future__ import annotations
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
-from iocpsim.experiment import wording
 from iocpsim.experiment.points import spread
 from iocpsim.experiment.sweep import Result
+from iocpsim.measure import metrics
 
 from . import style
 from .layout import point_label, title_of
 from .style import COLOURS, PALE, Drawn, Target, plain
 
 _PANELS = {
-    "throughput_per_s": "Throughput\n(requests/s)",
-    "queue_mean": "Queue\n(packets)",
+    metrics.THROUGHPUT: "Throughput\n(requests/s)",
+    metrics.QUEUE: "Queue\n(packets)",
     "threads": "Pool size\n(threads)",
-    "latency_mean_s": "Mean latency,\nby time of finishing",
+    metrics.MEAN: "Mean latency,\nby time of finishing",
 }
 _DASHES = ("-", "--", "-.", ":")
 
@@ -31,7 +31,7 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
     for index, (point, series) in enumerate(shown):
         dashes = _DASHES[index % len(_DASHES)]
         for cell, name in zip(axes, _PANELS, strict=True):
-            marker = "." if name == "latency_mean_s" else None  # it has gaps where nothing finished
+            marker = "." if name == metrics.MEAN else None  # it has gaps where nothing finished
             cell.plot(
                 series["time_s"], series[name], color=COLOURS[index], ls=dashes, marker=marker, ms=4
             )
@@ -53,7 +53,7 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
         cell.set_xlim(0, axes[0].get_xlim()[1])
         cell.grid(axis="y")
         style.show_unit(cell.xaxis, "s")
-        style.show_unit(cell.yaxis, wording.unit_of(name))
+        style.show_unit(cell.yaxis, "s" * (name == metrics.MEAN))
     axes[-1].set_xlabel("Time")
     style.legend(ax, axes[0], handles)
     return axes

@@ -71,7 +71,7 @@ def _draw(ax: Axes, answer: Answer) -> None:
     else:
         ax.set_ylim(0, 1.15 * max(search.threshold, ax.dataLim.y1) or 1)
     style.show_unit(ax.xaxis, "")
-    style.show_unit(ax.yaxis, wording.unit_of(search.goal.column))
+    style.show_unit(ax.yaxis, search.goal.column.unit)
     ax.set_xlabel("Pool size (threads)")
     ax.set_ylabel(column_title(search.goal.column))
     ax.set_title(plain(answer.label, 70))

@@ -17,6 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from iocpsim.experiment import wording
+from iocpsim.measure.metrics import Metric
 from iocpsim.present.words.text import printable
 from iocpsim.scenario import format_time
 
@@ -118,7 +119,7 @@ def drawn(axes: list[Axes]) -> Drawn:
     return axes[0] if len(axes) == 1 else axes
 
 
-def quantity(column: str, value: float) -> str:
+def quantity(column: Metric, value: float) -> str:
     return wording.quantity(column, value).replace("us", "µs")
 
 

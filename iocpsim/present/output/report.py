@@ -9,6 +9,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from iocpsim.experiment.sweep import Result
+from iocpsim.measure import metrics
 from iocpsim.present import pages
 from iocpsim.present.charts import plot, style
 from iocpsim.present.words.table import summary_table
@@ -26,7 +27,7 @@ def _sweeps_both(result: Result) -> bool:
 
 
 def _ran(result: Result) -> bool:
-    return any(point["cpu_busy"].known for point in result.points)
+    return any(point[metrics.CPU].known for point in result.points)
 
 
 CHARTS = {
