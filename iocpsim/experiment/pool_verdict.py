@@ -9,7 +9,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import THREADS, Demand, Scenario, Setup
+from iocpsim.scenario import THREADS, Demand, Scenario, Setup, trial
 
 from . import wording
 from .exact import exact
@@ -86,7 +86,7 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
 
 def _exact_fewest(setup: Setup, most: int) -> int | None:
     def throughput(threads: int) -> float:
-        return exact(setup.with_pool(threads)).get(metrics.THROUGHPUT, 0)
+        return exact(trial(setup, {THREADS: threads})).get(metrics.THROUGHPUT, 0)
 
     if not setup.load.saturated or not (top := throughput(most)):
         return None

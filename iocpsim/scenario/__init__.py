@@ -1,6 +1,7 @@
 """Scenario files: reading, checking and expanding them into the points of a sweep."""
 
 from .problems import Problem, ScenarioError
+from .read.draft import trial
 from .read.loader import as_scenario, bundled, from_text, load, starter
 from .read.sweep import CONCURRENCY, THREADS, VARIANT, Axis, Point, Scenario
 from .spec.demand import Demand
@@ -37,4 +38,5 @@ __all__ = [
     "load",
     "parse_option_time",
     "starter",
+    "trial",
 ]

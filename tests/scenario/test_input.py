@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 import iocpsim
-from iocpsim.scenario import ScenarioError, json_schema
+from iocpsim.scenario import ScenarioError, json_schema, trial
 
 CLEAN = """\
 name: 完成端口
@@ -242,3 +242,14 @@ def test_junk_is_accepted_whole_or_refused_with_a_message(changes):
         assert all(problem.message for problem in error.problems)
     else:
         assert iocpsim.from_text(accepted.to_yaml()).points == accepted.points
+
+
+def test_a_trial_is_checked_like_any_point():
+    extra = "params: {traffic: {clients: 4, think: 1ms}, work: 1ms}"
+    [point] = scenario("[cpu: $work]", "$traffic", extra=extra).points
+    changed = trial(point.setup, {"machine.cpus": 32, "load.clients": 9, "params.work": "2ms"})
+    assert (changed.pool.threads, changed.port.concurrency) == (64, 32)
+    assert (changed.load.clients, changed.load.think.constant) == (9, 1_000_000)
+    assert changed.handler[""].steps[0].cpu.constant == 2_000_000
+    with pytest.raises(ScenarioError, match="outside the limits"):
+        trial(changed, {"pool.threads": 0})

@@ -5,8 +5,7 @@ from __future__ import annotations
 import pickle
 from functools import lru_cache
 
-from iocpsim.scenario import Demand, Load, Setup, limits
-from iocpsim.scenario.spec.setup import RunSpec
+from iocpsim.scenario import Demand, Setup, limits, trial
 from iocpsim.server import Deadlock, Server
 
 from .steady import Progress, SteadyRun
@@ -30,8 +29,7 @@ def stressed(setup: Setup) -> Setup:
     runnable = min(runnable, setup.port.concurrency)
     hoarded = 2 * (busy_threads + runnable) * (setup.port.batch - 1)  # so that batches fill
     clients = round(2 * in_service + hoarded) + runnable + 200
-    load = Load.model_validate({"clients": min(clients, limits.CLIENTS)})
-    return setup.model_copy(update={"load": load})
+    return trial(setup, {"load": {"clients": min(clients, limits.CLIENTS)}})
 
 
 class BacklogWatch:
@@ -57,9 +55,8 @@ class BacklogWatch:
     def _probe(self) -> None:
         setup = self._server.setup
         if Demand(setup).total:
-            settings = RunSpec.model_validate({"seed": setup.run.seed, "precision": "2%"})
-            trial = stressed(setup).model_copy(update={"run": settings})
-            keeps_up, self.probed = _keeps_up(pickle.dumps(trial), setup.load.rate or 0)
+            probe = trial(stressed(setup), {"run": {"seed": setup.run.seed, "precision": "2%"}})
+            keeps_up, self.probed = _keeps_up(pickle.dumps(probe), setup.load.rate or 0)
             if not keeps_up:
                 raise Overloaded
 

@@ -1,55 +1,41 @@
 """What "enough" means, to the sizing search and to a verdict."""
 
-from __future__ import annotations
-
-from typing import NamedTuple, Protocol
-
-from iocpsim.experiment import wording
 from iocpsim.measure import metrics
-from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario import Setup, format_time
 
 ENOUGH = 0.95  # of the best throughput
 LATENCY_SLACK = 1.1
 
 
-class Goal(Protocol):
-    @property
-    def column(self) -> Metric:
-        """What is reported, and what ranks settings."""
+class Goal:
+    column = metrics.THROUGHPUT  # what is reported, and what ranks settings
+    cautious = True  # whether a setting that stays too close to call has failed
 
-    @property
-    def cautious(self) -> bool:
-        """Whether a setting that stays too close to call has failed."""
-
-    def trial(self, setup: Setup) -> Setup:
-        """What to simulate for a candidate."""
+    def __init__(self, value: float = 0) -> None:
+        self.value = value
+        self.changes: dict[str, object] = {}  # to the scenario, in each trial
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
         """Positive if one replication meets the goal. `best` had the same requests."""
+        return 1
 
     def threshold(self, best: float) -> float:
         """The goal as a value of `column`."""
+        return self.value
 
-    def __str__(self) -> str: ...
+
+class KeepUp(Goal):
+    """Met by any server that is neither overloaded nor deadlocked."""
 
 
-class NearBest:
-    column = metrics.THROUGHPUT
+class NearBest(Goal):
     cautious = False
-
-    def trial(self, setup: Setup) -> Setup:
-        return setup
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
         return outcome.columns[self.column] - self.threshold(best.columns[self.column])
 
     def threshold(self, best: float) -> float:
         return ENOUGH * best
-
-    def __str__(self) -> str:
-        return f"reaches {ENOUGH:.0%} of the best throughput"
 
 
 class NearBestLatency(NearBest):
@@ -63,46 +49,15 @@ class NearBestLatency(NearBest):
     def threshold(self, best: float) -> float:
         return LATENCY_SLACK * best
 
-    def __str__(self) -> str:
-        return f"is within {LATENCY_SLACK - 1:.0%} of the best mean latency"
 
-
-class KeepUp(NamedTuple):
-    """Met by any server that is neither overloaded nor deadlocked."""
-
-    rate: float
-    column: Metric = metrics.THROUGHPUT
-    cautious: bool = True
-
-    def trial(self, setup: Setup) -> Setup:
-        return setup
-
-    def lead(self, outcome: Outcome, best: Outcome) -> float:
-        return 1
-
-    def threshold(self, best: float) -> float:
-        return self.rate
-
-    def __str__(self) -> str:
-        return f"keeps up with {wording.quantity(self.column, self.rate)}"
-
-
-class P99Within(NamedTuple):
+class P99Within(Goal):
     """Judged by the share of slower requests: a short run's own p99 is biased low."""
 
-    time: int
-    column: Metric = metrics.P99
-    cautious: bool = True
+    column = metrics.P99
 
-    def trial(self, setup: Setup) -> Setup:
-        load = setup.load.model_copy(update={"timeout": self.time})
-        return setup.model_copy(update={"load": load})
+    def __init__(self, time: int) -> None:
+        super().__init__(time / 1e9)
+        self.changes = {"load.timeout": f"{time}ns"}
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
         return 0.01 - outcome.columns[metrics.TIMEOUT_SHARE]
-
-    def threshold(self, best: float) -> float:
-        return self.time / 1e9
-
-    def __str__(self) -> str:
-        return f"keeps p99 within {format_time(self.time / 1e9)}"

@@ -12,7 +12,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, Outcome
-from iocpsim.scenario import UNLIMITED, Demand, Setup, limits
+from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Setup, limits, trial
 
 from .goals import Goal, NearBest, P99Within
 
@@ -43,7 +43,7 @@ class Search:
         self._relative = isinstance(goal, NearBest)
         self._by_latency = goal.column.unit == "s"
         self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
-        self._demand = Demand(setup.with_pool(self.most))
+        self._demand = Demand(setup, self.most)
         busy = self._busy_threads()
         if busy >= self.most and setup.load.saturated and not setup.pool.can.grows:
             raise InputError(
@@ -200,11 +200,10 @@ class Search:
                 self.trials[setting].append(outcome)
 
     def _trial(self, setting: Setting) -> Setup:
-        setup = self.goal.trial(self.setup.with_pool(*setting))
-        if setup.load.timed:
-            return setup
-        run = setup.run.model_copy(update={"duration": None, metrics.REQUESTS: self.requests})
-        return setup.model_copy(update={"run": run})
+        changes = {THREADS: setting.threads, CONCURRENCY: setting.concurrency, **self.goal.changes}
+        if not self.setup.load.timed:
+            changes |= {"run.duration": "auto", "run.requests": self.requests}
+        return trial(self.setup, changes)
 
 
 def _boundary(fails: int, passes: int, test: Callable[[int], bool]) -> int:

@@ -26,7 +26,7 @@ from iocpsim.scenario import (
     parse_option_time,
 )
 
-from .goals import Goal, KeepUp, NearBest, NearBestLatency, P99Within
+from .goals import ENOUGH, LATENCY_SLACK, Goal, KeepUp, NearBest, NearBestLatency, P99Within
 from .search import Search, Setting
 
 
@@ -136,9 +136,9 @@ def _answer(label: str, setup: Setup, runner: Runner, p99: int | None) -> Answer
         goal = NearBestLatency() if load.timed else KeepUp(load.rate or 0)
     # A saturated load's latency starts at the dequeue, so one idle thread would meet any p99.
     search = Search(setup, P99Within(p99) if p99 and not load.saturated else goal, runner)
-    found, aim = search.find(), str(search.goal)
+    found, aim = search.find(), _aim(search.goal)
     if found and p99 and load.saturated:
-        aim += f" and {P99Within(p99)}"
+        aim += f" and {_aim(P99Within(p99))}"
         if (reached := fmean(search.values(found, metrics.P99))) > p99 / 1e9:
             why = (
                 f"that throughput takes {_name(search, found)}, whose p99 is {format_time(reached)}"
@@ -168,6 +168,16 @@ def _rules(search: Search) -> dict[str, Setting]:
     if demand.cpu:
         sizes["cpus x (1 + wait / compute)"] = round(cpus * demand.thread / demand.cpu)
     return {rule: Setting(n, search.usual) for rule, n in sizes.items() if n <= search.most}
+
+
+def _aim(goal: Goal) -> str:
+    value = wording.quantity(goal.column, goal.value)
+    return {
+        NearBest: f"reaches {ENOUGH:.0%} of the best throughput",
+        NearBestLatency: f"is within {LATENCY_SLACK - 1:.0%} of the best mean latency",
+        KeepUp: f"keeps up with {value}",
+        P99Within: f"keeps p99 within {value}",
+    }[type(goal)]
 
 
 def _name(search: Search, setting: Setting) -> str:

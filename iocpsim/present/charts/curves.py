@@ -18,7 +18,7 @@ from iocpsim.experiment.sweep import Result
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
-from iocpsim.scenario import THREADS
+from iocpsim.scenario import THREADS, trial
 
 from . import style
 from .layout import Layout, Panel, checked_columns, key_title, points_in, short, title_of
@@ -177,12 +177,11 @@ def _exact_curve(
         first, last = known[0].setup, known[-1].setup
         if axis.key == THREADS:
             for threads in map(round, np.geomspace(first.pool.threads, last.pool.threads, 40)):
-                value = exact(first.with_pool(threads)).get(name, math.nan)
+                value = exact(trial(first, {THREADS: threads})).get(name, math.nan)
                 curve[threads / axis.scale(known[0])] = value
         elif axis.key == "load.rate":
             for rate in np.linspace(first.load.rate or 0, last.load.rate or 0, 60).tolist():
-                load = first.load.model_copy(update={"rate": rate})
-                curve[rate] = exact(first.model_copy(update={"load": load})).get(name, math.nan)
+                curve[rate] = exact(trial(first, {"load.rate": f"{rate}/s"})).get(name, math.nan)
     return sorted(curve), [curve[x] for x in sorted(curve)]
 
 

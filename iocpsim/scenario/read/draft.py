@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from iocpsim.scenario import limits
-from iocpsim.scenario.problems import KeyPath, Problem, Refusal, ScenarioError, shown, suggest
+from iocpsim.scenario.problems import (
+    KeyPath,
+    Place,
+    Problem,
+    Refusal,
+    ScenarioError,
+    shown,
+    suggest,
+)
 from iocpsim.scenario.spec.demand import Demand
-from iocpsim.scenario.spec.setup import Setup
+from iocpsim.scenario.spec.setup import Setup, Written
 from iocpsim.scenario.units import parse_count
 
 from .diagnosis import diagnose
-from .document import Document
+from .document import Document, key_path
 
 PARAM = re.compile(r"\$([\w-]+)")
 _NOT_SETTINGS = ("name", "question", "params", "sweep", "variants", "written_by")
@@ -27,19 +36,27 @@ class Override(NamedTuple):
     origin: KeyPath  # where the value stands in the document
 
 
-def with_value(data: Any, key: KeyPath, value: object) -> Any:
+def trial(setup: Setup, changes: Mapping[str, object]) -> Setup:
+    """The point with dotted keys changed, checked as any other. A `2x` follows a new CPU count."""
+    overrides = [Override(key_path(key), value, ()) for key, value in changes.items()]
+    return Draft(Document(setup._written.data, Place("a trial")), overrides).finish()
+
+
+def with_value(data: Any, key: KeyPath, value: object, params: Any = None) -> Any:
     """A copy of `data` with `value` at `key`. Lists are indexed from 0."""
     if not key:
         return value
+    if isinstance(params, dict) and isinstance(data, str) and (match := PARAM.fullmatch(data)):
+        data = params.get(match[1])  # the key lies inside that param's value
     head = str(key[0])
     if isinstance(data, list):
         if not (head.isdecimal() and len(head) < 9 and int(head) < len(data)):
             raise ValueError(f"`{head}` is not a place in a list; expected 0 to {len(data) - 1}")
         items = list(data)
-        items[int(head)] = with_value(data[int(head)], key[1:], value)
+        items[int(head)] = with_value(data[int(head)], key[1:], value, params)
         return items
     mapping = data if isinstance(data, dict) else {}
-    return mapping | {head: with_value(mapping.get(head), key[1:], value)}
+    return mapping | {head: with_value(mapping.get(head), key[1:], value, params)}
 
 
 class Draft:
@@ -53,9 +70,10 @@ class Draft:
         data = document.data
         for key, value, origin in overrides:
             try:
-                data = with_value(data, key, value)
+                data = with_value(data, key, value, data.get("params"))
             except ValueError as error:
                 self._problems.append(Problem(document.place(origin[:-1]), key, str(error)))
+        self._data = {key: value for key, value in data.items() if key not in ("sweep", "variants")}
         self._params = data.get("params") if isinstance(data.get("params"), dict) else {}
         settings = {key: value for key, value in data.items() if key not in _NOT_SETTINGS}
         self._settings = self.substitute(settings, ())
@@ -87,6 +105,7 @@ class Draft:
             self._report(refusal.key, str(refusal))
         if self._problems:
             raise ScenarioError(self._problems)
+        setup._written = Written(self._data)
         return setup
 
     def _context(self) -> dict[str, object]:

@@ -22,8 +22,9 @@ COMPUTING, ON_A_THREAD = attrgetter("computes"), attrgetter("keeps_thread")
 class Demand:
     """Means per request, in ns. They leave out switches, cache refills and all queueing."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, threads: int | None = None) -> None:
         self.setup = setup
+        self._threads = threads or setup.pool.most
         self._kinds = [
             (share, setup.handler[name].steps)
             for name, share in setup.shares.items()
@@ -78,7 +79,7 @@ class Demand:
         cpus = setup.machine.cpus
         if not self.blocks:  # so there is no overshoot
             cpus = min(cpus, setup.port.concurrency)
-        supplies = [(cpus, self.cpu), (setup.pool.most, self.thread)]
+        supplies = [(cpus, self.cpu), (self._threads, self.thread)]
         supplies += [(setup.resources[name], time) for name, time in self.held.items()]
         return min((1e9 * units / time for units, time in supplies if time), default=math.inf)
 

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
@@ -72,6 +73,13 @@ class RunSpec(Section):
         return self
 
 
+@dataclass(frozen=True)
+class Written:
+    """What a setup was checked from. Two setups that mean the same are equal."""
+
+    data: dict[str, Any] = field(compare=False)
+
+
 class Setup(Section):
     """An iocpsim scenario."""
 
@@ -88,6 +96,7 @@ class Setup(Section):
         description="The steps of one request, or named kinds of request.",
     )
     run: RunSpec = Field({})
+    _written: Written
 
     @classmethod
     def expand(cls, value: Any) -> object:
@@ -133,8 +142,3 @@ class Setup(Section):
         """Each kind's share of the requests."""
         total = sum(kind.weight for kind in self.handler.values())
         return {name: kind.weight / total for name, kind in self.handler.items()}
-
-    def with_pool(self, threads: int, concurrency: int | None = None) -> Setup:
-        pool = self.pool.model_copy(update={"threads": threads})
-        port = self.port.model_copy(update={"concurrency": concurrency or self.port.concurrency})
-        return self.model_copy(update={"pool": pool, "port": port})
