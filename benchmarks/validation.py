@@ -6,8 +6,8 @@ Usage: python benchmarks/validation.py      Exits with 1 if a value is outside i
 import sys
 
 import iocpsim
-from iocpsim.experiment import wording
 from iocpsim.measure.metrics import ACTIVE, MEAN, OVER_LIMIT, P99, THROUGHPUT
+from iocpsim.present.words import wording
 
 CPU = "[cpu: {exponential: 200us}]"
 POOL = "[cpu: {exponential: 1ms}, block: {exponential: %sms}]"

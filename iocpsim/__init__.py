@@ -8,13 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .api import run, size, trace
+    from .api.sliders import explore
     from .errors import InputError
-    from .experiment.search.sizing import size
-    from .experiment.sweep import run
     from .present.charts import plot
     from .present.output.files import save
-    from .present.replay.recording import trace
-    from .present.sliders import explore
     from .scenario import from_text, load
 
 __version__ = "0.1.0"
@@ -23,13 +21,13 @@ __all__ = ["InputError", "explore", "from_text", "load", "plot", "run", "save", 
 # Each is imported on first use: `iocpsim --help` must not wait for matplotlib.
 _HOMES = {
     "InputError": ".errors",
-    "explore": ".present.sliders",
+    "explore": ".api.sliders",
     "from_text": ".scenario",
     "load": ".scenario",
-    "run": ".experiment.sweep",
+    "run": ".api",
     "save": ".present.output.files",
-    "size": ".experiment.search.sizing",
-    "trace": ".present.replay.recording",
+    "size": ".api",
+    "trace": ".api",
 }
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from iocpsim.present.words.text import printable
 
 if TYPE_CHECKING:
-    from iocpsim.experiment.sweep import Result
+    from iocpsim.present.results import Result
 
 _MOST_ROWS = 200
 

@@ -1,1 +1,1 @@
-"""Sweeps, replications, intervals, verdicts and the sizing search."""
+"""Replications, their estimates, and the searches and judgements made from them."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from iocpsim.measure.metrics import Metric
+from .metrics import Metric
 
 OK = "ok"
 OVERLOADED = "overloaded"

@@ -1,1 +1,1 @@
-"""Charts, the timeline, the replay, the report and the files that hold them."""
+"""Results as words, charts, a replay and files. Nothing here simulates."""

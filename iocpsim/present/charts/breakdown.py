@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from iocpsim.experiment import wording
 from iocpsim.experiment.points import PointResult, spread
-from iocpsim.experiment.sweep import Result
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
+from iocpsim.present.results import Result
+from iocpsim.present.words import wording
 
 from . import style
 from .layout import point_label, title_of

@@ -11,13 +11,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from iocpsim.errors import InputError
-from iocpsim.experiment import wording
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.points import PointResult, spread
-from iocpsim.experiment.sweep import Result
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
+from iocpsim.present.results import Result
+from iocpsim.present.words import wording
 from iocpsim.scenario import THREADS, trial
 
 from . import style

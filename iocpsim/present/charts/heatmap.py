@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from iocpsim.experiment.points import spread
-from iocpsim.experiment.sweep import Result
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
+from iocpsim.present.results import Result
 from iocpsim.scenario import CONCURRENCY, THREADS
 
 from . import style

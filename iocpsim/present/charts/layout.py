@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from iocpsim.errors import InputError
 from iocpsim.experiment.points import PointResult, spread
-from iocpsim.experiment.sweep import Result
-from iocpsim.experiment.tables import measured_columns
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
+from iocpsim.present.output.tables import measured_columns
+from iocpsim.present.results import Result
 from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT
 from iocpsim.scenario.problems import suggest
 

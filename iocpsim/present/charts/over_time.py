@@ -6,8 +6,8 @@ from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
 from iocpsim.experiment.points import spread
-from iocpsim.experiment.sweep import Result
 from iocpsim.measure import metrics
+from iocpsim.present.results import Result
 
 from . import style
 from .layout import point_label, title_of

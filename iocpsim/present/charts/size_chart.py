@@ -9,9 +9,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
-from iocpsim.experiment import wording
 from iocpsim.experiment.points import spread
-from iocpsim.experiment.search.sizing import Answer, Sizing
+from iocpsim.experiment.search.sizing import Answer
+from iocpsim.present.results import Sizing
+from iocpsim.present.words import wording
 
 from . import style
 from .curves import column_title

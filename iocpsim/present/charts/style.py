@@ -16,8 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from iocpsim.experiment import wording
 from iocpsim.measure.metrics import Metric
+from iocpsim.present.words import wording
 from iocpsim.present.words.text import printable
 from iocpsim.scenario import format_time
 

@@ -8,14 +8,12 @@ from pathlib import Path
 
 from iocpsim import __version__
 from iocpsim.errors import InputError
-from iocpsim.experiment import tables
-from iocpsim.experiment.search.sizing import Sizing
-from iocpsim.experiment.sweep import Result
 from iocpsim.present.charts import plot, style
 from iocpsim.present.replay import perfetto
 from iocpsim.present.replay.recording import Recording
+from iocpsim.present.results import Result, Sizing
 
-from . import report
+from . import report, tables
 from .folder import Folder
 
 _NAMES = {

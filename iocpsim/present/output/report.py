@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from iocpsim.experiment.sweep import Result
 from iocpsim.measure import metrics
 from iocpsim.present import pages
 from iocpsim.present.charts import plot, style
+from iocpsim.present.results import Result
 from iocpsim.present.words.table import summary_table
 from iocpsim.scenario import CONCURRENCY, THREADS
 

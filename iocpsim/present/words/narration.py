@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from iocpsim.experiment.wording import capitalized, deadlock, listed
 from iocpsim.kernel import UNLIMITED, Record, Trace
 from iocpsim.present.scene import PortView, Scene, ThreadView
+
+from .wording import capitalized, deadlock, listed
 
 # A step is a cause, with what led up to it and what followed from it at the same instant.
 _ABOUT_REQUESTS = {"finish", "io_start", "io_end", "want", "acquire", "free"}

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from iocpsim.experiment import wording
-from iocpsim.experiment.sweep import Result
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.present.charts.layout import short
+from iocpsim.present.results import Result
+
+from . import wording
 
 
 def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[list[str]]]:

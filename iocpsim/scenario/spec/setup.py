@@ -14,15 +14,7 @@ from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import parse_number, parse_time
 
-from .fields import (
-    Duration,
-    Section,
-    Text,
-    count,
-    parsed,
-    positive_time,
-    word,
-)
+from .fields import Duration, Section, Text, count, parsed, positive_time, word
 from .loads import Load
 from .pool import POLICIES, PoolSpec, PortSpec
 from .steps import Kind

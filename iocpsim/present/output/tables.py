@@ -7,11 +7,10 @@ import math
 from collections.abc import Iterable, Sequence
 from io import StringIO
 
+from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-
-from . import wording
-from .points import PointResult
+from iocpsim.present.words import wording
 
 
 def measured_columns(points: Sequence[PointResult]) -> list[Metric]:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from iocpsim.experiment.findings import latency_column
+from iocpsim.experiment.points import PointResult, grouped, spread
+from iocpsim.experiment.replicate import bottleneck
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT, Demand, Scenario
 
 from . import pool_verdict, wording
-from .points import PointResult, grouped, spread
-from .pool_verdict import latency_column
-from .replicate import bottleneck
 
 _MOST_SENTENCES = 8
 

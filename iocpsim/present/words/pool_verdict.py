@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Iterator
 
+from iocpsim.experiment import findings
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.replicate import bottleneck
 from iocpsim.measure import metrics
-from iocpsim.measure.estimate import Estimate
-from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import THREADS, Demand, Scenario, Setup, trial
+from iocpsim.scenario import THREADS, Demand, Scenario
 
 from . import wording
-from .exact import exact
-from .points import PointResult
-from .replicate import bottleneck
-from .search.goals import ENOUGH, LATENCY_SLACK, NearBest
 
-
-def latency_column(points: list[PointResult], kind: str = "") -> Metric:
-    """p99 where every point that has a latency has enough samples for one, else the mean."""
-    mean, p99 = metrics.MEAN.of(kind), metrics.P99.of(kind)
-    return p99 if all(result[p99].known for result in points if result[mean].known) else mean
+_RULINGS = {True: "holds", None: "is too close to call", False: "falls short"}
 
 
 def sentences(scenario: Scenario, groups: list[list[PointResult]]) -> Iterator[str]:
-    rule: dict[str, list[str]] = {"holds": [], "is too close to call": [], "falls short": []}
+    rule: dict[str, list[str]] = {ruling: [] for ruling in _RULINGS.values()}
     for group in groups:
         group = sorted(group, key=lambda result: result.setup.pool.threads)
         context = scenario.describe(group[0].point, skip=(THREADS,))
@@ -53,11 +45,7 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
         return "no pool size finishes any request", ""
 
     def ruling(result: PointResult) -> str:
-        # Replication n has the same requests at every pool size, so they are compared in pairs.
-        lead = Estimate.of(list(map(NearBest().lead, result.typical, best.typical)))
-        if result is not best and not abs(lead.mean) > lead.ci95:
-            return "is too close to call"
-        return "holds" if lead.mean > 0 else "falls short"
+        return _RULINGS[findings.near_the_best(result, best)]
 
     clauses, rule = _failures(group), ""
     doubles = (p for p in group if p.setup.pool.threads == 2 * p.setup.machine.cpus)
@@ -74,7 +62,7 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
         for result in group[: group.index(enough)]
         if ruling(result) == "is too close to call"
     ][:1]
-    if fewest := _exact_fewest(enough.setup, group[-1].setup.pool.threads):
+    if fewest := findings.exact_fewest(enough.setup, group[-1].setup.pool.threads):
         notes.append(f"theory: {fewest:,}")
     clauses.append(_are_enough(enough) + (f" ({'; '.join(notes)})" if notes else ""))
     last = group[-1][metrics.THROUGHPUT]
@@ -84,28 +72,13 @@ def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
     return "; ".join(clauses), rule
 
 
-def _exact_fewest(setup: Setup, most: int) -> int | None:
-    def throughput(threads: int) -> float:
-        return exact(trial(setup, {THREADS: threads})).get(metrics.THROUGHPUT, 0)
-
-    if not setup.load.saturated or not (top := throughput(most)):
-        return None
-    return bisect_left(range(most), ENOUGH * top, lo=1, key=throughput)
-
-
 def _by_latency(group: list[PointResult]) -> str:
-    column = latency_column(group)
+    column = findings.latency_column(group)
     running = [result for result in group if result.status == OK and result[column].known]
     clauses = _failures(group)
     if not running:
         return "; ".join(clauses) or "no request finished"
-    best = min(running, key=lambda result: result[column].mean)[column]
-    enough = next(
-        result
-        for result in running
-        if result[column].mean <= LATENCY_SLACK * best.mean
-        or (len(result.outcomes) > 1 and not result[column].differs_from(best))
-    )
+    enough = findings.first_with_a_low_latency(running, column)
     name, first = wording.name_of(column), running[0]
     if first[column].differs_from(enough[column]):
         latency = wording.quantity(column, first[column].mean)

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from iocpsim.errors import InputError
-from iocpsim.experiment.sweep import as_html, run
 from iocpsim.measure import metrics
+from iocpsim.present.charts import plot, style
+from iocpsim.present.charts.layout import short
+from iocpsim.present.results import as_html
 from iocpsim.scenario import Scenario
 
-from .charts import plot, style
-from .charts.layout import short
+from . import run
 
 _QUICK = {"run.requests": 3000, "run.replications": 3}
 

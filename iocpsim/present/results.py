@@ -1,0 +1,123 @@
+"""What `run` and `size` return."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from html import escape
+from io import StringIO
+from typing import TYPE_CHECKING, Any
+
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.search.search import Setting
+from iocpsim.experiment.search.sizing import Answer
+from iocpsim.measure import metrics
+from iocpsim.scenario import UNLIMITED, Scenario
+
+from .output import tables
+from .words.sizing import sentences
+from .words.verdict import verdict
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Result:
+    """A finished sweep. In Jupyter it shows its verdict and its main columns."""
+
+    def __init__(self, scenario: Scenario, points: list[PointResult]) -> None:
+        self.scenario = scenario
+        self.points = points
+
+    @cached_property
+    def summary(self) -> DataFrame:
+        """summary.csv: one row for each point."""
+        return _frame(tables.summary_csv(self.points))
+
+    @cached_property
+    def replications(self) -> DataFrame:
+        """replications.csv: one row for each replication of each point."""
+        return _frame(tables.replications_csv(self.points))
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        return verdict(self.scenario, self.points)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.scenario.name, *self.verdict])
+
+    def _repr_html_(self) -> str:
+        keys = list(self.summary.columns[: len(self.scenario.axes) + 1])
+        main = [metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU]
+        table = self.summary[[*keys, *main, metrics.SWITCHES, "limited_by"]].to_html(
+            index=False, na_rep="", float_format="{:.5g}".format, max_rows=20
+        )
+        return as_html(self.scenario.name, self.verdict, table)
+
+
+def as_html(title: str, said: list[str], table: str = "") -> str:
+    items = "".join(f"<li>{escape(sentence)}</li>" for sentence in said)
+    page = f"<b>{escape(title)}</b><ul>{items}</ul>{table}"
+    return page.replace("$", "<span>$</span>")  # or Jupyter typesets what lies between two
+
+
+def _frame(csv: str) -> DataFrame:
+    import pandas  # slow to import, and the command line never needs it
+
+    return pandas.read_csv(StringIO(csv), keep_default_na=False, na_values=[""])
+
+
+class Sizing:
+    """`threads` and `concurrency` are those of the first answer, or None if there is none."""
+
+    def __init__(self, scenario: Scenario, answers: list[Answer]) -> None:
+        self.scenario = scenario
+        self.answers = answers
+        first = answers[0].setting
+        self.threads = first.threads if first else None
+        self.concurrency = first.concurrency if first else None
+        self.requests_simulated = sum(answer.requests_simulated for answer in answers)
+        self.verdict = [
+            f"With {answer.label}: {sentence}" if answer.label and not index else sentence
+            for answer in answers
+            for index, sentence in enumerate(sentences(answer))
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """size.json."""
+        answers = [_to_dict(answer) for answer in self.answers]
+        return {
+            "threads": answers[0]["threads"],
+            "concurrency": answers[0]["concurrency"],
+            "requests_simulated": self.requests_simulated,
+            "answers": answers,
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join([self.scenario.name, *self.verdict])
+
+    def _repr_html_(self) -> str:
+        return as_html(self.scenario.name, self.verdict)
+
+
+def _to_dict(answer: Answer) -> dict[str, Any]:
+    def setting_dict(setting: Setting | None) -> dict[str, Any]:
+        threads, limit = setting or (None, None)
+        return {"threads": threads, "concurrency": "unlimited" if limit == UNLIMITED else limit}
+
+    def trial(setting: Setting) -> dict[str, Any]:
+        mean, ci95 = (x if math.isfinite(x) else None for x in answer.search.estimate(setting))
+        column, outcomes = answer.search.goal.column, answer.search.trials[setting]
+        return setting_dict(setting) | {
+            column: mean,
+            f"{column}_ci95": ci95,
+            "replications": len(outcomes),
+        }
+
+    return setting_dict(answer.setting) | {
+        "requests_simulated": answer.requests_simulated,
+        "point": answer.label,
+        "verdict": sentences(answer),
+        "rules": {name: setting.threads for name, setting in answer.rules.items()},
+        "trials": [trial(setting) for setting in sorted(answer.search.trials)],
+    }
