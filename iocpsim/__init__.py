@@ -19,15 +19,12 @@ __version__ = "0.1.0"
 __all__ = ["InputError", "explore", "from_text", "load", "plot", "run", "save", "size", "trace"]
 
 # Each is imported on first use: `iocpsim --help` must not wait for matplotlib.
-_HOMES = {
+_HOMES = dict.fromkeys(("run", "size", "trace"), ".api") | {
     "InputError": ".errors",
     "explore": ".api.sliders",
     "from_text": ".scenario",
     "load": ".scenario",
-    "run": ".api",
     "save": ".present.output.files",
-    "size": ".api",
-    "trace": ".api",
 }
 
 

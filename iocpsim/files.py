@@ -1,7 +1,5 @@
 """Writing a file so that no reader, and no crash, ever sees half of it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from uuid import uuid4
 

@@ -1,7 +1,5 @@
 """Sliders over a scenario's keys, for Jupyter."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The command line: arguments in, exit status out."""
 
-from __future__ import annotations
-
 import errno
 import io
 import os

@@ -1,8 +1,10 @@
 """The commands. Each imports what it needs, so that `--help` and `check` start quickly."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from cyclopts import App, Parameter
 
@@ -26,33 +28,38 @@ app = App(
 
 Source = Annotated[str, Parameter(help="A YAML file, or the name of a bundled scenario.")]
 Out = Annotated[Path | None, Parameter(help="The output folder; by default, one in results.")]
+P99 = Annotated[str | None, Parameter(name="--p99", help="A latency to meet, such as 40ms.")]
+NewFile = Annotated[Path, Parameter(help="The file to write.")]
+From = Annotated[str | None, Parameter(name="--from", help="A bundled scenario to copy.")]
+_Result = TypeVar("_Result")
 Set = Annotated[
     list[str] | None,
     Parameter(help="KEY=VALUE, such as pool.threads=4x. Pins a swept key. May be repeated."),
 ]
-Jobs = Annotated[int | None, Parameter(help="Worker processes; by default, one for each core.")]
-NoCache = Annotated[bool, Parameter(help="Neither read nor write the cache.", show_default=False)]
-Cluster = Annotated[str | None, Parameter(help="A Dask scheduler, such as tcp://host:8786.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Execution:
+    jobs: Annotated[int | None, Parameter(help="Worker processes; by default, one a core.")] = None
+    no_cache: Annotated[bool, Parameter(help="Leave the cache alone.", show_default=False)] = False
+    cluster: Annotated[str | None, Parameter(help="A Dask scheduler: tcp://HOST:8786.")] = None
+
+    def of(self, simulate: Callable[..., _Result], *arguments: object) -> _Result:
+        with progress_bar() as on_progress:
+            options = {"jobs": self.jobs, "cache": not self.no_cache, "cluster": self.cluster}
+            return simulate(*arguments, **options, on_progress=on_progress)
+
+
+_USUAL = Execution()
 
 
 @app.command(sort_key=1)
-def run(
-    scenario: Source,
-    /,
-    *,
-    out: Out = None,
-    set: Set = None,
-    jobs: Jobs = None,
-    no_cache: NoCache = False,
-    cluster: Cluster = None,
-) -> None:
+def run(scenario: Source, /, *, out: Out = None, set: Set = None, how: Execution = _USUAL) -> None:
     """Run every point of a scenario: a table, a verdict, CSVs, charts and a report."""
     loaded = _load(scenario, set)
     folder = _prepare("run", out or Path("results", loaded.stem))
-    with progress_bar() as on_progress:
-        result = iocpsim.run(
-            loaded, jobs=jobs, cache=not no_cache, cluster=cluster, on_progress=on_progress
-        )
+    result = how.of(iocpsim.run, loaded)
     paths = iocpsim.save(result, folder)
     say(loaded.name)
     show_table(result)
@@ -65,22 +72,15 @@ def size(
     scenario: Source,
     /,
     *,
-    p99: Annotated[
-        str | None, Parameter(name="--p99", help="A latency to meet, such as 40ms.")
-    ] = None,
+    p99: P99 = None,
     out: Out = None,
     set: Set = None,
-    jobs: Jobs = None,
-    no_cache: NoCache = False,
-    cluster: Cluster = None,
+    how: Execution = _USUAL,
 ) -> None:
     """Search for the smallest pool that is enough, and its concurrency value."""
     loaded = _load(scenario, set)
     folder = _prepare("size", out or Path("results", f"{loaded.stem}-size"))
-    with progress_bar() as on_progress:
-        sizing = iocpsim.size(
-            loaded, p99, jobs=jobs, cache=not no_cache, cluster=cluster, on_progress=on_progress
-        )
+    sizing = how.of(iocpsim.size, loaded, p99)
     paths = iocpsim.save(sizing, folder)
     say(loaded.name)
     show_sentences([*sizing.verdict, f"{sizing.requests_simulated:,} requests were simulated."])
@@ -125,14 +125,7 @@ def check(scenario: Source, /, *, set: Set = None) -> None:
 
 
 @app.command(sort_key=5)
-def new(
-    file: Annotated[Path, Parameter(help="The file to write.")] = Path("scenario.yaml"),
-    /,
-    *,
-    from_: Annotated[
-        str | None, Parameter(name="--from", help="A bundled scenario to copy.")
-    ] = None,
-) -> None:
+def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None:
     """Write a commented starter, or a copy of a bundled scenario."""
     from iocpsim.scenario import bundled, starter
     from iocpsim.scenario.problems import suggest

@@ -24,13 +24,9 @@ def say(text: str) -> None:
 
 def show_sentences(sentences: list[str]) -> None:
     print()
-    width = shutil.get_terminal_size().columns - 1
+    width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else sys.maxsize
     for sentence in sentences:
-        say(
-            textwrap.fill(sentence, width, subsequent_indent="  ")
-            if sys.stdout.isatty()
-            else sentence
-        )
+        say(textwrap.fill(sentence, width, subsequent_indent="  "))
 
 
 def show_files(paths: list[Path]) -> None:
@@ -65,8 +61,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 
     columns = ("Replications", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     console = Console(stderr=True)
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    piped = not console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=piped) as bar:
         task = bar.add_task("")
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,7 +1,5 @@
 """The exact values for a setup that meets a formula's assumptions, switch cost aside."""
 
-from __future__ import annotations
-
 from iocpsim import theory
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric

@@ -1,7 +1,5 @@
 """The result at one point of a sweep: its replications, combined."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property

@@ -4,17 +4,10 @@ It imports nothing from the kernel: it rebuilds the state from the records alone
 in the kernel cannot hide itself.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from .audit import Audit, Violation
+from .audit import Audit, Trace, Violation
 from .cpus import CpuAudit
 from .ports import PortAudit
 from .requests import RequestAudit
-
-if TYPE_CHECKING:
-    from iocpsim.kernel import Trace
 
 __all__ = ["Violation", "check"]
 

@@ -1,11 +1,12 @@
 """What every audit does."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from iocpsim.kernel import Record
+    from iocpsim.kernel import Record as Record
+    from iocpsim.kernel import Trace as Trace
+else:
+    Record = Trace = object
 
 BECOMES_RUNNABLE = {"spawn", "release", "wake", "resume", "timeout", "abandon"}
 STOPS_BEING_RUNNABLE = {"park", "block", "suspend", "exit"}

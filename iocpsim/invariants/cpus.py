@@ -1,14 +1,9 @@
 """The dispatcher's rules, checked against a trace."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict, deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from .audit import BECOMES_RUNNABLE, STOPS_BEING_RUNNABLE, require
-
-if TYPE_CHECKING:
-    from iocpsim.kernel import Record, Trace
+from .audit import BECOMES_RUNNABLE, STOPS_BEING_RUNNABLE, Record, Trace, require
 
 
 class _Stay(NamedTuple):

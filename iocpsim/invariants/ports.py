@@ -1,15 +1,9 @@
 """The port's rules, checked against a trace."""
 
-from __future__ import annotations
-
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from .audit import BECOMES_RUNNABLE, STOPS_BEING_RUNNABLE, require
-
-if TYPE_CHECKING:
-    from iocpsim.kernel import Record, Trace
+from .audit import BECOMES_RUNNABLE, STOPS_BEING_RUNNABLE, Record, Trace, require
 
 
 @dataclass

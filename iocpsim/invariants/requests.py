@@ -1,14 +1,8 @@
 """A server's rules about requests, their I/O and resources, checked against a trace."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
-from typing import TYPE_CHECKING
 
-from .audit import require
-
-if TYPE_CHECKING:
-    from iocpsim.kernel import Record, Trace
+from .audit import Record, Trace, require
 
 
 class RequestAudit:

@@ -1,7 +1,5 @@
 """Handles, overlapped I/O and its status block."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Final
 

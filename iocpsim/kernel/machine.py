@@ -1,10 +1,8 @@
 """A machine: the clock, the CPUs, and the threads and ports on them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator
 from itertools import count
-from typing import Final
+from typing import Any, Final
 
 from simpy import Environment
 
@@ -105,11 +103,7 @@ class Machine:
         return self.dispatcher.usage(self.now)
 
     def record(
-        self,
-        kind: str,
-        thread: Thread | None = None,
-        port: Port | None = None,
-        detail: object = None,
+        self, kind: str, thread: Thread | None = None, port: Port | None = None, detail: Any = None
     ) -> None:
         """Add a record to the trace, if one is being taken."""
         if self.dispatcher.log:

@@ -1,7 +1,5 @@
 """Recording what the kernel does, for the views and the invariant checker."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 

@@ -1,7 +1,5 @@
 """Percentiles in bounded memory."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What one replication found, in plain data that can be cached and sent between processes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import TypedDict
 

@@ -1,7 +1,5 @@
 """HTML from the templates, with every value escaped."""
 
-from __future__ import annotations
-
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined

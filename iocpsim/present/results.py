@@ -22,12 +22,24 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class Result:
+class _Shown:
+    scenario: Scenario
+    verdict: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.scenario.name, *self.verdict])
+
+    def _repr_html_(self) -> str:
+        return as_html(self.scenario.name, self.verdict)
+
+
+class Result(_Shown):
     """A finished sweep. In Jupyter it shows its verdict and its main columns."""
 
     def __init__(self, scenario: Scenario, points: list[PointResult]) -> None:
         self.scenario = scenario
         self.points = points
+        self.verdict = verdict(scenario, points)
 
     @cached_property
     def summary(self) -> DataFrame:
@@ -38,13 +50,6 @@ class Result:
     def replications(self) -> DataFrame:
         """replications.csv: one row for each replication of each point."""
         return _frame(tables.replications_csv(self.points))
-
-    @cached_property
-    def verdict(self) -> list[str]:
-        return verdict(self.scenario, self.points)
-
-    def __repr__(self) -> str:
-        return "\n".join([self.scenario.name, *self.verdict])
 
     def _repr_html_(self) -> str:
         keys = list(self.summary.columns[: len(self.scenario.axes) + 1])
@@ -67,7 +72,7 @@ def _frame(csv: str) -> DataFrame:
     return pandas.read_csv(StringIO(csv), keep_default_na=False, na_values=[""])
 
 
-class Sizing:
+class Sizing(_Shown):
     """`threads` and `concurrency` are those of the first answer, or None if there is none."""
 
     def __init__(self, scenario: Scenario, answers: list[Answer]) -> None:
@@ -92,12 +97,6 @@ class Sizing:
             "requests_simulated": self.requests_simulated,
             "answers": answers,
         }
-
-    def __repr__(self) -> str:
-        return "\n".join([self.scenario.name, *self.verdict])
-
-    def _repr_html_(self) -> str:
-        return as_html(self.scenario.name, self.verdict)
 
 
 def _to_dict(answer: Answer) -> dict[str, Any]:

@@ -12,31 +12,3 @@ from .spec.setup import Setup
 from .spec.steps import Step
 from .spec.times import Time
 from .units import UNLIMITED, format_time, parse_option_time
-
-__all__ = [
-    "CONCURRENCY",
-    "THREADS",
-    "UNLIMITED",
-    "VARIANT",
-    "Axis",
-    "Demand",
-    "Load",
-    "Point",
-    "PoolSpec",
-    "PortSpec",
-    "Problem",
-    "Scenario",
-    "ScenarioError",
-    "Setup",
-    "Step",
-    "Time",
-    "as_scenario",
-    "bundled",
-    "format_time",
-    "from_text",
-    "json_schema",
-    "load",
-    "parse_option_time",
-    "starter",
-    "trial",
-]

@@ -1,7 +1,5 @@
 """What is wrong with a scenario, and where."""
 
-from __future__ import annotations
-
 import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches

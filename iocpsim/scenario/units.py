@@ -1,7 +1,5 @@
 """Times, rates, counts and shares as people write them."""
 
-from __future__ import annotations
-
 import math
 import re
 from decimal import Decimal

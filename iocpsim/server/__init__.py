@@ -3,5 +3,3 @@
 from .deadlock import Deadlock
 from .meter import Meter, Reading
 from .server import Server
-
-__all__ = ["Deadlock", "Meter", "Reading", "Server"]

@@ -1,7 +1,5 @@
 """Measuring a server over a window of simulated time."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A stream depends only on the seed, the replication and the source, so the nth re
 demands at every point of a sweep.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from enum import IntEnum

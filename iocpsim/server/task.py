@@ -1,7 +1,5 @@
 """Work for a pool's threads: tasks, and the requests that they serve."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 
 from iocpsim.kernel import Call, Machine, Thread

@@ -1,7 +1,5 @@
 """The port's concurrency gate as a Markov chain."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Closed forms for the classic queues."""
 
-from __future__ import annotations
-
 import math
 
 

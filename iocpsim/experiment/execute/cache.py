@@ -1,7 +1,5 @@
 """Finished replications, kept in the user's cache folder so that a long sweep can resume."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -46,9 +44,7 @@ class Cache:
 
     def _path(self, setup: Setup, replication: int) -> Path:
         # A replication does not depend on how many others there are.
-        settings = setup.model_copy(
-            update={"run": setup.run.model_copy(update={"replications": 0})}
-        )
+        settings = setup.model_dump(exclude={"run": {"replications"}}, warnings=False)
         key = sha256(f"{code_fingerprint()} {replication} {settings!r}".encode("utf-8", "replace"))
         return self.folder / f"{key.hexdigest()[:40]}.outcome"
 

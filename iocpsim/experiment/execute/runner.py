@@ -1,7 +1,5 @@
 """Running replications: from the cache, on this machine's cores, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -40,7 +38,7 @@ class Runner:
         outcomes = [self.cache.get(*replication) if self.cache else None for replication in wanted]
         missing = [index for index, outcome in enumerate(outcomes) if outcome is None]
         self._count(len(wanted) - len(missing))
-        calls = (joblib.delayed(_numbered)(index, wanted[index]) for index in missing)
+        calls = (joblib.delayed(_numbered)(index, *wanted[index]) for index in missing)
         parallel = joblib.Parallel(self.jobs if missing else 1, return_as="generator_unordered")
         try:
             for index, outcome in parallel(calls):
@@ -79,8 +77,8 @@ def running(
         yield Runner(jobs, store, on_progress)
 
 
-def _numbered(index: int, replication: Replication) -> tuple[int, Outcome]:
-    return index, replicate(*replication)
+def _numbered(index: int, setup: Setup, number: int) -> tuple[int, Outcome]:
+    return index, replicate(setup, number)
 
 
 def _ignore_ctrl_c() -> None:

@@ -1,7 +1,5 @@
 """Naming what limits throughput."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from iocpsim.measure import metrics

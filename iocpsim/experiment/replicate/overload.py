@@ -1,7 +1,5 @@
 """Telling a server that cannot keep up from one that is merely busy."""
 
-from __future__ import annotations
-
 import pickle
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """One replication of one point, from a setup to its outcome."""
 
-from __future__ import annotations
-
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import Demand, Setup

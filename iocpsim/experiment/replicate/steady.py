@@ -1,7 +1,5 @@
 """Running a server to its steady state, and for as long as its estimates need."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from statistics import fmean
@@ -99,12 +97,8 @@ class SteadyRun:
             relaxed = (
                 spent or not server.setup.load.rate or server.finished >= 20 * fmean(waiting) ** 2
             )
-            in_system = server.in_flight
-            if (
-                relaxed
-                and server.machine.now >= 1.5 * self._span
-                and server.finished >= 4 * in_system
-            ):
+            under_way = server.machine.now >= 1.5 * self._span
+            if relaxed and under_way and server.finished >= 4 * server.in_flight:
                 return
 
     def _run_until_enough(self, enough: Callable[[Progress], bool]) -> None:

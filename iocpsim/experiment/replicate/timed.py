@@ -1,7 +1,5 @@
 """Running a load that has a start and an end: from cold, until its last request finishes."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 
 from iocpsim.measure.outcome import OK, Outcome
@@ -40,9 +38,8 @@ def run_timed(server: Server) -> Outcome:
             server.run(now + max(step, now // _SAMPLES_PER_E_FOLD), server.is_done)
         meter.collect()
         elapsed = server.machine.now - now
-        cpu_busy = (server.machine.usage().busy_ns - busy_ns) / max(
-            1, elapsed * server.machine.cpus
-        )
+        busy_ns = server.machine.usage().busy_ns - busy_ns
+        cpu_busy = busy_ns / max(1, elapsed * server.machine.cpus)
         for reason, requests in bottleneck.waiting_now(server, cpu_busy).items():
             waiting[reason] += requests * elapsed
     reading = meter.read()

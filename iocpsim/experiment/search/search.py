@@ -1,7 +1,5 @@
 """The search for the smallest setting that meets a goal."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

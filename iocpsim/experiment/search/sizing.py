@@ -1,16 +1,11 @@
 """Answering "how many threads?" for one point."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from statistics import fmean
 
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.measure import metrics
-from iocpsim.scenario import (
-    Demand,
-    Setup,
-)
+from iocpsim.scenario import Demand, Setup
 
 from .goals import Goal, KeepUp, NearBest, NearBestLatency, P99Within
 from .search import Search, Setting

@@ -1,7 +1,5 @@
 """One row for each point: where the CPU time, a request's time and the packets went."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
@@ -48,11 +46,8 @@ def request_time(result: Result, ax: Target = None) -> Axes:
     names = ("in the queue", "ready", "on a CPU", "blocked, or\nawaiting I/O")
     parts = dict(zip(names, zip(times / totals, colours.values(), strict=True), strict=True))
     _stack(ax, cell, parts, "Share of the mean latency")
-    latencies = [style.quantity(metrics.MEAN, p[metrics.MEAN].mean) for p in points]
-    notes = [
-        latency if point.status == OK else point.status
-        for point, latency in zip(points, latencies, strict=True)
-    ]
+    mean = metrics.MEAN
+    notes = [style.quantity(mean, p[mean].mean) if p.status == OK else p.status for p in points]
     _notes(cell, notes, "mean latency")
     return cell
 
@@ -106,9 +101,7 @@ def _stack(
     ax.set_xlim(0, 1)
     style.show_unit(ax.xaxis, "%")
     ax.set_xlabel(label)
-    style.legend(
-        target, ax, [Patch(color=colour, label=name) for name, (_, colour) in parts.items()]
-    )
+    style.legend(target, ax, [Patch(color=c, label=name) for name, (_, c) in parts.items()])
 
 
 def _notes(ax: Axes, notes: list[str], heading: str) -> None:

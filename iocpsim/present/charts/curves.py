@@ -1,7 +1,5 @@
 """Summary columns against the swept keys, with their intervals and any exact curve."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 
@@ -22,7 +20,7 @@ from iocpsim.scenario import THREADS, trial
 
 from . import style
 from .layout import Layout, Panel, checked_columns, key_title, points_in, short, title_of
-from .style import COLOURS, GREY, MARKERS, Drawn, Target, plain
+from .style import COLOURS, MARKERS, Drawn, Target, plain
 from .sweep_axis import SweepAxis
 
 _FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
@@ -71,9 +69,8 @@ def columns(
     layout = Layout(result, x, by)
     panels = layout.panels
     numeric = layout.is_numeric(layout.x)
-    across = (
-        min(len(panels), 3 if len(panels) != 4 else 2) if len(panels) > 1 else min(len(shown), 2)
-    )
+    most_across = 2 if len(panels) in (1, 4) else 3
+    across = min(len(panels) if len(panels) > 1 else len(shown), most_across)
     per_name = math.ceil(len(panels) / across) * across if len(panels) > 1 else 1
     rows = math.ceil(len(shown) * per_name / across)
     if numeric:
@@ -98,9 +95,7 @@ def columns(
     for cell in set(axes) - set(used):
         cell.set_visible(False)
     handles = [
-        Line2D(
-            [], [], color=COLOURS[i], marker=MARKERS[i] if numeric else None, label=plain(label, 18)
-        )
+        style.key(plain(label, 18), COLOURS[i], marker=MARKERS[i] if numeric else None)
         for i, label in enumerate(panels[0].lines if layout.by else ())
     ]
     heading = plain(short(layout.by), 18) if layout.by else ""
@@ -109,8 +104,8 @@ def columns(
 
 
 def column_title(name: Metric, width: int = 32) -> str:
-    unit = {"/s": " (requests/s)", "s": "", "%": "", "": ""}[name.unit]
-    unit = " (share of CPU time)" if name.endswith("overhead") else unit
+    unit = " (requests/s)" * (name.unit == "/s")
+    unit += " (share of CPU time)" * (name in (metrics.OVERHEAD, metrics.CACHE_OVERHEAD))
     return plain(wording.capitalized(wording.name_of(name)) + unit, width)
 
 
@@ -133,17 +128,8 @@ def _draw_lines(
         size = 4 + 3.5 * (1 - (index + 1) / len(panel.lines))  # a line hides none beneath it
         ax.plot(xs, mean, color=colour, marker=marker, markersize=size, linewidth=width)
         if has_theory:
-            ax.plot(
-                exact_xs,
-                exact_ys,
-                color=colour,
-                linestyle="--",
-                marker="_" * (len(line) < 2),
-                linewidth=1.2,
-            )
-            extras["exact"] = Line2D(
-                [], [], color=GREY, linestyle="--", label="exact, with\nfree switches"
-            )
+            ax.plot(exact_xs, exact_ys, "--" + "_" * (len(line) < 2), color=colour, linewidth=1.2)
+            extras["exact"] = style.key("exact, with\nfree switches", ls="--")
         for status, mark in _FAILURE_MARKERS.items():
             for point in (point for point in line if point.status == status):
                 # On the point if it has a value, and otherwise off the top of the scale.
@@ -153,15 +139,7 @@ def _draw_lines(
                     markerfacecolor="none", markersize=13 if known else 6, clip_on=False,
                     transform=ax.transData if known else ax.get_xaxis_transform(),
                 )  # fmt: skip
-                extras[status] = Line2D(
-                    [],
-                    [],
-                    color=GREY,
-                    marker=mark,
-                    markerfacecolor="none",
-                    linestyle="",
-                    label=status,
-                )
+                extras[status] = style.key(status, marker=mark, markerfacecolor="none", ls="")
     axis.draw(ax, layout.x_unit, everything[0].setup.machine.cpus, across)
     ax.grid(axis="y")
     return extras

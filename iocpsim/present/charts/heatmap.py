@@ -1,7 +1,5 @@
 """Summary columns over a grid of two swept keys."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -85,10 +83,7 @@ def _draw(
             mean = point[name].mean
             text = style.quantity(name, mean).removesuffix("/s")
             if point.status != OK:
-                text = (
-                    f"{text} ({point.status})"
-                    if text and room > 2 * len(row)
-                    else text or point.status
-                )
+                roomy = text and room > 2 * len(row)
+                text = f"{text} ({point.status})" if roomy else text or point.status
             colour = "white" if scale(mean) < 0.55 else "black"
             ax.text(x, y, text, ha="center", va="center", fontsize=8, color=colour)

@@ -1,7 +1,5 @@
 """Which swept key runs along x, which tells the lines apart, and which make small multiples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

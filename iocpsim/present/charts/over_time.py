@@ -1,9 +1,6 @@
 """The course of a timed load."""
 
-from __future__ import annotations
-
 from matplotlib.artist import Artist
-from matplotlib.lines import Line2D
 
 from iocpsim.experiment.points import spread
 from iocpsim.measure import metrics
@@ -36,17 +33,12 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
                 series["time_s"], series[name], color=COLOURS[index], ls=dashes, marker=marker, ms=4
             )
         if label := point_label(result, point):
-            handles.append(
-                Line2D([], [], color=COLOURS[index], ls=dashes, label=plain(label, 22, 3))
-            )
+            handles.append(style.key(plain(label, 22, 3), COLOURS[index], ls=dashes))
     loads = [point.setup.load for point, _ in shown]
     if loads and not loads[0].clients and all(load == loads[0] for load in loads):
         longest = max((series for _, series in shown), key=lambda s: s["time_s"][-1])
-        handles.append(
-            axes[0].fill_between(
-                longest["time_s"], longest["sent_per_s"], color=PALE, label="arrivals"
-            )
-        )
+        times, sent = longest["time_s"], longest["sent_per_s"]
+        handles.append(axes[0].fill_between(times, sent, color=PALE, label="arrivals"))
     for cell, (name, label) in zip(axes, _PANELS.items(), strict=True):
         cell.set_ylabel(label)
         cell.set_ylim(0, 1.08 * max(cell.dataLim.y1, 0) or 1)

@@ -1,9 +1,5 @@
 """The settings that a sizing search tried, against its goal."""
 
-from __future__ import annotations
-
-import math
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -33,9 +29,8 @@ def _draw(ax: Axes, answer: Answer) -> None:
     search = answer.search
     handles: list[Artist] = []
     failed = sorted({s.threads for s in search.trials if search.failure(s)})
-    for index, limit in enumerate(
-        sorted({s.concurrency for s in search.trials}, key=lambda c: c != search.setup.machine.cpus)
-    ):
+    limits = {setting.concurrency for setting in search.trials}
+    for index, limit in enumerate(sorted(limits, key=lambda limit: limit != search.usual)):
         tried = sorted(s for s in search.trials if s.concurrency == limit and not search.failure(s))
         if tried and index < len(COLOURS):
             mean, ci95 = np.array([search.estimate(setting) for setting in tried]).T
@@ -56,17 +51,11 @@ def _draw(ax: Axes, answer: Answer) -> None:
         handles.append(ax.axvline(setting.threads, color=GREY, linestyle=dashes, label=label))
     if answer.setting:
         label = f"answer: {wording.threads(answer.setting.threads)}"
-        handles.append(
-            ax.axvline(answer.setting.threads, color=GREEN, label=label, lw=5, alpha=0.35, zorder=1)
-        )
+        band = ax.axvline(answer.setting.threads, color=GREEN, label=label, lw=5, alpha=0.35)
+        handles.append(band)
     ax.set_xscale("log")
-    ax.xaxis.set_major_locator(
-        LogLocator(
-            subs=(1, 2, 5)
-            if math.log10(ax.dataLim.x1 / ax.dataLim.x0) > 1.3
-            else (1, 1.5, 2, 3, 4, 6, 8)
-        )
-    )
+    wide = ax.dataLim.x1 > 20 * ax.dataLim.x0
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if wide else (1, 1.5, 2, 3, 4, 6, 8)))
     if ax.dataLim.y1 > 5 * search.threshold > 0:  # or the goal would lie flat on the axis
         ax.set_yscale("log")
     else:

@@ -1,7 +1,5 @@
 """What all charts share: colours, fonts, units on axes, and where they are drawn."""
 
-from __future__ import annotations
-
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,6 +13,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
@@ -105,14 +104,14 @@ def legend(target: Target, ax: Axes, handles: Sequence[Artist], title: str = "")
     """Beside the chart, where it hides nothing."""
     # Labels are passed apart from handles, or those that start with _ would be dropped.
     labels = [str(handle.get_label()).replace("_", "\u200b_", 1) for handle in handles]
-    if not handles:
-        return
-    if isinstance(target, Axes):
-        ax.legend(
-            handles, labels, title=title, alignment="left", loc="upper left", bbox_to_anchor=(1, 1)
-        )
-    else:
+    if handles and isinstance(target, Axes):
+        ax.legend(handles, labels, title=title, alignment="left", loc=2, bbox_to_anchor=(1, 1))
+    elif handles:
         ax.figure.legend(handles, labels, title=title, alignment="left", loc="outside right center")
+
+
+def key(label: str, colour: str = GREY, **look: Any) -> Line2D:
+    return Line2D([], [], color=colour, label=label, **look)
 
 
 def drawn(axes: list[Axes]) -> Drawn:

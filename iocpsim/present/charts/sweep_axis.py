@@ -1,7 +1,5 @@
 """A swept key as a chart's x axis."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -54,10 +53,7 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
         _draw_counter(next(counters), lanes, values, f"{plain(name, 10, 1)}\nin use", GREY)
     _draw_time_axis(axes, lanes)
     handles = [Patch(color=colour, label=state) for state, colour in _COLOURS.items()]
-    extras = [
-        Line2D([], [], color="black", ls="--", lw=1, label="limit"),
-        Patch(color=RED, label="overshoot"),
-    ]
+    extras = [style.key("limit", "black", ls="--", lw=1), Patch(color=RED, label="overshoot")]
     style.legend(ax, axes[0], [*handles, *extras], "Numbers are\npackets")
     return axes
 
@@ -74,9 +70,8 @@ def _draw_lanes(
     for row, (_, spans) in enumerate(rows):
         for span in _visible(spans, lanes.start, window):
             start, end = span.start, max(span.end, span.start + window / _COLUMNS)
-            boxes.append(
-                [(start, row - 0.4), (end, row - 0.4), (end, row + 0.4), (start, row + 0.4)]
-            )
+            low, high = row - 0.4, row + 0.4
+            boxes.append([(start, low), (end, low), (end, high), (start, high)])
             colours.append(_COLOURS.get(span.state, PINK))
             share = (span.end - span.start) / window
             edges.append(0.6 if share > 0.008 else 0)
@@ -87,9 +82,7 @@ def _draw_lanes(
                     fontsize=6 if height < 0.15 else 8,
                     color="white" if span.state == "running" else "black",
                 )  # fmt: skip
-    ax.add_collection(
-        PolyCollection(boxes, facecolors=colours, edgecolors="white", linewidths=edges)
-    )
+    ax.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors="white", lw=edges))
     labels = [plain(name, 12, 1) for name, _ in rows]
     ax.set_yticks(range(len(rows)), labels, fontsize=7 if height < 0.15 else 9)
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
@@ -114,9 +107,7 @@ def _draw_counter(
     ax.fill_between(times, np.minimum(levels, limit), step="post", color=colour, linewidth=0)
     top = max(levels.max(), 1)
     if limit < 4 * top + 64:
-        ax.fill_between(
-            times, limit, np.maximum(levels, limit), step="post", color=RED, linewidth=0
-        )
+        ax.fill_between(times, limit, np.maximum(levels, limit), step="post", color=RED, lw=0)
         ax.axhline(limit, color="black", linestyle="--", linewidth=1)
         top = max(top, limit)
     ax.set_ylim(0, top * 1.15)

@@ -1,7 +1,5 @@
 """The files that each command writes."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path
@@ -37,12 +35,7 @@ def save(what: Result | Recording | Sizing, folder: str | os.PathLike[str]) -> l
         command, files = "size", _of_sizing(what)
     else:
         raise InputError(f"save takes what run, trace or size returns, not a {type(what).__name__}")
-    folder_for(command, folder).write(
-        {
-            name: content if isinstance(content, bytes) else content.encode("utf-8", "replace")
-            for name, content in files.items()
-        }
-    )
+    folder_for(command, folder).write(files)
     return [Path(folder, name) for name in files]
 
 

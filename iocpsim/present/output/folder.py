@@ -1,7 +1,5 @@
 """An output folder, in which only files that iocpsim wrote are ever replaced or removed."""
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile
@@ -29,11 +27,14 @@ class Folder:
             tempfile.TemporaryFile(dir=self.path).close()
             self._own_files()
 
-    def write(self, files: dict[str, bytes]) -> None:
+    def write(self, texts: dict[str, str | bytes]) -> None:
         """Write these files, and remove an earlier run's others."""
+        files = {
+            n: c.encode(errors="replace") if isinstance(c, str) else c for n, c in texts.items()
+        }
         with self._reporting_errors():
             old = self._own_files()
-            new = {name: _digest(content) for name, content in files.items()}
+            new = {name: sha256(content).hexdigest() for name, content in files.items()}
             # Both are listed first, so that files are still known as ours after a crash.
             self._record([*old.items(), *new.items()])
             for name in old.keys() - new.keys():
@@ -50,7 +51,7 @@ class Folder:
         for name in self._names:
             # Opened for writing too: on Windows that fails while a spreadsheet has the file.
             with suppress(FileNotFoundError), (self.path / name).open("r+b") as file:
-                found[name] = _digest(file.read())
+                found[name] = sha256(file.read()).hexdigest()
         if foreign := [name for name, digest in found.items() if [name, digest] not in written]:
             raise InputError(
                 f"{self.path} holds {', '.join(foreign)}, which iocpsim did not write or which "
@@ -70,7 +71,3 @@ class Folder:
                 f"cannot write to {self.path}: {error.strerror} ({error.filename}); choose another "
                 "folder with --out or, if a program has that file open, close it"
             ) from None
-
-
-def _digest(content: bytes) -> str:
-    return sha256(content).hexdigest()

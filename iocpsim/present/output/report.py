@@ -1,7 +1,5 @@
 """The charts of a run, and the one page that holds them all."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """summary.csv and replications.csv."""
 
-from __future__ import annotations
-
 import csv
 import math
 from collections.abc import Iterable, Sequence
@@ -25,41 +23,28 @@ def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
 def summary_csv(points: Sequence[PointResult]) -> str:
     columns = measured_columns(points)
     estimates = [name + suffix for name in columns for suffix in ("", "_ci95")]
-    return _csv(
-        [*points[0].point.values, "status", *estimates, "limited_by", "detail"],
-        (
-            [
-                *result.point.values.values(),
-                result.status,
-                *(number for name in columns for number in result[name]),
-                result.limited_by,
-                wording.deadlock(result.typical[0].waits),
-            ]
-            for result in points
-        ),
-    )
+    header = [*points[0].point.values, "status", *estimates, "limited_by", "detail"]
+    rows: list[Sequence[object]] = [header]
+    for result in points:
+        cells = [number for name in columns for number in result[name]]
+        why = result.limited_by, wording.deadlock(result.typical[0].waits)
+        rows.append([*result.point.values.values(), result.status, *cells, *why])
+    return _csv(rows)
 
 
 def replications_csv(points: Sequence[PointResult]) -> str:
     columns = [*measured_columns(points), *metrics.ABOUT_THE_RUN]
-    return _csv(
-        [*points[0].point.values, "replication", "status", *columns],
-        (
-            [
-                *result.point.values.values(),
-                number,
-                outcome.status,
-                *(outcome.columns.get(name, math.nan) for name in columns),
-            ]
-            for result in points
-            for number, outcome in enumerate(result.outcomes, start=1)
-        ),
-    )
+    rows: list[Sequence[object]] = [[*points[0].point.values, "replication", "status", *columns]]
+    for result in points:
+        for number, outcome in enumerate(result.outcomes, start=1):
+            cells = [outcome.columns.get(name, math.nan) for name in columns]
+            rows.append([*result.point.values.values(), number, outcome.status, *cells])
+    return _csv(rows)
 
 
-def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def _csv(rows: Iterable[Sequence[object]]) -> str:
     text = StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in (header, *rows))
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 

@@ -1,7 +1,5 @@
 """The replay: a frame for each step, which the page only draws."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import TypeVar

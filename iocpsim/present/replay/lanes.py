@@ -1,7 +1,5 @@
 """A trace as spans of time on threads and CPUs, and as counters."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import NamedTuple
 

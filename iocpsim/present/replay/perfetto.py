@@ -1,7 +1,5 @@
 """A trace in the Chrome trace format, which Perfetto opens."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from functools import cache

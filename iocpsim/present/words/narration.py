@@ -1,7 +1,5 @@
 """A trace as steps, each with a sentence that says what happened and by which rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,9 +8,16 @@ from iocpsim.present.scene import PortView, Scene, ThreadView
 
 from .wording import capitalized, deadlock, listed
 
+_ABOUT_REQUESTS = {
+    "finish": ("{name} finished {packet}", "Finishing"),
+    "io_start": ("{packet} started async I/O", "I/O"),
+    "io_end": ("the I/O of {packet} ended", "I/O"),
+    "want": ("{packet} must wait for {0}", "Resource"),
+    "acquire": ("{packet} got a slot of {0}", "Resource"),
+    "free": ("{packet} freed its slot of {0}", "Resource"),
+}
 # A step is a cause, with what led up to it and what followed from it at the same instant.
-_ABOUT_REQUESTS = {"finish", "io_start", "io_end", "want", "acquire", "free"}
-_PRELUDES = _ABOUT_REQUESTS | {"join", "leave", "grow", "adopt", "port"}
+_PRELUDES = {*_ABOUT_REQUESTS, "join", "leave", "grow", "adopt", "port"}
 _PARTS_OF_A_DEQUEUE = {"release", "count", "take", "post"}
 _CONSEQUENCES = {"count", "release", "run", "drop", "abandon", "leave"}
 _COUNT_CHANGES = dict.fromkeys(("block", "suspend", "exit", "leave"), "fell")
@@ -199,20 +204,10 @@ class _Teller:
     def _hear_of_request(self, record: Record) -> None:
         request, *details = record.detail
         thread, number = self._scene.carrier(request)
+        clause, rule = _ABOUT_REQUESTS[record.kind]
         packet = f"packet {number}" if number else "a request"
-        match record.kind:
-            case "finish":
-                self._say(f"{thread.name if thread else 'a thread'} finished {packet}", "Finishing")
-            case "io_start":
-                self._say(f"{packet} started async I/O", "I/O")
-            case "io_end":
-                self._say(f"the I/O of {packet} ended", "I/O")
-            case "want":
-                self._say(f"{packet} must wait for {details[0]}", "Resource")
-            case "acquire":
-                self._say(f"{packet} got a slot of {details[0]}", "Resource")
-            case "free":
-                self._say(f"{packet} freed its slot of {details[0]}", "Resource")
+        name = thread.name if thread else "a thread"
+        self._say(clause.format(*details, name=name, packet=packet), rule)
 
     def conclude(self) -> Moment:
         assert self._last is not None

@@ -1,7 +1,5 @@
 """The verdict on a sweep of the pool size: how many threads are enough, and whether 2x is."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from iocpsim.experiment import findings

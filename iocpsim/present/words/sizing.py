@@ -3,15 +3,7 @@
 from statistics import fmean
 
 from iocpsim.experiment.replicate import bottleneck
-from iocpsim.experiment.search.goals import (
-    ENOUGH,
-    LATENCY_SLACK,
-    Goal,
-    KeepUp,
-    NearBest,
-    NearBestLatency,
-    P99Within,
-)
+from iocpsim.experiment.search import goals
 from iocpsim.experiment.search.search import Search, Setting
 from iocpsim.experiment.search.sizing import Answer
 from iocpsim.measure import metrics
@@ -43,13 +35,13 @@ def sentences(answer: Answer) -> list[str]:
     return said
 
 
-def _aim(goal: Goal) -> str:
+def _aim(goal: goals.Goal) -> str:
     value = wording.quantity(goal.column, goal.value)
     return {
-        NearBest: f"reaches {ENOUGH:.0%} of the best throughput",
-        NearBestLatency: f"is within {LATENCY_SLACK - 1:.0%} of the best mean latency",
-        KeepUp: f"keeps up with {value}",
-        P99Within: f"keeps p99 within {value}",
+        goals.NearBest: f"reaches {goals.ENOUGH:.0%} of the best throughput",
+        goals.NearBestLatency: f"is within {goals.LATENCY_SLACK - 1:.0%} of the best mean latency",
+        goals.KeepUp: f"keeps up with {value}",
+        goals.P99Within: f"keeps p99 within {value}",
     }[type(goal)]
 
 
@@ -64,14 +56,14 @@ def _gives(search: Search, setting: Setting) -> str:
         return f"the server is {failure}"
     column = search.goal.column
     value = wording.with_margin(column, search.estimate(setting))
-    if isinstance(search.goal, P99Within):
+    if isinstance(search.goal, goals.P99Within):
         slower = Estimate.of(search.values(setting, metrics.TIMEOUT_SHARE))
         low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)
         share = f"{low:.1%} to {high:.1%}" if high - low >= 0.001 else f"{slower.mean:.1%}"
         doubt = ", which is not surely under 1%" if low <= 0.01 < high else ""
         p99 = format_time(search.estimate(setting).mean)
         return f"p99 is about {p99}, and {share} of requests are over the goal{doubt}"
-    if isinstance(search.goal, KeepUp):
+    if isinstance(search.goal, goals.KeepUp):
         queued = fmean(search.values(setting, metrics.TIME_QUEUED))
         return f"it keeps up, and a request queues for about {format_time(queued)}"
     ours, best = search.values(setting, column), search.values(search.best, column)
@@ -82,7 +74,7 @@ def _limit(search: Search) -> str:
     first = search.trials[search.best][0]
     if first.limited_by == bottleneck.POOL and search.best.threads == search.most:
         return f"the pool's maximum of {search.most:,}"
-    if first.limited_by != bottleneck.LOAD or not isinstance(search.goal, P99Within):
+    if first.limited_by != bottleneck.LOAD or not isinstance(search.goal, goals.P99Within):
         return first.limited_by
     # It keeps up, so the limit is on latency: the longest wait, unless all of them are short.
     columns = first.columns

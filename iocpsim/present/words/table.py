@@ -1,7 +1,5 @@
 """The summary as a person reads it, in the terminal and in the report."""
 
-from __future__ import annotations
-
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.present.charts.layout import short

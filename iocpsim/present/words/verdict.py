@@ -1,7 +1,5 @@
 """What a sweep shows, in words. No two points are ranked that the noise cannot tell apart."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from iocpsim.experiment.findings import latency_column

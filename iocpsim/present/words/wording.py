@@ -1,7 +1,5 @@
 """Numbers and column names in words, for verdicts, tables and charts."""
 
-from __future__ import annotations
-
 import math
 
 from iocpsim.measure import metrics

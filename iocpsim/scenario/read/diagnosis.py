@@ -1,16 +1,14 @@
 """pydantic's errors in a scenario writer's terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from iocpsim.scenario.problems import KeyPath, Refusal, shown, suggest, value_at
-from iocpsim.scenario.spec.fields import Section
-from iocpsim.scenario.spec.setup import Setup
+from ..problems import KeyPath, Refusal, shown, suggest, value_at
+from ..spec.fields import Section
+from ..spec.setup import Setup
 
 _EXAMPLES = {
     "machine": "machine: {cpus: 8}",

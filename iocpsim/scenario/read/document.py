@@ -1,7 +1,5 @@
 """YAML text as plain data that remembers the line of every value."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,8 +13,8 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from iocpsim.scenario import limits
-from iocpsim.scenario.problems import KeyPath, Place, Problem, ScenarioError, dotted, shown
+from .. import limits
+from ..problems import KeyPath, Place, Problem, ScenarioError, dotted, shown
 
 _HOLD_NAMES = ("params", "resources", "variants", "handler")  # keys under these are the user's
 _TOO_DEEP = f"is nested deeper than the limit of {limits.NESTING} levels"
@@ -155,11 +153,8 @@ class _Reader:
                 own[key] = self.value(value_node, (*path, key))
         for other in merged:
             self._values += 1
-            if (
-                isinstance(other, MappingNode)
-                and merges < limits.NESTING
-                and self._values < limits.VALUES
-            ):
+            within_limits = merges < limits.NESTING and self._values < limits.VALUES
+            if isinstance(other, MappingNode) and within_limits:
                 inherited = self._mapping(other, path, merges + 1)
                 own |= {key: value for key, value in inherited.items() if key not in own}
             else:
@@ -177,8 +172,5 @@ class _Reader:
                 and _DIGIT_GROUP.fullmatch(right.value)
             ):
                 number = shown(f"{left.value},{right.value}")
-                self._report(
-                    left,
-                    path,
-                    f"{number} is ambiguous: write numbers with no comma, as in 1500 or 1.5",
-                )
+                advice = "write numbers with no comma, as in 1500 or 1.5"
+                self._report(left, path, f"{number} is ambiguous: {advice}")

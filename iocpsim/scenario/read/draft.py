@@ -1,7 +1,5 @@
 """One point in the making: the file's settings, with overrides and params applied."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,20 +7,11 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from iocpsim.scenario import limits
-from iocpsim.scenario.problems import (
-    KeyPath,
-    Place,
-    Problem,
-    Refusal,
-    ScenarioError,
-    shown,
-    suggest,
-)
-from iocpsim.scenario.spec.demand import Demand
-from iocpsim.scenario.spec.setup import Setup, Written
-from iocpsim.scenario.units import parse_count
-
+from .. import limits
+from ..problems import KeyPath, Place, Problem, Refusal, ScenarioError, shown, suggest
+from ..spec.demand import Demand
+from ..spec.setup import Setup, Written
+from ..units import parse_count
 from .diagnosis import diagnose
 from .document import Document, key_path
 

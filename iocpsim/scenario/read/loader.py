@@ -1,15 +1,12 @@
 """Finding scenarios: files, bundled ones and text."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from glob import escape
 from pathlib import Path
 
-from iocpsim.scenario import limits
-from iocpsim.scenario.problems import Place, Problem, ScenarioError, shown, suggest
-
+from .. import limits
+from ..problems import Place, Problem, ScenarioError, shown, suggest
 from . import overrides
 from .document import read
 from .sweep import Scenario
@@ -39,10 +36,7 @@ def load(source: str | os.PathLike[str], set: Mapping[str, object] | None = None
         with path.open("rb") as file:
             content = file.read(limits.FILE_BYTES + 1)
     except FileNotFoundError:
-        known = [
-            *bundled(),
-            *(each.name for each in path.parent.glob(f"{escape(path.stem)}*.y*ml")),
-        ]
+        known = [*bundled(), *(p.name for p in path.parent.glob(f"{escape(path.stem)}*.y*ml"))]
         message = f"is neither a file nor a bundled scenario; {suggest(path.name, known)}"
         raise _refuse(Place(str(source)), message) from None
     except OSError as error:

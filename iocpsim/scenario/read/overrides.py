@@ -1,21 +1,9 @@
 """Changing a document's keys, as `--set` does."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
-from iocpsim.scenario.problems import (
-    KeyPath,
-    Place,
-    Problem,
-    ScenarioError,
-    dotted,
-    shown,
-    suggest,
-    value_at,
-)
-
+from ..problems import KeyPath, Place, Problem, ScenarioError, dotted, shown, suggest, value_at
 from .document import Document, key_path, read
 from .draft import PARAM, with_value
 

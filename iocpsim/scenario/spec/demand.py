@@ -1,16 +1,13 @@
 """What a setup's requests ask for, known before any simulation, and whether that can be run."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable
 from itertools import takewhile
 from operator import attrgetter
 
-from iocpsim.scenario import limits
-from iocpsim.scenario.problems import Refusal
-
+from .. import limits
+from ..problems import Refusal
 from .setup import Setup
 from .steps import Effect, Step, flatten, timed
 

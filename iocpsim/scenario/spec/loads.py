@@ -8,9 +8,8 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, model_validator
 
-from iocpsim.scenario import limits
-from iocpsim.scenario.problems import Refusal, shown, suggest
-
+from .. import limits
+from ..problems import Refusal, shown, suggest
 from .fields import Duration, OneOf, PositiveDuration, Rate, Section, Text, count, word
 from .times import Time
 

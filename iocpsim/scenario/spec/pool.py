@@ -7,10 +7,9 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
-from iocpsim.scenario import limits
-from iocpsim.scenario.problems import Refusal, shown, suggest
-from iocpsim.scenario.units import UNLIMITED, parse_count
-
+from .. import limits
+from ..problems import Refusal, shown, suggest
+from ..units import UNLIMITED, parse_count
 from .fields import (
     WORDS,
     Duration,

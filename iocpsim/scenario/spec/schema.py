@@ -1,7 +1,5 @@
 """A JSON Schema of scenario files, for editors."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .setup import Setup

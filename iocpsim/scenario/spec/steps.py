@@ -7,8 +7,7 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from iocpsim.scenario.problems import shown, suggest
-
+from ..problems import shown, suggest
 from .fields import Number, OneOf, Section, Text, choice
 from .times import Time
 

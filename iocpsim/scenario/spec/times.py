@@ -9,8 +9,7 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, model_validator
 
-from iocpsim.scenario.problems import Refusal
-
+from ..problems import Refusal
 from .fields import Duration, OneOf, PositiveDuration, Section
 
 _Z99 = NormalDist().inv_cdf(0.99)
