@@ -63,8 +63,7 @@ def microseconds_per_request(setup, requests=30_000):
     for _ in range(4):  # the first is a warm-up
         started, before = time.process_time(), meter.finished
         while meter.finished < before + requests:
-            server.run(server.machine.now + step)
-            meter.collect()
+            meter.run(server.machine.now + step)
         timings.append(1e6 * (time.process_time() - started) / (meter.finished - before))
     return min(timings[1:])
 

@@ -1,11 +1,9 @@
 """The calls that simulate. Each joins an experiment to its presentation."""
 
-from itertools import islice
-
 from iocpsim.errors import InputError
-from iocpsim.experiment import window
+from iocpsim.experiment import sweep, window
 from iocpsim.experiment.execute.runner import OnProgress, running
-from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.points import PointResult as PointResult
 from iocpsim.experiment.search.sizing import answer
 from iocpsim.kernel import Trace
 from iocpsim.present.replay.recording import Recording
@@ -25,16 +23,9 @@ def run(
 ) -> Result:
     """Simulate every point, on all cores unless `jobs` or a Dask `cluster` address is given."""
     scenario = as_scenario(scenario)
-    wanted = [
-        (p.setup, index) for p in scenario.points for index in range(p.setup.run.replications)
-    ]
     with running(jobs, cache, cluster, on_progress) as runner:
-        outcomes = iter(runner.run(wanted))
-    points = [
-        PointResult(point, list(islice(outcomes, point.setup.run.replications)))
-        for point in scenario.points
-    ]
-    return Result(scenario, points)
+        points = sweep.simulate(scenario.points, runner)
+        return Result(scenario, points, sweep.pool_sweeps(scenario, points, runner))
 
 
 def size(

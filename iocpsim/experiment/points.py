@@ -1,6 +1,7 @@
 """The result at one point of a sweep: its replications, combined."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
@@ -12,13 +13,15 @@ from numpy.typing import NDArray
 
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
-from iocpsim.measure.metrics import Metric
+from iocpsim.measure.histogram import Pooled
+from iocpsim.measure.metrics import Metric, Pooling
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import Point
+from iocpsim.scenario import Demand, Point
 
 from .exact import exact
 
-_TIME_BINS = 80
+FEWEST_SIGHTINGS = 10
+_LONG_TAIL = 10  # a squared coefficient of variation
 _Item = TypeVar("_Item")
 
 
@@ -29,15 +32,71 @@ class PointResult:
         self.point = point
         self.setup = point.setup
         self.outcomes = outcomes
-        statuses = {outcome.status for outcome in outcomes}
-        self.status = next(each for each in (DEADLOCKED, OVERLOADED, OK) if each in statuses)
-        self.typical = [outcome for outcome in outcomes if outcome.status == self.status]
+        self.status = _status(outcomes, self.setup.load.timed)
+        # A timed load has its latencies whether or not it ends falling behind.
+        every = self.setup.load.timed and self.status != DEADLOCKED
+        self.typical = [outcome for outcome in outcomes if every or outcome.status == self.status]
         self.limited_by = mode(outcome.limited_by for outcome in self.typical)
         self.out_of_budget = any(outcome.out_of_budget for outcome in self.typical)
+        self.demand = Demand(self.setup)
+        self._estimates: dict[str, Estimate] = {}
 
     def __getitem__(self, column: str) -> Estimate:
-        column = metrics.named(column)
-        return Estimate.of([outcome.columns.get(column, math.nan) for outcome in self.typical])
+        if column not in self._estimates:
+            self._estimates[column] = self._estimate(metrics.named(column))
+        return self._estimates[column]
+
+    def _estimate(self, column: Metric) -> Estimate:
+        pooling, kind = column.pooling, column.owner
+        if column.backlog and self.unseen:
+            return Estimate()
+        if pooling is Pooling.LATENCIES:
+            return self._latencies(kind).percentile(metrics.PERCENTILES[column.base])
+        if column.base == metrics.MEAN and kind:
+            return self._latencies(kind).mean()
+        values = self._values(column)
+        if pooling is Pooling.LARGEST:
+            return Estimate(float(np.fmax.reduce(values)))
+        weighted = pooling is not Pooling.EVENLY and self.status != DEADLOCKED
+        estimate = Estimate.of(values, self._values(pooling.value) if weighted else None)
+        return self._widened(column, estimate)
+
+    def _widened(self, column: Metric, estimate: Estimate) -> Estimate:
+        """Replications that all missed a long tail agree too well. The inputs know its variance."""
+        load, demand = self.setup.load, self.demand
+        if column != metrics.MEAN or load.arrivals or not estimate.ci95 >= 0:
+            return estimate
+        requests, variability = sum(self._values(metrics.REQUESTS)), demand.variability()
+        if variability < _LONG_TAIL:
+            return estimate
+        least = 1.96 * demand.total / 1e9 * math.sqrt(variability / requests)
+        return estimate._replace(ci95=max(estimate.ci95, least))
+
+    def _values(self, column: str) -> list[float]:
+        name = metrics.named(column)
+        return [outcome.columns.get(name, math.nan) for outcome in self.typical]
+
+    def _latencies(self, kind: str) -> Pooled:
+        return Pooled([outcome.latencies.get(kind, "") for outcome in self.typical])
+
+    @cached_property
+    def unseen(self) -> dict[str, int]:
+        """Kinds that came too seldom for their effect on latency to be known, with how often."""
+        if self.setup.load.arrivals or len(self.setup.handler) < 2 or not self.typical[0].latencies:
+            return {}
+        seen = {kind: sum(self._latencies(kind).counts) for kind in self.demand.weighty_kinds}
+        return {kind: count for kind, count in seen.items() if count < FEWEST_SIGHTINGS}
+
+    @cached_property
+    def delays(self) -> dict[str, float]:
+        """Each cause's share of the mean latency, the largest first."""
+        totals: defaultdict[str, float] = defaultdict(float)
+        for outcome in self.typical:
+            for cause, delay in outcome.delays.items():
+                totals[cause] += delay * outcome.columns[metrics.REQUESTS]
+        whole = self[metrics.MEAN].mean * sum(self._values(metrics.REQUESTS))
+        ranked = sorted(totals, key=totals.__getitem__, reverse=True) if whole > 0 else []
+        return {cause: min(1, totals[cause] / whole) for cause in ranked}
 
     @cached_property
     def exact(self) -> dict[Metric, float]:
@@ -49,30 +108,36 @@ class PointResult:
         ranks = zip_longest(*(outcome.thread_shares for outcome in self.typical), fillvalue=0.0)
         return [sum(shares) / len(shares) for shares in ranks]
 
-    def over_time(self) -> dict[str, NDArray[np.float64]]:
-        """A timed load's course, averaged over the replications; empty for any other."""
+    @cached_property
+    def course(self) -> dict[str, NDArray[np.float64]]:
+        """A timed load's rows of over-time.csv, averaged over the replications; empty if steady."""
         runs = [outcome.series for outcome in self.typical if outcome.series]
-        if not runs or not (end := max(run["time_s"][-1] for run in runs)):
+        edges = np.array(max((run[metrics.TIME] for run in runs), key=max, default=[]))
+        edges = np.unique(edges)
+        if len(edges) < 2:
             return {}
-        edges = np.linspace(0, end, _TIME_BINS + 1)
-
-        def mean_at(times: NDArray[np.float64], name: str) -> NDArray[np.float64]:
-            return np.asarray(
-                np.mean([np.interp(times, r["time_s"], r[name]) for r in runs], axis=0)
-            )
-
-        sent, finished, latency, queue = (
-            np.diff(mean_at(edges, name)) for name in ("sent", "finished", "latency_s", "queue_s")
-        )
-        middles, width = (edges[:-1] + edges[1:]) / 2, end / _TIME_BINS
-        return {
-            "time_s": middles,
-            "sent_per_s": sent / width,
-            metrics.THROUGHPUT: finished / width,
-            metrics.QUEUE: queue / width,
-            "threads": mean_at(middles, "threads"),
-            metrics.MEAN: latency / np.where(finished > 1e-9, finished, np.nan),
+        totals = {
+            name: np.mean([np.interp(edges, run[metrics.TIME], run[name]) for run in runs], axis=0)
+            for name in runs[0]
         }
+        course = {name: np.diff(total) / np.diff(edges) for name, total in totals.items()}
+        # A replication that has ended keeps the pool that it had.
+        sizes = [np.diff(r[metrics.THREADS]) / np.diff(r[metrics.TIME]).clip(1e-12) for r in runs]
+        ends = [np.searchsorted(r[metrics.TIME][1:-1], edges[:-1], "right") for r in runs]
+        finished = np.where(course[metrics.THROUGHPUT] > 0, course[metrics.THROUGHPUT], np.nan)
+        return course | {
+            metrics.TIME: (edges[:-1] + edges[1:]) / 2,
+            metrics.IN_FLIGHT: (totals[metrics.IN_FLIGHT][:-1] + totals[metrics.IN_FLIGHT][1:]) / 2,
+            metrics.THREADS: np.mean([s[e] for s, e in zip(sizes, ends, strict=True)], axis=0),
+            metrics.MEAN: course[metrics.MEAN] / finished,
+        }
+
+
+def _status(outcomes: Sequence[Outcome], timed: bool) -> str:
+    statuses = [outcome.status for outcome in outcomes]
+    if DEADLOCKED in statuses:
+        return DEADLOCKED
+    return OVERLOADED if statuses.count(OVERLOADED) > timed * (len(statuses) - 1) / 2 else OK
 
 
 def grouped(points: Iterable[PointResult], along: int) -> list[list[PointResult]]:

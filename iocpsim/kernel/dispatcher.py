@@ -249,6 +249,10 @@ class Dispatcher:
         return max(0, left - cpu.refill_ns), min(left, cpu.refill_ns)
 
     @property
+    def idle_cpus(self) -> int:
+        return len(self._idle)
+
+    @property
     def ready_threads(self) -> int:
         return sum(map(len, self.queues))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 
@@ -13,16 +14,17 @@ class Estimate(NamedTuple):
     ci95: float = math.nan  # the half-width; NaN with one replication
 
     @classmethod
-    def of(cls, samples: Sequence[float]) -> Estimate:
-        """Empty if any replication has no value: a mean of the rest would be biased."""
-        count = len(samples)
-        if count == 1:
-            return cls(samples[0])
-        if all(sample == samples[0] for sample in samples):
-            return cls(samples[0], 0.0)
-        mean = math.fsum(samples) / count
-        variance = math.fsum((sample - mean) ** 2 for sample in samples) / (count - 1)
-        return cls(mean, _student_t(count - 1) * math.sqrt(variance / count))
+    def of(cls, samples: Sequence[float], weights: Sequence[float] | None = None) -> Estimate:
+        """Empty if a replication with any weight has no value: the rest would be biased."""
+        pairs = [(x, w) for x, w in zip(samples, weights or repeat(1.0), strict=False) if w]
+        if len(pairs) < 2:
+            return cls(pairs[0][0]) if pairs else cls()
+        if all(sample == pairs[0][0] for sample, _ in pairs):
+            return cls(pairs[0][0], 0.0)
+        count, total = len(pairs), math.fsum(weight for _, weight in pairs)
+        mean = math.fsum(sample * weight for sample, weight in pairs) / total
+        variance = math.fsum(((x - mean) * w / total) ** 2 for x, w in pairs) * count / (count - 1)
+        return cls(mean, _student_t(count - 1) * math.sqrt(variance))
 
     @property
     def known(self) -> bool:

@@ -1,12 +1,19 @@
-"""Percentiles in bounded memory."""
+"""Percentiles in bounded memory, of one replication or of several together."""
 
 import math
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
+
+from .estimate import Estimate
 
 _BIN_WIDTH = math.log(1.004)  # so a bin's mean is within 0.4% of anything in it
 _BINS = math.ceil(math.log(2**63) / _BIN_WIDTH) + 1
 _FEWEST_BEYOND = 10
+_PACKED = np.dtype([("bin", "<u2"), ("count", "<u4"), ("mean", "<f8")])
 
 
 class Histogram:
@@ -15,11 +22,27 @@ class Histogram:
     def __init__(self) -> None:
         self._counts = np.zeros(_BINS, dtype=np.int64)
         self._sums = np.zeros(_BINS)
+        self.longest = math.nan
 
-    def add(self, times: np.typing.NDArray[np.float64]) -> None:
+    def add(self, times: NDArray[np.float64]) -> None:
         bins = np.minimum(np.log1p(times) / _BIN_WIDTH, _BINS - 1).astype(np.intp)
         self._counts += np.bincount(bins, minlength=_BINS)
         self._sums += np.bincount(bins, times, minlength=_BINS)
+        self.longest = float(np.fmax.reduce(times, initial=self.longest))
+
+    def pack(self) -> str:
+        """The bins in use, as text for the cache."""
+        [used] = self._counts.nonzero()
+        columns = used, self._counts[used], self._sums[used] / self._counts[used]
+        return b64encode(np.rec.fromarrays(columns, dtype=_PACKED).tobytes()).decode()
+
+    @classmethod
+    def of(cls, parts: Sequence[NDArray[Any]]) -> Self:
+        whole = cls()
+        for part in parts:
+            whole._counts[part["bin"]] += part["count"]
+            whole._sums[part["bin"]] += part["count"] * part["mean"]
+        return whole
 
     @property
     def count(self) -> int:
@@ -28,9 +51,46 @@ class Histogram:
     def mean(self) -> float:
         return float(self._sums.sum()) / self.count if self.count else math.nan
 
-    def percentile(self, percent: int) -> float:
-        """NaN unless at least ten samples lie beyond it."""
-        if self.count * (100 - percent) < _FEWEST_BEYOND * 100:
-            return math.nan
-        index = np.searchsorted(np.cumsum(self._counts), self.count * percent / 100)
-        return float(self._sums[index] / self._counts[index])
+    def percentile(self, slower: float) -> float:
+        """The time that this share exceeds; NaN unless that is at least ten samples."""
+        return self._at(slower)[0] if self.count * slower >= _FEWEST_BEYOND else math.nan
+
+    def _at(self, slower: float) -> tuple[float, int, float]:
+        """The time, its bin, and the part of that bin that counts as slower."""
+        reached, rank = np.cumsum(self._counts), min(max(self.count * (1 - slower), 1), self.count)
+        index = int(np.searchsorted(reached, rank))
+        count = self._counts[index]
+        return float(self._sums[index] / count), index, float((reached[index] - rank) / count)
+
+
+class Pooled:
+    """The latencies of several replications, with estimates in seconds."""
+
+    def __init__(self, packed: Sequence[str]) -> None:
+        self._parts = [np.frombuffer(b64decode(text), _PACKED) for text in packed]
+        self.counts = [int(part["count"].sum()) for part in self._parts]
+
+    def mean(self) -> Estimate:
+        sums = [float(part["count"] @ part["mean"]) / 1e9 for part in self._parts]
+        return Estimate.of(
+            [s / (n or 1) for s, n in zip(sums, self.counts, strict=True)], self.counts
+        )
+
+    def percentile(self, slower: float) -> Estimate:
+        """Woodruff's interval: that of the share of slower requests, turned back into times.
+
+        Unlike the spread of each replication's percentile, it widens beside a cliff in the tail.
+        """
+        whole = Histogram.of(self._parts)
+        if math.isnan(whole.percentile(slower)):
+            return Estimate()
+        time, index, part_of_bin = whole._at(slower)
+        shares = [
+            float(part["count"] @ np.where(part["bin"] == index, part_of_bin, part["bin"] > index))
+            / (count or 1)
+            for part, count in zip(self._parts, self.counts, strict=True)
+        ]
+        if math.isnan(doubt := Estimate.of(shares, self.counts).ci95):
+            return Estimate(time / 1e9)
+        low, high = (whole._at(slower + change)[0] for change in (doubt, -doubt))
+        return Estimate(time / 1e9, max(time - low, high - time) / 1e9)

@@ -1,6 +1,9 @@
-"""Every metric: its column's name, how it is shown, and what becomes of it under overload."""
+"""Every metric: its name, how it is shown, how it pools, and whether overload voids it."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum
 
 from iocpsim.errors import InputError
 from iocpsim.scenario.problems import suggest
@@ -8,13 +11,24 @@ from iocpsim.scenario.problems import suggest
 TABLE: dict[str, Metric] = {}
 
 
+class Pooling(Enum):
+    """How replications combine. Weights keep a run that stopped early from counting for more."""
+
+    BY_TIME = "duration_s"  # a timed run measures these only while its load is on
+    BY_REQUEST = "requests"
+    EVENLY = "evenly"
+    LARGEST = "largest"
+    LATENCIES = "latencies"  # a percentile of all their requests together
+
+
 class Metric(str):
-    """A column's name. `backlog`: under overload it would measure only the run's length."""
+    """A column's name."""
 
     label: str
     unit: str  # "s", "/s", "%" (a share, from 0 to 1) or ""
     short: str  # in a narrow table
-    backlog: bool
+    pooling: Pooling
+    backlog: bool  # under overload it would measure only the run's length
     owner: str  # a kind of request or a resource, if it is theirs
 
     def of(self, owner: str) -> Metric:
@@ -39,41 +53,72 @@ def named(name: str) -> Metric:
     return TABLE[base].of(owner)
 
 
-def _add(name: str, label: str, unit: str = "", short: str = "", backlog: bool = False) -> Metric:
-    metric = TABLE[name] = Metric(name)
-    vars(metric).update(label=label, unit=unit, short=short or label, backlog=backlog, owner="")
-    return metric
+def _adder(pooling: Pooling, backlog: bool = False) -> Callable[..., Metric]:
+    def add(name: str, label: str, unit: str = "", short: str = "") -> Metric:
+        metric = TABLE[name] = Metric(name)
+        vars(metric).update(label=label, unit=unit, short=short or label, owner="")
+        metric.pooling, metric.backlog = pooling, backlog
+        return metric
+
+    return add
 
 
-THROUGHPUT = _add("throughput_per_s", "throughput", "/s")
-MEAN = _add("latency_mean_s", "mean latency", "s", "mean", backlog=True)
-P50 = _add("latency_p50_s", "median latency", "s", "p50", backlog=True)
-P99 = _add("latency_p99_s", "p99 latency", "s", "p99", backlog=True)
-CPU = _add("cpu_busy", "CPU busy", "%", "CPU")
-SWITCHES = _add("switches_per_request", "switches per request", short="switches")
-OVERHEAD = _add("switch_overhead", "switch and cache overhead", "%")
-QUEUE = _add("queue_mean", "packets queued", backlog=True)
-ACTIVE = _add("active_mean", "active threads")
-ACTIVE_MAX = _add("active_max", "most active threads")
-OVER_LIMIT = _add("over_limit", "time over the limit", "%")
-THREADS_USED = _add("threads_used", "threads used")
-CACHE_OVERHEAD = _add("cache_overhead", "cache overhead", "%")
-TIME_QUEUED = _add("time_queue_s", "time in the queue", "s", backlog=True)
-TIME_READY = _add("time_ready_s", "time ready", "s", backlog=True)
-TIME_ON_CPU = _add("time_cpu_s", "time on a CPU", "s", backlog=True)
-TIME_BLOCKED = _add("time_blocked_s", "time blocked, or awaiting I/O", "s", backlog=True)
+_in_time, _each_run = _adder(Pooling.BY_TIME), _adder(Pooling.EVENLY)
+_delay, _tail = _adder(Pooling.BY_REQUEST, True), _adder(Pooling.LATENCIES, True)
+
+THROUGHPUT = _in_time("throughput_per_s", "throughput", "/s")
+MEAN = _delay("latency_mean_s", "mean latency", "s", "mean")
+P50 = _tail("latency_p50_s", "median latency", "s", "p50")
+P99 = _tail("latency_p99_s", "p99 latency", "s", "p99")
+CPU = _in_time("cpu_busy", "CPU use", "%", "CPU")
+SWITCHES = _adder(Pooling.BY_REQUEST)(
+    "switches_per_request", "switches per request", "", "switches"
+)
+OVERHEAD = _in_time("switch_overhead", "switch and cache overhead", "%")
+QUEUE = _adder(Pooling.BY_TIME, True)("queue_mean", "packets queued")
+ACTIVE = _in_time("active_mean", "active threads")
+ACTIVE_MAX = _each_run("active_max", "most active threads")
+OVER_LIMIT = _in_time("over_limit", "time over the limit", "%")
+THREADS_USED = _each_run("threads_used", "threads used")
+CACHE_OVERHEAD = _in_time("cache_overhead", "cache overhead", "%")
+TIME_QUEUED = _delay("time_queue_s", "time in the queue", "s")
+TIME_READY = _delay("time_ready_s", "time ready", "s")
+TIME_ON_CPU = _delay("time_cpu_s", "time on a CPU", "s")
+TIME_BLOCKED = _delay("time_blocked_s", "time blocked, or awaiting I/O", "s")
+P90 = _tail("latency_p90_s", "p90 latency", "s", "p90")
+P95 = _tail("latency_p95_s", "p95 latency", "s", "p95")
+P999 = _tail("latency_p999_s", "p99.9 latency", "s", "p999")
+LONGEST = _adder(Pooling.LARGEST, True)("latency_max_s", "longest latency", "s", "max")
+SWITCH_RATE = _in_time("switches_per_s", "switches", "/s")
 #: In every summary. Those below appear where they apply.
 ALWAYS = tuple(TABLE.values())
+#: With the share of requests that are slower.
+PERCENTILES = {P50: 0.5, P90: 0.1, P95: 0.05, P99: 0.01, P999: 0.001}
 
-USE = _add("use", "use", "%")
-SLOT_WAIT = _add("wait_mean_s", "mean wait", "s", backlog=True)
-TIMEOUTS = _add("timeouts", "requests timed out", backlog=True)
-TIMEOUT_SHARE = _add("timeout_share", "timeouts", "%", backlog=True)
-THREADS_CREATED = _add("threads_created", "threads created")
-DEADLOCK_AT = _add("deadlock_at_s", "time of deadlock", "s")
+USE = _in_time("use", "use", "%")
+SLOT_WAIT = _delay("wait_mean_s", "mean wait", "s")
+TIMEOUTS = _adder(Pooling.EVENLY, True)("timeouts", "requests timed out")
+TIMEOUT_SHARE = _delay("timeout_share", "timeouts", "%")
+GOODPUT = _adder(Pooling.BY_TIME, True)("goodput_per_s", "goodput", "/s")
+THREADS_CREATED = _each_run("threads_created", "threads created")
+THREADS_MEAN = _in_time("threads_mean", "pool size")
+THREADS_MAX = _each_run("threads_max", "largest pool size")
+CAUGHT_UP = _each_run("caught_up_after_s", "time to catch up", "s")
+COLD_LONGEST = _each_run("cold_latency_max_s", "longest latency from cold", "s")
+COLD_BACKLOG = _each_run("cold_backlog_max", "largest backlog from cold")
+BACKLOG = _each_run("backlog", "requests waiting at the end")
+DEADLOCK_AT = _each_run("deadlock_at_s", "time of deadlock", "s")
 
-REQUESTS = _add("requests", "requests")
-WARMUP = _add("warmup_s", "warm-up", "s")
-DURATION = _add("duration_s", "duration", "s")
+REQUESTS = _each_run("requests", "requests")
+WARMUP = _each_run("warmup_s", "warm-up", "s")
+DURATION = _each_run("duration_s", "duration", "s")
 #: Only in replications.csv.
 ABOUT_THE_RUN = (REQUESTS, WARMUP, DURATION)
+
+# Only in over-time.csv.
+TIME = _in_time("time_s", "time", "s")
+SENT = _in_time("sent_per_s", "arrivals", "/s")
+IN_FLIGHT = _in_time("in_flight", "requests in flight")
+THREADS = _in_time("threads", "pool size")
+TIMEOUT_RATE = _in_time("timeouts_per_s", "timeouts", "/s")
+WAITERS = _in_time("waiting", "requests waiting")

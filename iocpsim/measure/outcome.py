@@ -25,6 +25,11 @@ class Outcome:
     limited_by: str = ""
     waits: Waits | None = None
     out_of_budget: bool = False
+    still_growing: bool = False  # the pool was, when the run had to move on
     probed: int = 0  # requests in the probe of the capacity, which replications share
     thread_shares: list[float] = field(default_factory=list)
-    series: dict[str, list[float]] = field(default_factory=dict)  # for a timed load
+    latencies: dict[str, str] = field(default_factory=dict)  # packed, by kind; all are under ""
+    delays: dict[str, float] = field(
+        default_factory=dict
+    )  # seconds a request, by what it waited for
+    series: dict[str, list[float]] = field(default_factory=dict)  # running totals, if timed

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from functools import cached_property
 from html import escape
-from io import StringIO
 from typing import TYPE_CHECKING, Any
 
+from iocpsim.experiment.findings import PoolSweep
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.search import Setting
 from iocpsim.experiment.search.sizing import Answer
@@ -36,20 +36,27 @@ class _Shown:
 class Result(_Shown):
     """A finished sweep. In Jupyter it shows its verdict and its main columns."""
 
-    def __init__(self, scenario: Scenario, points: list[PointResult]) -> None:
+    def __init__(
+        self, scenario: Scenario, points: list[PointResult], pools: list[PoolSweep]
+    ) -> None:
         self.scenario = scenario
         self.points = points
-        self.verdict = verdict(scenario, points)
+        self.verdict = verdict(scenario, points, pools)
 
     @cached_property
     def summary(self) -> DataFrame:
         """summary.csv: one row for each point."""
-        return _frame(tables.summary_csv(self.points))
+        return _frame(tables.summary(self.points))
 
     @cached_property
     def replications(self) -> DataFrame:
         """replications.csv: one row for each replication of each point."""
-        return _frame(tables.replications_csv(self.points))
+        return _frame(tables.replications(self.points))
+
+    @cached_property
+    def over_time(self) -> DataFrame:
+        """over-time.csv: the course of each point that has a timed load."""
+        return _frame(tables.over_time(self.points))
 
     def _repr_html_(self) -> str:
         keys = list(self.summary.columns[: len(self.scenario.axes) + 1])
@@ -66,10 +73,12 @@ def as_html(title: str, said: list[str], table: str = "") -> str:
     return page.replace("$", "<span>$</span>")  # or Jupyter typesets what lies between two
 
 
-def _frame(csv: str) -> DataFrame:
+def _frame(rows: tables.Rows) -> DataFrame:
     import pandas  # slow to import, and the command line never needs it
 
-    return pandas.read_csv(StringIO(csv), keep_default_na=False, na_values=[""])
+    return pandas.DataFrame(
+        [[math.nan if c == "" else c for c in r] for r in rows[1:]], columns=rows[0]
+    )
 
 
 class Sizing(_Shown):
@@ -83,7 +92,7 @@ class Sizing(_Shown):
         self.concurrency = first.concurrency if first else None
         self.requests_simulated = sum(answer.requests_simulated for answer in answers)
         self.verdict = [
-            f"With {answer.label}: {sentence}" if answer.label and not index else sentence
+            f"With {_case(answer)}: {sentence}" if _case(answer) and not index else sentence
             for answer in answers
             for index, sentence in enumerate(sentences(answer))
         ]
@@ -97,6 +106,10 @@ class Sizing(_Shown):
             "requests_simulated": self.requests_simulated,
             "answers": answers,
         }
+
+
+def _case(answer: Answer) -> str:
+    return answer.label.replace("params.", "")
 
 
 def _to_dict(answer: Answer) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -11,12 +12,16 @@ from iocpsim.kernel import Thread
 from iocpsim.measure import metrics
 from iocpsim.measure.histogram import Histogram
 from iocpsim.measure.metrics import Metric
+from iocpsim.measure.outcome import Outcome
 from iocpsim.scenario import Demand
+from iocpsim.scenario.spec.demand import CPUS, resource
 
 from .server import Server
 
 _BUFFERED_LATENCIES = 10_000
 _BUSIEST_THREADS = 256
+_LOOKS = 3  # at why tasks queue, in each call of `run`
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 _Totals = TypeVar("_Totals", bound=NamedTuple)
 
@@ -28,6 +33,13 @@ class Reading:
     columns: dict[Metric, float]
     thread_shares: list[float]  # of the packets, for the busiest threads first
     at_limit: float  # the share of time in which the gate was shut
+    latencies: dict[str, str]
+    delays: dict[str, float]
+
+    def outcome(self, status: str, simulated: int, limited_by: str) -> Outcome:
+        shared = ("columns", "thread_shares", "latencies", "delays")
+        facts = {name: getattr(self, name) for name in shared}
+        return Outcome(status, simulated=simulated, limited_by=limited_by, **facts)
 
 
 class Meter:
@@ -44,7 +56,11 @@ class Meter:
         self._packets = {number: t.packets for number, t in server.machine.threads.items()}
         self._hoarded_ns, self._created = server.stage.hoarded_ns, server.stage.created
         self._retired_shares: Counter[int] = Counter()  # threads, by packets dequeued
-        self._timeouts = 0
+        self.timeouts = 0
+        self._queue_ns, self._thread_ns = server.stage.queue_ns, server.stage.thread_ns
+        self._phase = 0.0
+        self._queued_for: Counter[str] = Counter()  # sampled: tasks in the queue, by time
+        server.stage.peak = server.stage.size
         self._stalled_ns = sum(server.ready_waits())
         self._buffers: dict[str, list[int]] = {kind: [] for kind in server.ledger.latencies}
         self._by_kind = {kind: Histogram() for kind in server.ledger.latencies if kind}
@@ -54,13 +70,27 @@ class Meter:
     def _note_exit(self, thread: Thread) -> None:
         self._retired_shares[thread.packets - self._packets.pop(thread.number, 0)] += 1
 
-    def collect(self) -> None:
-        """Take in the requests that have finished. Call it often enough to bound their memory."""
+    def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
+        """Simulate, and take in what finished. Call it often enough to bound that memory."""
+        server, stage, start = self._server, self._server.stage, self._server.machine.now
+        for part in range(_LOOKS):
+            # Never on a regular beat, which could fall in with the timer's tick.
+            self._phase = (self._phase + _GOLDEN) % 1
+            server.run(start + int((until - start) * (part + self._phase) / _LOOKS), or_until)
+            if queued := stage.queued + stage.hoarded:
+                self._queued_for[server.why_queued()] += queued * (until - start)
+        server.run(until, or_until)
+        self._collect()
+
+    def _collect(self) -> None:
+        server = self._server
         for kind, buffer in self._buffers.items():
             latencies = self._server.ledger.take_latencies(kind)
             self.finished += len(latencies)
             self.latency_ns += sum(latencies)
             buffer += latencies
+            if timeout := server.setup.load.timeout:
+                self.timeouts += sum(map(timeout.__lt__, latencies))
             if len(buffer) > _BUFFERED_LATENCIES:
                 self._bin(kind)
 
@@ -77,11 +107,9 @@ class Meter:
         self._overall.add(latencies)
         if kind:
             self._by_kind[kind].add(latencies)
-        if timeout := self._server.setup.load.timeout:
-            self._timeouts += int((latencies > timeout).sum())
 
     def read(self) -> Reading:
-        self.collect()
+        self._collect()
         for kind in self._buffers:
             self._bin(kind)
         server, setup = self._server, self._server.setup
@@ -90,7 +118,7 @@ class Meter:
         port = server.stage.port.usage()
         ns_by_active = Counter(port.ns_by_active) - Counter(self._port.ns_by_active)
         # A saturated queue always holds one request that has not yet "arrived".
-        queue_ns = port.queue_ns - self._port.queue_ns - window * bool(setup.load.saturated)
+        queue_ns = server.stage.queue_ns - self._queue_ns - window * bool(setup.load.saturated)
         limit, cpu_ns = setup.port.concurrency, window * setup.machine.cpus
         packets = self._packets_by_thread()
 
@@ -108,6 +136,7 @@ class Meter:
             metrics.ACTIVE: _ratio(sum(n * ns for n, ns in ns_by_active.items()), window),
             metrics.ACTIVE_MAX: max(ns_by_active, default=0),
             metrics.OVER_LIMIT: share_of_time(limit + 1),
+            metrics.SWITCH_RATE: _ratio(cpus.switches * 1e9, window),
             metrics.THREADS_USED: packets.total(),
             metrics.CACHE_OVERHEAD: _ratio(cpus.refill_ns, cpu_ns),
             **self._time_columns(queue_ns, cpus.ready_ns, cpus.busy_ns),
@@ -116,7 +145,23 @@ class Meter:
             metrics.WARMUP: self.start / 1e9,
             metrics.DURATION: window / 1e9,
         }
-        return Reading(columns, _busiest(packets), share_of_time(limit))
+        latencies = {
+            kind: each.pack() for kind, each in {"": self._overall, **self._by_kind}.items()
+        }
+        return Reading(
+            columns, _busiest(packets), share_of_time(limit), latencies, self._delays(columns)
+        )
+
+    def _delays(self, columns: dict[Metric, float]) -> dict[str, float]:
+        """The totals are exact. The queue's is shared out by what it was seen to wait for."""
+        delays = {CPUS: columns[metrics.TIME_READY]}
+        for name, each in self._server.resources.items():
+            waited_ns = each.usage().waited_ns - self._resources[name].waited_ns
+            delays[resource(name)] = _ratio(waited_ns / 1e9, self.finished)
+        for cause, seen in (+self._queued_for).items():
+            share = seen / self._queued_for.total()
+            delays[cause] = delays.get(cause, 0) + share * columns[metrics.TIME_QUEUED]
+        return {cause: delay for cause, delay in delays.items() if delay > 0}
 
     def _packets_by_thread(self) -> Counter[int]:
         """How many threads dequeued each number of packets, leaving out those with none."""
@@ -146,24 +191,25 @@ class Meter:
         columns: dict[Metric, float] = {}
         for kind, histogram in self._by_kind.items():
             columns |= _latency_columns(kind, histogram)
-        for name, resource in server.resources.items():
-            used = _since(self._resources[name], resource.usage())
-            columns[metrics.USE.of(name)] = _ratio(used.held_ns, window * resource.slots)
+        for name, each in server.resources.items():
+            used = _since(self._resources[name], each.usage())
+            columns[metrics.USE.of(name)] = _ratio(used.held_ns, window * each.slots)
             columns[metrics.SLOT_WAIT.of(name)] = _ratio(used.waited_ns / 1e9, used.acquisitions)
         if server.setup.load.timeout:
-            columns[metrics.TIMEOUTS] = self._timeouts
-            columns[metrics.TIMEOUT_SHARE] = _ratio(self._timeouts, self.finished)
+            columns[metrics.TIMEOUTS] = self.timeouts
+            columns[metrics.TIMEOUT_SHARE] = _ratio(self.timeouts, self.finished)
+            columns[metrics.GOODPUT] = _ratio((self.finished - self.timeouts) * 1e9, window)
         if server.setup.pool.can.grows:
+            columns[metrics.THREADS_MEAN] = _ratio(server.stage.thread_ns - self._thread_ns, window)
+            columns[metrics.THREADS_MAX] = server.stage.peak
             columns[metrics.THREADS_CREATED] = server.stage.created - self._created
         return columns
 
 
 def _latency_columns(kind: str, histogram: Histogram) -> dict[Metric, float]:
-    return {
-        metrics.MEAN.of(kind): histogram.mean() / 1e9,
-        metrics.P50.of(kind): histogram.percentile(50) / 1e9,
-        metrics.P99.of(kind): histogram.percentile(99) / 1e9,
-    }
+    times = {name: histogram.percentile(slower) for name, slower in metrics.PERCENTILES.items()}
+    times = {metrics.MEAN: histogram.mean(), **times, metrics.LONGEST: histogram.longest}
+    return {name.of(kind): time / 1e9 for name, time in times.items()}
 
 
 def _busiest(threads_by_packets: Counter[int]) -> list[float]:

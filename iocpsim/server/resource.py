@@ -26,7 +26,7 @@ class Resource:
         self.slots = slots
         self.holders: dict[Task, int] = {}  # with the number of slots that each holds
         self.waiters: deque[tuple[Task, Thread | Stage]] = deque()  # and where each carries on
-        self.in_use = 0
+        self.in_use = self.blocked = 0  # slots, and threads that wait for one
         self._machine, self._watchdog = machine, watchdog
         self._acquisitions = self._held_ns = self._waited_ns = 0
 
@@ -37,6 +37,7 @@ class Resource:
             return None
         self._record("want", task)
         self.waiters.append((task, thread if blocks else thread.local.stage))
+        self.blocked += blocks
         self._waited_ns -= now
         self._watchdog.task_waits(task, self)
         return self._watchdog.block(thread, self.name, now) if blocks else task.leave_thread()
@@ -55,6 +56,7 @@ class Resource:
             self._watchdog.task_waits(heir, None)
             self._grant(heir, now)
             if isinstance(place, Thread):
+                self.blocked -= 1
                 self._watchdog.unblock(place, now)
             else:
                 place.post(heir, now)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from iocpsim.kernel import Call, Machine, Trace
 from iocpsim.scenario import Demand, Setup
+from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, POOL, resource
 
 from .clients import Clients
 from .deadlock import Deadlock, Watchdog
@@ -16,7 +17,7 @@ from .task import Ledger, requests
 
 
 class Server:
-    """`traced` records it from the very start. `warming` lets its pool grow with no delay.
+    """`traced` records it from the very start.
 
     `staggered` spreads a closed load's first requests over one request's time. In step, constant
     waits would make them finish in waves for ever, and a window would cut through a wave.
@@ -28,7 +29,6 @@ class Server:
         replication: int = 0,
         *,
         traced: bool = False,
-        warming: bool = False,
         staggered: bool = False,
     ) -> None:
         self.setup = setup
@@ -36,7 +36,6 @@ class Server:
         self.machine = machine = Machine(**dict(setup.machine))
         self.trace = Trace(machine) if traced else None
         self.stage = STAGES[setup.pool.policy](machine, setup.pool, setup.port)
-        self.stage.warming = warming
         self._watchdog = Watchdog(machine)
         self.resources = {
             name: Resource(machine, self._watchdog, name, slots)
@@ -85,8 +84,19 @@ class Server:
     @property
     def waiting(self) -> int:
         """Requests that wait for a thread, a CPU or a slot."""
-        for_slots = sum(len(resource.waiters) for resource in self.resources.values())
-        return len(self.stage.port.queue) + self.machine.dispatcher.ready_threads + for_slots
+        for_slots = sum(len(each.waiters) for each in self.resources.values())
+        return self.stage.queued + self.machine.dispatcher.ready_threads + for_slots
+
+    def why_queued(self) -> str:
+        """What a task that waits for a thread is really waiting for, at this instant."""
+        stage, machine = self.stage, self.machine
+        if not machine.dispatcher.idle_cpus:
+            return CPUS
+        if stage.has_a_free_thread:
+            return GATE if stage.port.active >= stage.port.limit else BATCH
+        # Threads that wait for a slot are missing from the pool because of it.
+        longest = max(self.resources.values(), key=lambda each: each.blocked, default=None)
+        return resource(longest.name) if longest and longest.blocked > stage.size / 8 else POOL
 
     def ready_waits(self) -> list[int]:
         return self.machine.dispatcher.ready_waits(self.machine.now)

@@ -29,11 +29,30 @@ class Stage:
         self.port = Port(machine, port.concurrency, port.wake_order)
         self.post: Callable[[Task, int], None] = self.port.deliver
         self.most = pool.most
-        self.size = 0
+        self.size = self.peak = 0
         self.created = 0  # during the run
-        self.hoarded_ns = 0  # spent by tasks in a batch, behind the one being run
-        self.warming = False  # while true, a pool grows with no delay
+        self.hoarded = self.hoarded_ns = 0  # tasks in a batch, behind the one being run
+        #: How long it must go without growing, to be taken for settled.
+        self.patience = 0
         self._machine, self._pool, self._port_spec = machine, pool, port
+        self._thread_ns = 0
+
+    @property
+    def queued(self) -> int:
+        return len(self.port.queue)
+
+    @property
+    def queue_ns(self) -> int:
+        return self.port.queue_ns
+
+    @property
+    def has_a_free_thread(self) -> bool:
+        return bool(self.port.parked)
+
+    @property
+    def thread_ns(self) -> int:
+        """Its size, summed over time."""
+        return self._thread_ns + self.size * self._machine.now
 
     def task_waits(self, change: int) -> None:
         """One of its threads has begun (+1) or ended (-1) a wait for a task."""
@@ -42,8 +61,13 @@ class Stage:
         """The life of one thread. It must first call Get, and compute first after any wait."""
         raise NotImplementedError
 
+    def _resize(self, change: int) -> None:
+        self.size += change
+        self.peak = max(self.peak, self.size)
+        self._thread_ns -= change * self._machine.now
+
     def _spawn(self, create_cost: int = 0) -> None:
-        self.size += 1
+        self._resize(+1)
         worker = Worker(self)
         program = self._work(worker, create_cost)
         self._machine.spawn(program, parked=True, computes_first=True).local = worker

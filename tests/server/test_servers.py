@@ -104,7 +104,7 @@ def test_phases_send_what_their_rates_say():
     load = "{phases: [{rate: 1000/s, for: 1s}, {ramp_to: 9000/s, for: 2s}, {ramp_to: 0, for: 1s}]}"
     point = simulate("[cpu: 1us]", load).points[0]
     assert point["requests"].mean == approx(1000 + 10_000 + 4500, rel=0.01)
-    series = point.over_time()
+    series = point.course
     for second, rate in [(0, 1000), (1, 3000), (2, 7000), (3, 4500)]:
         during = series["time_s"].astype(int) == second
         assert series["throughput_per_s"][during].mean() == approx(rate, rel=0.04)

@@ -1,56 +1,52 @@
-"""Naming what limits throughput."""
+"""Naming what limits a server."""
 
-from collections import Counter
+import math
+from collections.abc import Callable
 
 from iocpsim.measure import metrics
-from iocpsim.scenario import Setup
-from iocpsim.server import Reading, Server
+from iocpsim.scenario import Demand, Setup
+from iocpsim.scenario.spec.demand import CPUS, GATE, LOAD, POOL, resource
+from iocpsim.server import Reading
 
-CPUS = "the CPUs"
-POOL = "the pool"
-GATE = "the concurrency value"
-LOAD = "the load"
-
-_FULL = 0.95
+FULL = 0.95
 
 
-def resource(name: str) -> str:
-    return f"the resource {name}"
-
-
-def of_steady_run(setup: Setup, reading: Reading) -> str:
-    if setup.load.rate:
-        return LOAD  # it finishes all that is sent
-    columns, limit = reading.columns, setup.port.concurrency
-    uses = {CPUS: columns[metrics.CPU]}
-    uses |= {resource(name): columns[metrics.USE.of(name)] for name in setup.resources}
+def of_closed_run(setup: Setup, reading: Reading, more_threads_help: Callable[[], bool]) -> str:
+    columns, delays = reading.columns, reading.delays
+    slots = {resource(name): columns[metrics.USE.of(name)] for name in setup.resources}
+    uses = {CPUS: columns[metrics.CPU], **slots}
     busiest = max(uses, key=uses.__getitem__)
-    if uses[busiest] >= _FULL:
+    if uses[busiest] >= FULL and (setup.load.saturated or _worth_removing(setup, reading, 1)):
         return busiest
-    if setup.load.clients and not columns[metrics.TIME_QUEUED] > 0.1 * columns[metrics.MEAN]:
-        return LOAD
-    if limit < min(setup.machine.cpus, setup.pool.most) and reading.at_limit > 0.5:
-        return GATE
-    if not setup.pool.can.grows and columns[metrics.THREADS_USED] < setup.pool.threads:
-        return LOAD if setup.load.clients else busiest
-    return POOL
+    if setup.load.clients:
+        needs = Demand(setup).needs.values()
+        use = max(*uses.values(), *(need.use(columns[metrics.THROUGHPUT]) for need in needs))
+        if not _worth_removing(setup, reading, use):
+            return LOAD
+        limit = max(delays, key=delays.__getitem__)
+    elif (
+        setup.port.concurrency < min(setup.machine.cpus, setup.pool.most) and reading.at_limit > 0.5
+    ):
+        limit = GATE
+    else:
+        spare = not setup.pool.can.grows and columns[metrics.THREADS_USED] < setup.pool.threads
+        limit = busiest if spare else POOL
+    # Every thread may be taken, and yet one more only lengthen the line for a lock.
+    contended = max(slots, key=lambda name: delays.get(name, 0), default="")
+    if limit == POOL and contended in delays and not more_threads_help():
+        return contended
+    return limit
 
 
-def waiting_now(server: Server, cpu_busy: float) -> Counter[str]:
-    """Waiting requests, by what they wait for. `cpu_busy` is since the last look."""
-    port, dispatcher = server.stage.port, server.machine.dispatcher
-    for_slots = {resource(name): len(each.waiters) for name, each in server.resources.items()}
-    waiting = Counter(for_slots)
-    waiting[CPUS] = dispatcher.ready_threads
-    if cpu_busy >= _FULL:
-        waiting[CPUS] += len(port.queue)
-    elif port.parked and port.limit < server.machine.cpus:
-        waiting[GATE] += len(port.queue)
-    else:  # threads that wait for a resource are missing from the pool because of it
-        longest = max(for_slots, key=for_slots.__getitem__, default=POOL)
-        waiting[longest if for_slots.get(longest) else POOL] += len(port.queue)
-    return waiting
+def _worth_removing(setup: Setup, reading: Reading, use: float) -> bool:
+    """Whether no delays would gain at least half of what more clients could."""
+    cycle = reading.columns[metrics.MEAN] + setup.load.think.moments.mean / 1e9
+    delay = sum(reading.delays.values())
+    gain = delay / (cycle - delay) if cycle > delay else math.inf
+    return bool(delay) and gain > max(0.02, min(1, 1 / (use or 1) - 1) / 2)
 
 
-def of_timed_run(waited_ns: Counter[str], latency_ns: int) -> str:
-    return waited_ns.most_common(1)[0][0] if waited_ns.total() > 0.25 * latency_ns else LOAD
+def of_timed_run(reading: Reading) -> str:
+    delays = reading.delays
+    matter = sum(delays.values()) > 0.25 * reading.columns[metrics.MEAN]
+    return max(delays, key=delays.__getitem__) if matter else LOAD

@@ -1,67 +1,80 @@
 """Telling a server that cannot keep up from one that is merely busy."""
 
+import math
 import pickle
 from functools import lru_cache
 
-from iocpsim.scenario import Demand, Setup, limits, trial
-from iocpsim.server import Deadlock, Server
+from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
+from iocpsim.server import Deadlock
 
-from .steady import Progress, SteadyRun
+from .cold import waits_for_growth
+from .steady import FallsBehind, Progress, SteadyRun
 
 #: Closer to capacity than this, no affordable run finds a steady latency.
 MARGIN = 0.005
 _SUSPICIOUS_SLICES = 8
+_HOPELESS = 500_000  # requests waiting
 _PROBE = limits.REPLICATIONS  # random streams that no replication has, so that all of them agree
 
 
-class Overloaded(Exception):
-    pass
+class OverCapacity(Exception):
+    """A probe has shown that the server cannot do what the load asks."""
 
 
 def stressed(setup: Setup) -> Setup:
     """The server with just enough tireless clients to keep a backlog: it runs at its capacity."""
-    demand = Demand(setup)
+    demand, pool = Demand(setup), setup.pool
     in_service = demand.throughput * demand.total_at_most / 1e9
-    busy_threads = min(demand.throughput * demand.thread / 1e9, setup.pool.most)
-    runnable = setup.pool.least if not setup.pool.can.grows else setup.machine.cpus
-    runnable = min(runnable, setup.port.concurrency)
+    busy_threads = min(demand.throughput * demand.thread / 1e9, pool.most)
+    runnable = min(setup.machine.cpus if pool.can.grows else pool.least, setup.port.concurrency)
     hoarded = 2 * (busy_threads + runnable) * (setup.port.batch - 1)  # so that batches fill
     clients = round(2 * in_service + hoarded) + runnable + 200
-    return trial(setup, {"load": {"clients": min(clients, limits.CLIENTS)}})
+    changes: dict[str, object] = {"load": {"clients": min(clients, limits.CLIENTS)}}
+    if pool.can.grows and pool.can.reuses_threads:  # it would get there, under a lasting backlog
+        changes[THREADS] = max(pool.least, math.ceil(busy_threads))
+    return trial(setup, changes)
 
 
 class BacklogWatch:
-    """Measures the capacity if an open load's requests seem always to be waiting."""
+    """Looks at an open load's backlog, and measures the capacity if it never seems to clear."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, run: SteadyRun) -> None:
         self.probed = 0  # requests
-        self._server = server
-        self._slices = self._streak = 0
+        self._run, self._server, self._demand = run, run.server, Demand(run.server.setup)
+        self._streak = 0
+        run.after_slice = self._after_slice
 
-    def after_slice(self) -> None:
-        self._slices += 1
-        self._streak = self._streak + 1 if self._server.waiting else 0
+    def _after_slice(self) -> None:
+        server = self._server
+        waiting = server.waiting
+        self._streak = self._streak + 1 if waiting and not waits_for_growth(server) else 0
         if self._streak == _SUSPICIOUS_SLICES:
             self._probe()
-        if self._server.waiting > limits.REQUESTS_IN_FLIGHT:
-            raise Overloaded
+        if waiting > _HOPELESS:
+            raise FallsBehind
 
     def after_run(self) -> None:
-        if self._slices < 4 * _SUSPICIOUS_SLICES:  # too short for a backlog to be sure to show
+        backlog, demand = self._run.backlog, self._demand
+        if len(backlog) < 4 * _SUSPICIOUS_SLICES and self._streak:  # too short for it to show
             self._probe()
+        # Chance alone moves a backlog by the root of the requests; one slow request, by its span.
+        allowed = 4 * math.sqrt(self._server.clients.sent * demand.noise)
+        allowed += demand.throughput * demand.span / 1e9
+        if backlog[-1] - backlog[0] > allowed and backlog[-1] > 0.9 * max(backlog):
+            raise FallsBehind
 
     def _probe(self) -> None:
         setup = self._server.setup
-        if Demand(setup).total:
+        if self._demand.total:
             probe = trial(stressed(setup), {"run": {"seed": setup.run.seed, "precision": "2%"}})
-            keeps_up, self.probed = _keeps_up(pickle.dumps(probe), setup.load.rate or 0)
-            if not keeps_up:
-                raise Overloaded
+            too_slow, self.probed = _too_slow(pickle.dumps(probe), setup.load.rate or 0)
+            if too_slow:
+                raise OverCapacity
 
 
 @lru_cache(maxsize=16)  # the replications of a point all ask the same; a Setup is not hashable
-def _keeps_up(pickled_setup: bytes, rate: float) -> tuple[bool, int]:
-    """Whether the capacity is clearly above `rate`, and how many requests it took to tell."""
+def _too_slow(pickled_setup: bytes, rate: float) -> tuple[bool, int]:
+    """Whether the capacity is shown not to exceed `rate`, and how many requests that took."""
 
     def clear(progress: Progress) -> bool:
         return abs(1 - rate / progress.throughput - MARGIN) > 4 * progress.throughput_error
@@ -70,6 +83,8 @@ def _keeps_up(pickled_setup: bytes, rate: float) -> tuple[bool, int]:
     try:
         probe.run(clear)
     except Deadlock:  # a real backlog would deadlock the real run too, and be reported as that
-        return True, probe.server.finished
-    spare = 1 - rate / probe.progress.throughput
-    return spare >= max(MARGIN, 3 * probe.progress.throughput_error), probe.server.finished
+        return False, probe.server.finished
+    spare, error = 1 - rate / probe.progress.throughput, probe.progress.throughput_error
+    # A noisy probe proves nothing; the run's own backlog then decides.
+    too_slow = spare < (MARGIN if error < MARGIN else -3 * error)
+    return too_slow and not probe.still_growing, probe.server.finished

@@ -1,13 +1,16 @@
 """One replication of one point, from a setup to its outcome."""
 
+import math
+
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import Demand, Setup
-from iocpsim.server import Deadlock, Server
+from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
+from iocpsim.scenario.spec.demand import LOAD
+from iocpsim.server import Deadlock, Reading, Server
 
 from . import bottleneck
-from .overload import BacklogWatch, Overloaded, stressed
-from .steady import SteadyRun
+from .overload import BacklogWatch, OverCapacity, stressed
+from .steady import FallsBehind, SteadyRun
 from .timed import run_timed
 
 
@@ -17,7 +20,7 @@ def replicate(setup: Setup, replication: int) -> Outcome:
             return run_timed(Server(setup, replication))
         if setup.load.rate:
             return _run_open(setup, replication, setup.load.rate)
-        return _measure(SteadyRun(setup, replication))
+        return _run_closed(setup, replication)
     except Deadlock as deadlock:
         columns = {metrics.THROUGHPUT: 0.0, metrics.DEADLOCK_AT: deadlock.time / 1e9}
         return Outcome(DEADLOCKED, columns, deadlock.finished, "a deadlock", deadlock.waits)
@@ -25,34 +28,56 @@ def replicate(setup: Setup, replication: int) -> Outcome:
 
 def _run_open(setup: Setup, replication: int, rate: float) -> Outcome:
     if rate >= Demand(setup).capacity:
-        return _measure_capacity(setup, replication)
+        return _overloaded(_run_closed(stressed(setup), replication), at_capacity=True)
     run = SteadyRun(setup, replication)
-    watch = BacklogWatch(run.server)
-    run.after_slice = watch.after_slice
+    watch = BacklogWatch(run)
     try:
-        outcome = _measure(run)
+        outcome = _outcome(run, run.run(), LOAD)  # it finishes all that is sent
         watch.after_run()
-    except Overloaded:
-        outcome = _measure_capacity(setup, replication)
+    except OverCapacity:
+        outcome = _overloaded(_run_closed(stressed(setup), replication), at_capacity=True)
         outcome.simulated += run.server.finished
+    except FallsBehind:
+        reading = run.last_look()
+        limit = max(reading.delays, key=reading.delays.__getitem__, default=run.server.why_queued())
+        outcome = _overloaded(_outcome(run, reading, limit), at_capacity=False)
+        outcome.columns[metrics.BACKLOG] = run.server.waiting
     outcome.probed = watch.probed
     return outcome
 
 
-def _measure_capacity(setup: Setup, replication: int) -> Outcome:
-    outcome = _measure(SteadyRun(stressed(setup), replication))
-    outcome.status = OVERLOADED
-    outcome.columns = {name: value for name, value in outcome.columns.items() if not name.backlog}
+def _run_closed(setup: Setup, replication: int) -> Outcome:
+    run = SteadyRun(setup, replication)
+    reading = run.run()
+
+    def more_threads_help() -> bool:
+        pool, columns = setup.pool, reading.columns
+        if pool.can.grows or pool.threads == limits.THREADS:
+            return True
+        more = min(math.ceil(1.15 * pool.threads), limits.THREADS)
+        changes = {
+            THREADS: more,
+            "run.duration": "auto",
+            "run.requests": columns[metrics.REQUESTS] or 1,
+        }
+        try:
+            larger = SteadyRun(trial(setup, changes), replication).run().columns
+        except Deadlock:
+            return False
+        return larger[metrics.THROUGHPUT] > 1.01 * columns[metrics.THROUGHPUT]
+
+    return _outcome(run, reading, bottleneck.of_closed_run(setup, reading, more_threads_help))
+
+
+def _outcome(run: SteadyRun, reading: Reading, limited_by: str) -> Outcome:
+    outcome = reading.outcome(OK, run.server.finished, limited_by)
+    outcome.out_of_budget, outcome.still_growing = run.out_of_budget, run.still_growing
     return outcome
 
 
-def _measure(run: SteadyRun) -> Outcome:
-    reading = run.run()
-    return Outcome(
-        OK,
-        reading.columns,
-        run.server.finished,
-        bottleneck.of_steady_run(run.server.setup, reading),
-        out_of_budget=run.out_of_budget,
-        thread_shares=reading.thread_shares,
-    )
+def _overloaded(outcome: Outcome, at_capacity: bool) -> Outcome:
+    """A run at capacity had clients of its own, so its start says nothing of the real load's."""
+    cold = (metrics.CAUGHT_UP, metrics.COLD_LONGEST, metrics.COLD_BACKLOG) if at_capacity else ()
+    outcome.status, outcome.latencies, outcome.delays = OVERLOADED, {}, {}
+    outcome.columns = {n: x for n, x in outcome.columns.items() if not n.backlog and n not in cold}
+    return outcome

@@ -8,16 +8,27 @@ from typing import NamedTuple
 import numpy as np
 
 from iocpsim.kernel import events_scheduled
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
 from iocpsim.scenario import Demand, Setup
 from iocpsim.scenario.spec.demand import COMPUTING
 from iocpsim.server import Meter, Reading, Server
+
+from .cold import ColdStart
 
 _REQUESTS_PER_SLICE = 250
 _FEWEST_WARMUP = 1_000
 _FEWEST_MEASURED = 2_500
 _BATCHES = 20
+_BUDGET = 1_000_000
+_SIGHTINGS = 20  # of each kind that matters, in a replication
+_RARE = 1e-4  # a kind this rare is not seen that often within the usual budget
 # Five replications, each with this standard error, give a 95% interval of 1: sqrt(5) / t(4).
 _ERROR_PER_PRECISION = 0.8
+
+
+class FallsBehind(Exception):
+    """An open load's backlog keeps growing."""
 
 
 class Progress(NamedTuple):
@@ -32,17 +43,25 @@ class SteadyRun:
     """Time advances in slices of a few hundred requests, so nothing here depends on their scale."""
 
     def __init__(self, setup: Setup, replication: int) -> None:
-        staggered = setup.run.warmup is None and not setup.run.duration
-        self.server = Server(setup, replication, warming=True, staggered=staggered)
-        self.out_of_budget = False
+        automatic = setup.run.warmup is None and not setup.run.duration
+        # A saturated load is staggered with all the requests that its largest pool could hold.
+        staggered = automatic and not (setup.load.saturated and setup.pool.can.grows)
+        self.server = Server(setup, replication, staggered=staggered)
+        self.out_of_budget = self.still_growing = False
         self.progress = Progress(math.nan, math.nan, math.nan)  # at the last look
         self.after_slice: Callable[[], None] = lambda: None
+        self.backlog: list[int] = []  # after each slice since the warm-up
         self._settings = setup.run
-        self._demand = Demand(setup)
-        self._span = self._demand.span
-        self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / self._demand.throughput)
-        self._events = 0
+        self._demand = demand = Demand(setup)
+        self._span = demand.span
+        self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / demand.throughput)
+        self._events = self._events_to_settle = 0
         self._meter = Meter(self.server)
+        self._cold = ColdStart(self.server) if self.server.stage.patience else None
+        self._cold_columns: dict[Metric, float] = {}
+        rarest = min((setup.shares[kind] for kind in demand.weighty_kinds), default=1)
+        self._to_see_each_kind = _SIGHTINGS / rarest
+        self._budget = setup.run.budget or _BUDGET * (5 if rarest < _RARE else 1)
 
     def run(self, enough: Callable[[Progress], bool] | None = None) -> Reading:
         """Warm up, then measure: as the scenario says, or until `enough` or the budget."""
@@ -51,25 +70,46 @@ class SteadyRun:
             self._warm_up()
         else:
             self._run_until(settings.warmup)
-        server.stage.warming = False
-        self._meter = Meter(server)
+        self._start_measuring()
         if settings.duration:
             self._run_until(server.machine.now + settings.duration)
         elif settings.requests:
             self._run_to_count(server.finished + settings.requests)
         else:
             self._run_until_enough(enough or self._precise)
-        return self._meter.read()
+        return self._read()
+
+    def last_look(self) -> Reading:
+        """What a server that is falling behind gets done, as things stand."""
+        self.after_slice = lambda: None
+        self._start_measuring()
+        self._run_until(math.ceil(1.1 * self.server.machine.now))
+        return self._read()
+
+    def _start_measuring(self) -> None:
+        if self._cold and self._settings.warmup is None:
+            self._cold_columns = self._cold.columns(self._meter.read().columns[metrics.LONGEST])
+        self._cold, self._meter = None, Meter(self.server)
+        self.backlog = [self.server.waiting]
+
+    def _read(self) -> Reading:
+        reading = self._meter.read()
+        reading.columns |= self._cold_columns
+        return reading
 
     def _advance(
         self, latest: float = math.inf, or_until: Callable[[], bool] | None = None
     ) -> None:
         server = self.server
-        server.run(int(min(server.machine.now + self._slice, latest)), or_until)
-        self._meter.collect()
+        self._meter.run(int(min(server.machine.now + self._slice, latest)), or_until)
         before, self._events = self._events, events_scheduled(server.machine.env)
         if self._events - before < _REQUESTS_PER_SLICE // 5 and not or_until:
             self._slice *= 2  # the server is far slower than its demands alone suggest
+        elif self._events - before > 50 * _REQUESTS_PER_SLICE:
+            self._slice = math.ceil(self._slice / 2)  # and has now sped up
+        if self._cold:
+            self._cold.look()
+        self.backlog.append(server.waiting)
         self.after_slice()
 
     def _run_until(self, end: int) -> None:
@@ -91,8 +131,10 @@ class SteadyRun:
         while True:
             # Whole thousands, so that the points of a sweep go on to measure the same requests.
             self._run_to_count((server.finished // _FEWEST_WARMUP + 1) * _FEWEST_WARMUP)
+            if self._let_the_pool_settle():
+                waiting.clear()
             waiting.append(server.waiting)
-            spent = self._events > self._settings.budget / 4
+            spent = self._events - self._events_to_settle > self._budget / 4
             # An open queue of mean length L relaxes in about 4 L^2 requests; allow five times that.
             relaxed = (
                 spent or not server.setup.load.rate or server.finished >= 20 * fmean(waiting) ** 2
@@ -101,11 +143,25 @@ class SteadyRun:
             if relaxed and under_way and server.finished >= 4 * server.in_flight:
                 return
 
+    def _let_the_pool_settle(self) -> bool:
+        """Whether that took any time. It has a budget of its own, or five while it is behind."""
+        cold, before = self._cold, self._events
+        while cold and (cold.behind or cold.growing or cold.shrinking):
+            if self._events > self._budget and not cold.behind:
+                self.still_growing = cold.growing
+                break
+            if self._events > 5 * self._budget:
+                raise FallsBehind
+            self._advance()
+        self._events_to_settle += self._events - before
+        return self._events > before
+
     def _run_until_enough(self, enough: Callable[[Progress], bool]) -> None:
         server, meter, demand = self.server, self._meter, self._demand
         # Batch means cannot know of a rare long request before one has come; the inputs do.
         variability = max(demand.variability(), demand.variability(COMPUTING))
         wanted = variability / (2 * _ERROR_PER_PRECISION * self._settings.precision) ** 2
+        wanted = max(wanted, self._to_see_each_kind)
         marks = [(meter.start, 0, 0)]
         next_look = _BATCHES
         while True:
@@ -117,10 +173,15 @@ class SteadyRun:
                 or meter.finished < max(_FEWEST_MEASURED, 6 * (server.in_flight))
             ):
                 continue
-            spent = self._events >= self._settings.budget
+            spent = self._events - self._events_to_settle >= self._budget
             if spent or (len(marks) > next_look and meter.finished >= wanted):
                 next_look = math.ceil(len(marks) * 1.25)  # few looks: each may stop a run by luck
                 self.progress = _batch_means(marks)
+                if meter.finished < wanted:  # the batches have yet to show all their spread
+                    error = max(
+                        self.progress.throughput_error, math.sqrt(variability / meter.finished)
+                    )
+                    self.progress = self.progress._replace(throughput_error=error)
                 done = meter.finished >= wanted and enough(self.progress)
                 if done or spent:
                     self.out_of_budget = not done

@@ -1,53 +1,98 @@
 """Running a load that has a start and an end: from cold, until its last request finishes."""
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 
-from iocpsim.measure.outcome import OK, Outcome
-from iocpsim.scenario import Demand
+import numpy as np
+
+from iocpsim.measure import metrics
+from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
+from iocpsim.scenario import Demand, Load
 from iocpsim.server import Meter, Server
 
 from . import bottleneck
 
-_SAMPLES = 200
-_SAMPLES_PER_E_FOLD = 80
+_SAMPLES = 120
+_SAMPLES_PER_E_FOLD = 60
 
 
 def run_timed(server: Server) -> Outcome:
-    end = server.setup.load.end
-    step = max(1, end // _SAMPLES, round(Demand(server.setup).total) // _SAMPLES)
-    meter = Meter(server)
+    load, meter = server.setup.load, Meter(server)
     series: defaultdict[str, list[float]] = defaultdict(list)
-    waiting: Counter[str] = Counter()
-    while True:
-        now, busy_ns = server.machine.now, server.machine.usage().busy_ns
-        totals = {
-            "time_s": now / 1e9,
-            "sent": server.clients.sent,
-            "finished": meter.finished,
-            "latency_s": meter.latency_ns / 1e9,
-            "queue_s": server.stage.port.queue_ns / 1e9,
-            "threads": server.stage.size,
-        }
-        for name, total in totals.items():
+    backlog: list[int] = []
+    while_on = {}
+    for time in _sample_times(load, Demand(server.setup).total):
+        meter.run(time, server.is_done if time > load.end else None)
+        for name, total in _totals(server, meter).items():
             series[name].append(total)
+        backlog.append(server.waiting)
+        if time == load.on_until:
+            while_on = meter.read().columns
         if server.is_done():
             break
-        if now < end:
-            server.run(min(now + step, end))
-        else:  # a backlog can take any time to clear, so the samples thin out
-            server.run(now + max(step, now // _SAMPLES_PER_E_FOLD), server.is_done)
-        meter.collect()
-        elapsed = server.machine.now - now
-        busy_ns = server.machine.usage().busy_ns - busy_ns
-        cpu_busy = busy_ns / max(1, elapsed * server.machine.cpus)
-        for reason, requests in bottleneck.waiting_now(server, cpu_busy).items():
-            waiting[reason] += requests * elapsed
     reading = meter.read()
-    return Outcome(
-        OK,
-        reading.columns,
-        server.finished,
-        bottleneck.of_timed_run(waiting, meter.latency_ns),
-        thread_shares=reading.thread_shares,
-        series=dict(series),
+    reading.columns |= {
+        name: value
+        for name, value in while_on.items()
+        if name.pooling is metrics.Pooling.BY_TIME or name == metrics.DURATION
+    }
+    status = OVERLOADED if _ends_falling_behind(server, series, backlog) else OK
+    outcome = reading.outcome(status, server.finished, bottleneck.of_timed_run(reading))
+    outcome.series = dict(series)
+    return outcome
+
+
+def _sample_times(load: Load, request_ns: float) -> Iterator[int]:
+    """The same for every replication. Each phase begins and ends on one."""
+    step = max(1, load.end // _SAMPLES or round(request_ns) // _SAMPLES)
+    edges = sorted({0, load.end, *(stretch.start for stretch in load.stretches())})
+    yield 0
+    for start, end in pairwise(edges):
+        parts = max(1, round((end - start) / step))
+        yield from (start + (end - start) * part // parts for part in range(1, parts + 1))
+    time = load.end
+    while True:  # a backlog can take any time to clear, so the samples thin out
+        time += max(step, time // _SAMPLES_PER_E_FOLD)
+        yield time
+
+
+def _totals(server: Server, meter: Meter) -> dict[str, float]:
+    """Under each metric's name, the running total that it is the rate of."""
+    machine, stage = server.machine, server.stage
+    totals: dict[str, float] = {
+        metrics.TIME: machine.now / 1e9,
+        metrics.SENT: server.clients.sent,
+        metrics.THROUGHPUT: meter.finished,
+    }
+    if server.setup.load.timeout:
+        totals[metrics.GOODPUT] = meter.finished - meter.timeouts
+    totals |= {
+        metrics.IN_FLIGHT: server.in_flight,  # a level, not a total
+        metrics.QUEUE: stage.queue_ns / 1e9,
+        metrics.THREADS: stage.thread_ns / 1e9,
+        metrics.CPU: machine.usage().busy_ns / 1e9 / machine.cpus,
+        metrics.MEAN: meter.latency_ns / 1e9,
+    }
+    if server.setup.load.timeout:
+        totals[metrics.TIMEOUT_RATE] = meter.timeouts
+    for name, resource in server.resources.items():
+        totals[metrics.WAITERS.of(name)] = resource.usage().waited_ns / 1e9
+    return totals
+
+
+def _ends_falling_behind(
+    server: Server, series: dict[str, list[float]], backlog: list[int]
+) -> bool:
+    """Whether the backlog outgrew chance in the last flow's second half, and still grows."""
+    load = server.setup.load
+    if load.clients or load.on_until is None:
+        return False
+    start = max(s.start for s in load.stretches() if s.start < load.on_until)
+    times = np.array([0.5, 0.85, 1]) * (load.on_until - start) / 1e9 + start / 1e9
+    sent, waiting = (
+        np.interp(times, series[metrics.TIME], y) for y in (series[metrics.SENT], backlog)
     )
+    chance = math.sqrt((sent[2] - sent[0]) * Demand(server.setup).noise)
+    return bool(waiting[2] - waiting[0] > 3 * chance and waiting[2] > waiting[1])

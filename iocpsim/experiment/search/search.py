@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable
+from statistics import fmean
 from typing import NamedTuple
 
 from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.risk import Risk
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
-from iocpsim.measure.outcome import DEADLOCKED, OK, Outcome
-from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Setup, limits, trial
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
+from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Point, Setup, limits, trial
 
 from .goals import Goal, NearBest, P99Within
 
@@ -34,6 +37,7 @@ class Search:
         self.goal = goal
         self.trials: dict[Setting, list[Outcome]] = {}
         self.most = limits.THREADS if not setup.pool.can.grows else setup.pool.most
+        self.from_cold = grows_slowly(setup) and not setup.load.timed and not setup.run.warmup
         self._runner = runner
         self._cpus = setup.machine.cpus
         self._gated = setup.pool.can.gated
@@ -42,7 +46,7 @@ class Search:
         self._by_latency = goal.column.unit == "s"
         self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
         self._demand = Demand(setup, self.most)
-        busy = self._busy_threads()
+        busy = math.ceil(min(self._demand.busy_threads, 1e9))
         if busy >= self.most and setup.load.saturated and not setup.pool.can.grows:
             raise InputError(
                 "nothing but the pool limits this saturated load, so no size is enough; "
@@ -52,17 +56,10 @@ class Search:
         self.requests = round(
             max((15_000 if isinstance(goal, P99Within) else 6_000) * variability, 20 * busy)
         )
-        self._ample = min(max(1, 2 * busy), self.most)
+        self.risk = Risk(setup)
+        self.fewest = 1 if setup.pool.can.grows else self.risk.safe_size
+        self._ample = min(max(self.fewest, 2 * busy), self.most)
         self.best = Setting(self._ample, self.usual)
-
-    def _busy_threads(self) -> int:
-        """By Little's law, at the highest throughput that the load can reach."""
-        load = self.setup.load
-        if load.arrivals:
-            return len(load.arrivals)
-        rates = [max(s.first_rate, s.last_rate) for s in load.stretches()] or [math.inf]
-        rate = min(self._demand.throughput, max(rates))
-        return math.ceil(rate * self._demand.thread / 1e9) + sum(s.burst for s in load.stretches())
 
     def find(self) -> Setting | None:
         """The smallest pool, and then the concurrency value nearest the CPU count."""
@@ -79,28 +76,50 @@ class Search:
             else:  # to be worth leaving the CPU count for, it must surely save a thread
                 top = Setting(found.threads - 1, limit)
                 runnable = top.threads if not self.setup.pool.can.grows else self.most
-                gate_matters = top.threads > 0 and runnable > min(limit, found.concurrency)
+                gate_matters = top.threads >= self.fewest and runnable > min(
+                    limit, found.concurrency
+                )
                 enough = gate_matters and self.meets(top, surely=True)
             if enough:
                 found = self._smallest_pool(top)
         return found and self._nearest_concurrency(found)
 
     def _climb(self, limit: int) -> Setting:
-        """Double the pool, or else halve it, while that helps and the goal is not yet met."""
-        start = here = Setting(self._ample, limit)
-        for factor in (2, 0.5) if self._fewer_can_do_more else (2,):
-            while self._relative or not self.meets(here):
-                if self._relative and factor > 1 and self._fills_the_cpus(here):
-                    break
-                there = Setting(min(max(1, round(here.threads * factor)), self.most), limit)
-                if not (self._beats(there, here) or self._may_cure_a_deadlock(there, here)):
-                    break
-                here = there
-            if here != start:
+        """Double the pool while that helps and the goal is not yet met; then look for a peak."""
+        here = Setting(self._ample, limit)
+        while not (self._fills_the_cpus(here) if self._relative else self.meets(here)):
+            there = Setting(min(2 * here.threads, self.most), limit)
+            if not (self._beats(there, here) or self._may_cure_a_deadlock(there, here)):
                 break
+            here = there
+        if self._fewer_can_do_more and (self._relative or not self.meets(here)):
+            here = self._peak(here)
         if self._beats(here, self.best):
             self.best = here
         return here
+
+    def _peak(self, top: Setting) -> Setting:
+        """Step down through every pool with time for more requests, then close in on the best."""
+        best, sizes = top, [top.threads]
+        while sizes[-1] > self.fewest and self._has_time_for_more(sizes[-1], best):
+            sizes.append(max(self.fewest, int(0.8 * sizes[-1])))
+            if self._beats(smaller := top._replace(threads=sizes[-1]), best):
+                best = smaller
+        while best != top:
+            below = max((n for n in sizes if n < best.threads), default=best.threads)
+            above = min(n for n in sizes if n > best.threads)
+            far = max(below, above, key=lambda n: abs(n - best.threads))
+            if abs(far - best.threads) <= max(1, best.threads / 30):
+                break
+            sizes.append((far + best.threads) // 2)
+            if self._beats(between := top._replace(threads=sizes[-1]), best):
+                best = between
+        return best
+
+    def _has_time_for_more(self, threads: int, best: Setting) -> bool:
+        self.sample([best, self.best])
+        reached = max(fmean(self.values(each, metrics.THROUGHPUT)) for each in (best, self.best))
+        return (threads - 1) * 1e9 > reached * self._demand.thread
 
     def _may_cure_a_deadlock(self, there: Setting, here: Setting) -> bool:
         """Pools that deadlock all look alike, but one thread for each request is surely enough."""
@@ -124,11 +143,11 @@ class Search:
         return ours > (1 + _SAME_THROUGHPUT) * theirs
 
     def _smallest_pool(self, enough: Setting) -> Setting:
-        load, too_few = self.setup.load, 0
+        load, too_few = self.setup.load, self.fewest - 1
         if not self.setup.pool.can.grows and not load.timed:
             # No pool finishes more requests than its threads have time for, give or take noise.
             needed = load.rate or (0.97 * self.threshold if self._relative else 0)
-            too_few = min(int(needed * self._demand.thread / 1e9), enough.threads - 1)
+            too_few = min(max(too_few, int(needed * self._demand.thread / 1e9)), enough.threads - 1)
         threads = _boundary(
             too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n))
         )
@@ -172,7 +191,9 @@ class Search:
     def failure(self, setting: Setting) -> str | None:
         """`overloaded` or `deadlocked`, if any replication was."""
         self.sample([setting])
-        return next((o.status for o in self.trials[setting] if o.status != OK), None)
+        # A timed load has a latency to judge, even if it ends falling behind.
+        fine = (OK, OVERLOADED) if self.setup.load.timed else (OK,)
+        return next((o.status for o in self.trials[setting] if o.status not in fine), None)
 
     def values(self, setting: Setting, column: Metric) -> list[float]:
         """One for each replication. A server that does not keep up has an infinite latency."""
@@ -181,10 +202,17 @@ class Search:
             raise InputError("this load sends too few requests to measure; a p99 needs 1,000")
         return values
 
+    def result(self, setting: Setting) -> PointResult:
+        self.sample([setting])
+        return PointResult(Point(self._trial(setting), (), {}), self.trials[setting])
+
     def estimate(self, setting: Setting) -> Estimate:
         self.sample([setting])
         values = self.values(setting, self.goal.column)
-        return Estimate(math.inf) if math.inf in values else Estimate.of(values)
+        pooled = (
+            Estimate(math.inf) if math.inf in values else self.result(setting)[self.goal.column]
+        )
+        return pooled if pooled.known else Estimate.of(values)
 
     def sample(self, settings: list[Setting], replications: int = REPLICATIONS[0]) -> None:
         wanted = [
@@ -201,7 +229,14 @@ class Search:
         changes = {THREADS: setting.threads, CONCURRENCY: setting.concurrency, **self.goal.changes}
         if not self.setup.load.timed:
             changes |= {"run.duration": "auto", "run.requests": self.requests}
+        if self.from_cold:
+            changes["run.warmup"] = 0
         return trial(self.setup, changes)
+
+
+def grows_slowly(setup: Setup) -> bool:
+    """Such a pool's minimum matters only from cold: given time, any will do."""
+    return setup.pool.can.grows and bool(setup.pool.grow_delay)
 
 
 def _boundary(fails: int, passes: int, test: Callable[[int], bool]) -> int:

@@ -9,6 +9,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.output.tables import measured_columns
 from iocpsim.present.results import Result
+from iocpsim.present.words.wording import short as short
 from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT
 from iocpsim.scenario.problems import suggest
 
@@ -102,14 +103,6 @@ def title_of(result: Result, topic: str, shown: int | None = None) -> str:
 
 def key_title(key: str | None) -> str:
     return _TITLES.get(key, short(key)) if key else ""
-
-
-def short(key: str) -> str:
-    """A swept key with no more of its path than a reader needs."""
-    section, _, rest = key.partition(".")
-    if rest and section in ("params", "port", "pool", "machine", "load"):
-        return rest
-    return "" if key == VARIANT else key
 
 
 def point_label(result: Result, point: PointResult) -> str:

@@ -1,9 +1,13 @@
 """The course of a timed load."""
 
+from typing import Any
+
 from matplotlib.artist import Artist
 
-from iocpsim.experiment.points import spread
+from iocpsim.errors import InputError
+from iocpsim.experiment.points import PointResult, spread
 from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
 from iocpsim.present.results import Result
 
 from . import style
@@ -12,40 +16,65 @@ from .style import COLOURS, PALE, Drawn, Target, plain
 
 _PANELS = {
     metrics.THROUGHPUT: "Throughput\n(requests/s)",
-    metrics.QUEUE: "Queue\n(packets)",
-    "threads": "Pool size\n(threads)",
-    metrics.MEAN: "Mean latency,\nby time of finishing",
+    metrics.TIMEOUT_RATE: "Timeouts\n(requests/s)",
+    metrics.MEAN: "Mean latency,\nas they finish",
+    metrics.IN_FLIGHT: "Requests\nin flight",
+    metrics.QUEUE: "Waiting for\na thread",
+    metrics.THREADS: "Pool size\n(threads)",
+    metrics.CPU: "CPU use",
 }
 _DASHES = ("-", "--", "-.", ":")
 
 
 @style.styled
 def over_time(result: Result, ax: Target = None) -> Drawn:
-    timed = [(point, series) for point in result.points if (series := point.over_time())]
-    shown = spread(timed, len(COLOURS))
-    axes = style.grid(ax, title_of(result, "Over time", len(shown)), 7.6, len(_PANELS))
+    shown = spread([point for point in result.points if point.course], len(COLOURS))
+    if not shown:
+        raise InputError("this result has no timed load to chart")
+    panels = _panels(shown)
+    title = title_of(result, "Over time", len(shown))
+    axes = style.grid(ax, title, 0.9 + 1.3 * len(panels), len(panels))
     handles: list[Artist] = []
-    for index, (point, series) in enumerate(shown):
-        dashes = _DASHES[index % len(_DASHES)]
-        for cell, name in zip(axes, _PANELS, strict=True):
-            marker = "." if name == metrics.MEAN else None  # it has gaps where nothing finished
-            cell.plot(
-                series["time_s"], series[name], color=COLOURS[index], ls=dashes, marker=marker, ms=4
-            )
+    for index, point in enumerate(shown):
+        look: dict[str, Any] = {"color": COLOURS[index], "ls": _DASHES[index % len(_DASHES)]}
+        for cell, name in zip(axes, panels, strict=True):
+            if name in point.course:
+                dots = "." if name == metrics.MEAN else None  # it has gaps where nothing finished
+                cell.plot(point.course[metrics.TIME], point.course[name], marker=dots, ms=3, **look)
         if label := point_label(result, point):
-            handles.append(style.key(plain(label, 22, 3), COLOURS[index], ls=dashes))
-    loads = [point.setup.load for point, _ in shown]
-    if loads and not loads[0].clients and all(load == loads[0] for load in loads):
-        longest = max((series for _, series in shown), key=lambda s: s["time_s"][-1])
-        times, sent = longest["time_s"], longest["sent_per_s"]
+            handles.append(style.key(plain(label, 22, 3), look["color"], ls=look["ls"]))
+    loads = [point.setup.load for point in shown]
+    if not loads[0].clients and all(load == loads[0] for load in loads):
+        times, sent = shown[0].course[metrics.TIME], shown[0].course[metrics.SENT]
         handles.append(axes[0].fill_between(times, sent, color=PALE, label="arrivals"))
-    for cell, (name, label) in zip(axes, _PANELS.items(), strict=True):
+    for cell, (name, label) in zip(axes, panels.items(), strict=True):
         cell.set_ylabel(label)
-        cell.set_ylim(0, 1.08 * max(cell.dataLim.y1, 0) or 1)
-        cell.set_xlim(0, axes[0].get_xlim()[1])
+        cell.set_ylim(0, 1.08 * max(cell.dataLim.y1, name.unit in ("", "%")) or 1)
+        cell.set_xlim(0, max(map(_end, shown)))
+        cell.tick_params(labelbottom=cell is axes[-1])
         cell.grid(axis="y")
         style.show_unit(cell.xaxis, "s")
-        style.show_unit(cell.yaxis, "s" * (name == metrics.MEAN))
+        style.show_unit(cell.yaxis, name.unit)
     axes[-1].set_xlabel("Time")
+    axes[0].figure.align_ylabels(axes)
     style.legend(ax, axes[0], handles)
     return axes
+
+
+def _panels(points: list[PointResult]) -> dict[Metric, str]:
+    panels = {
+        name: label for name, label in _PANELS.items() if any(name in p.course for p in points)
+    }
+    if not any(point.setup.pool.can.grows for point in points):
+        del panels[metrics.THREADS]
+    resources = list(dict.fromkeys(name for point in points for name in point.setup.resources))
+    return panels | {
+        metrics.WAITERS.of(n): f"Waiting for\n{plain(n, 14, 1)}" for n in resources[:3]
+    }
+
+
+def _end(point: PointResult) -> float:
+    """Late enough for all but a few stragglers, which would squeeze the rest into a corner."""
+    times, in_flight = point.course[metrics.TIME], point.course[metrics.IN_FLIGHT]
+    last = times[in_flight >= 0.02 * in_flight.max()][-1]
+    return float(min(1.05 * max(last, point.setup.load.end / 1e9), times[-1]))

@@ -9,6 +9,7 @@ from iocpsim.experiment.points import spread
 from iocpsim.experiment.search.sizing import Answer
 from iocpsim.present.results import Sizing
 from iocpsim.present.words import wording
+from iocpsim.present.words.sizing import sentences
 
 from . import style
 from .curves import column_title
@@ -27,6 +28,11 @@ def sizing(result: Sizing, ax: Target = None) -> Drawn:
 
 def _draw(ax: Axes, answer: Answer) -> None:
     search = answer.search
+    if not search.trials:  # the demands alone gave the answer
+        ax.set_axis_off()
+        said = " ".join([answer.label, *sentences(answer)])
+        ax.text(0, 1, plain(said, 90, 6), va="top", transform=ax.transAxes)
+        return
     handles: list[Artist] = []
     failed = sorted({s.threads for s in search.trials if search.failure(s)})
     limits = {setting.concurrency for setting in search.trials}

@@ -15,7 +15,14 @@ from . import report, tables
 from .folder import Folder
 
 _NAMES = {
-    "run": ["summary.csv", "replications.csv", "resolved.yaml", "report.html", *report.CHARTS],
+    "run": [
+        "summary.csv",
+        "replications.csv",
+        "over-time.csv",
+        "resolved.yaml",
+        "report.html",
+        *report.CHARTS,
+    ],
     "trace": ["timeline.png", "replay.html", "trace.json", "trace-resolved.yaml"],
     "size": ["size.json", "size.png", "size-resolved.yaml"],
 }
@@ -42,18 +49,15 @@ def save(what: Result | Recording | Sizing, folder: str | os.PathLike[str]) -> l
 def _of_run(result: Result) -> dict[str, str | bytes]:
     names = [name for name, chart in report.CHARTS.items() if chart.applies(result)]
     pictures = {name: report.draw_chart(name, result) for name in names}
+    course = tables.over_time(result.points)
     return {
         "report.html": report.page(result, pictures),
-        "summary.csv": _for_excel(tables.summary_csv(result.points)),
-        "replications.csv": _for_excel(tables.replications_csv(result.points)),
+        "summary.csv": tables.as_csv(tables.summary(result.points)),
+        "replications.csv": tables.as_csv(tables.replications(result.points)),
+        **({"over-time.csv": tables.as_csv(course)} if len(course) > 1 else {}),
         "resolved.yaml": result.scenario.to_yaml(),
         **pictures,
     }
-
-
-def _for_excel(csv: str) -> str:
-    """Excel takes a file for UTF-8 only if it has a byte-order mark."""
-    return csv if csv.isascii() else "\ufeff" + csv
 
 
 def _of_trace(recording: Recording) -> dict[str, str | bytes]:

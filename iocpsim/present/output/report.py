@@ -29,9 +29,7 @@ def _ran(result: Result) -> bool:
 
 
 CHARTS = {
-    "over-time.png": Chart(
-        "Over time", plot.over_time, lambda r: any(p.over_time() for p in r.points)
-    ),
+    "over-time.png": Chart("Over time", plot.over_time, lambda r: any(p.course for p in r.points)),
     "throughput.png": Chart("Throughput", plot.throughput),
     "latency.png": Chart("Latency", plot.latency, _ran),
     "overhead.png": Chart("Context switches", plot.overhead, _ran),

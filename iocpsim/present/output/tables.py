@@ -1,14 +1,17 @@
-"""summary.csv and replications.csv."""
+"""The rows of summary.csv, replications.csv and over-time.csv, and of their DataFrames."""
 
 import csv
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from io import StringIO
+from itertools import zip_longest
 
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
+
+Rows = list[list[object]]  # the first is the header
 
 
 def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
@@ -20,37 +23,49 @@ def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
     ]
 
 
-def summary_csv(points: Sequence[PointResult]) -> str:
+def summary(points: Sequence[PointResult]) -> Rows:
     columns = measured_columns(points)
     estimates = [name + suffix for name in columns for suffix in ("", "_ci95")]
-    header = [*points[0].point.values, "status", *estimates, "limited_by", "detail"]
-    rows: list[Sequence[object]] = [header]
+    rows: Rows = [[*points[0].point.values, "status", *estimates, "limited_by", "detail"]]
     for result in points:
         cells = [number for name in columns for number in result[name]]
         why = result.limited_by, wording.deadlock(result.typical[0].waits)
-        rows.append([*result.point.values.values(), result.status, *cells, *why])
-    return _csv(rows)
+        rows.append(_row(result, result.status, *cells, *why))
+    return rows
 
 
-def replications_csv(points: Sequence[PointResult]) -> str:
+def replications(points: Sequence[PointResult]) -> Rows:
     columns = [*measured_columns(points), *metrics.ABOUT_THE_RUN]
-    rows: list[Sequence[object]] = [[*points[0].point.values, "replication", "status", *columns]]
+    rows: Rows = [[*points[0].point.values, "replication", "status", *map(str, columns)]]
     for result in points:
         for number, outcome in enumerate(result.outcomes, start=1):
             cells = [outcome.columns.get(name, math.nan) for name in columns]
-            rows.append([*result.point.values.values(), number, outcome.status, *cells])
-    return _csv(rows)
+            rows.append(_row(result, number, outcome.status, *cells))
+    return rows
 
 
-def _csv(rows: Iterable[Sequence[object]]) -> str:
-    text = StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
+def over_time(points: Sequence[PointResult]) -> Rows:
+    columns = list(dict.fromkeys(str(name) for result in points for name in result.course))
+    rows: Rows = [[*points[0].point.values, *columns]]
+    for result in points:
+        series = [list(result.course.get(name, ())) for name in columns]
+        rows += [_row(result, *cells) for cells in zip_longest(*series, fillvalue=math.nan)]
+    return rows
+
+
+def _row(result: PointResult, *cells: object) -> list[object]:
+    whole = (*result.point.values.values(), *cells)
+    return [float(f"{cell:.9g}") if isinstance(cell, float) else cell for cell in whole]
+
+
+def as_csv(rows: Rows) -> str:
+    stream = StringIO()
+    csv.writer(stream).writerows(map(_cell, row) for row in rows)
+    text = stream.getvalue()
+    return text if text.isascii() else f"\ufeff{text}"  # Excel needs the mark to see UTF-8
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else float(f"{value:.9g}")
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{value}"  # or a spreadsheet would run it as a formula
-    return value
+    return "" if isinstance(value, float) and math.isnan(value) else value

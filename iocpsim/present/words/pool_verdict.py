@@ -2,102 +2,125 @@
 
 from collections.abc import Iterator
 
-from iocpsim.experiment import findings
+from iocpsim.experiment.findings import PoolSweep, trouble
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.replicate import bottleneck
 from iocpsim.measure import metrics
-from iocpsim.measure.outcome import OK
-from iocpsim.scenario import THREADS, Demand, Scenario
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
+from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
+from iocpsim.scenario.spec.demand import POOL
 
-from . import wording
-
-_RULINGS = {True: "holds", None: "is too close to call", False: "falls short"}
-
-
-def sentences(scenario: Scenario, groups: list[list[PointResult]]) -> Iterator[str]:
-    rule: dict[str, list[str]] = {ruling: [] for ruling in _RULINGS.values()}
-    for group in groups:
-        group = sorted(group, key=lambda result: result.setup.pool.threads)
-        context = scenario.describe(group[0].point, skip=(THREADS,))
-        load, demand = group[0].setup.load, Demand(group[0].setup)
-        if load.rate or load.timed:
-            finding = _by_latency(group)
-        else:
-            finding, ruling = _by_throughput(group)
-            if ruling and demand.cpu and not demand.held and len(groups) > 1:
-                ratio = wording.number(demand.thread / demand.cpu - 1)
-                rule[ruling].append(ratio)
-                context = f"{context} (wait/compute {ratio})"
-        yield f"With {context}: {finding}." if context else f"{wording.capitalized(finding)}."
-    ratios = [ratio for found in rule.values() for ratio in found]
-    if len(ratios) == len(set(ratios)) > 1:  # the ratio alone tells the groups apart
-        rulings = [f"{word} at {wording.listed(found)}" for word, found in rule.items() if found]
-        yield f"By wait/compute ratio, the 2x rule {'; it '.join(rulings)}."
+from . import diagnosis, wording
+from .wording import capitalized, in_case, listed, percent
 
 
-def _by_throughput(group: list[PointResult]) -> tuple[str, str]:
-    """The finding, and how the 2x rule fares if that pool was tried."""
-    best = max(group, key=lambda result: result[metrics.THROUGHPUT].mean)
-    top = best[metrics.THROUGHPUT]
-    if not top.mean:
-        return "no pool size finishes any request", ""
-
-    def ruling(result: PointResult) -> str:
-        return _RULINGS[findings.near_the_best(result, best)]
-
-    clauses, rule = _failures(group), ""
-    doubles = (p for p in group if p.setup.pool.threads == 2 * p.setup.machine.cpus)
-    if (double := next(doubles, None)) and double.status == OK:
-        share = double[metrics.THROUGHPUT].mean / top.mean
-        clauses.append(f"2x reaches {share:.0%} of the best throughput")
-        rule = ruling(double)
-    enough = next(result for result in group if ruling(result) == "holds")
-    if enough is group[-1] and enough.limited_by == bottleneck.POOL:
-        most = wording.threads(enough.setup.pool.threads)
-        return "; ".join([*clauses, f"the pool is still the limit at {most}: try more"]), rule
-    notes = [
-        f"{result.setup.pool.threads:,} is too close to call"
-        for result in group[: group.index(enough)]
-        if ruling(result) == "is too close to call"
-    ][:1]
-    if fewest := findings.exact_fewest(enough.setup, group[-1].setup.pool.threads):
-        notes.append(f"theory: {fewest:,}")
-    clauses.append(_are_enough(enough) + (f" ({'; '.join(notes)})" if notes else ""))
-    last = group[-1][metrics.THROUGHPUT]
-    if ruling(group[-1]) == "falls short":
-        most = wording.threads(group[-1].setup.pool.threads)
-        clauses.append(f"with {most} throughput falls to {last.mean / top.mean:.0%} of the best")
-    return "; ".join(clauses), rule
+def sentences(scenario: Scenario, sweeps: list[PoolSweep]) -> Iterator[str]:
+    ruled = [each for each in sweeps if each.by_throughput and each.double and not each.endless]
+    ratios = {wording.number(sweep.wait_ratio) for sweep in ruled}
+    if len(ratios) == len(sweeps) > 1 and all(s.largest.demand.blocks for s in ruled):
+        yield from _rule_of_thumb(sorted(ruled, key=lambda sweep: sweep.wait_ratio))
+        return
+    one_concurrency = len({sweep.largest.setup.port.concurrency for sweep in sweeps}) == 1
+    for sweep in sweeps:
+        skipped = (THREADS, CONCURRENCY) if one_concurrency else (THREADS,)
+        case = wording.case(scenario, sweep.largest.point, *skipped)
+        conclusion = in_case(case, _conclusion(sweep))
+        rest = [f"{capitalized(said)}." for said in _reasons(sweep, len(sweeps) <= 2) if said]
+        yield from [" ".join([f"{conclusion}.", *rest])] if case else [f"{conclusion}.", *rest]
 
 
-def _by_latency(group: list[PointResult]) -> str:
-    column = findings.latency_column(group)
-    running = [result for result in group if result.status == OK and result[column].known]
-    clauses = _failures(group)
-    if not running:
-        return "; ".join(clauses) or "no request finished"
-    enough = findings.first_with_a_low_latency(running, column)
-    name, first = wording.name_of(column), running[0]
-    if first[column].differs_from(enough[column]):
-        latency = wording.quantity(column, first[column].mean)
-        clauses.append(f"{name} is {latency} with {wording.threads(first.setup.pool.threads)}")
-    latency = wording.quantity(column, enough[column].mean)
-    if enough is group[-1] and enough[metrics.TIME_QUEUED].mean > 0.1 * enough[metrics.MEAN].mean:
-        most = wording.threads(enough.setup.pool.threads)
-        clauses.append(f"at {most} {name} is {latency} and requests still queue")
-    else:
-        clauses.append(f"{_are_enough(enough)} ({name} {latency})")
-    return "; ".join(clauses)
+def _rule_of_thumb(sweeps: list[PoolSweep]) -> Iterator[str]:
+    ratio = {sweep: wording.number(sweep.wait_ratio) for sweep in sweeps}
+    doubles = {sweep: sweep.double for sweep in sweeps if sweep.double}
+    rulings: list[str] = []
+    for ruling, word in ((True, "holds"), (None, "is too close to call"), (False, "falls short")):
+        if found := [s for s, double in doubles.items() if s.is_enough(double) is ruling]:
+            shares = listed([f"{s.share(doubles[s]):.0%}" for s in found])
+            where = "at" if rulings else "where handlers wait"
+            times = "" if rulings else " times as long as they compute"
+            rulings.append(f"{word} {where} {listed([ratio[s] for s in found])}{times} ({shares})")
+    yield (
+        f"The 2x rule {'; it '.join(rulings)}. "
+        "Those are shares of what the server could do with enough threads."
+    )
+    if any(s.is_enough(p) is False and p.limited_by == POOL for s, p in doubles.items()):
+        yield "A waiting thread uses no CPU, so longer waits need more threads to fill the CPUs."
+    sizes = []
+    for sweep in sweeps:
+        enough, fewest = sweep.enough, sweep.exact_fewest
+        size = f"{enough.setup.pool.threads:,}" if enough else "none"
+        sizes.append(f"{size} at {ratio[sweep]}" + f" (theory: {fewest})" * bool(fewest))
+    yield f"The smallest pool tried that reaches 95% is, by that ratio: {'; '.join(sizes)}."
+    running = [point for sweep in sweeps for point in sweep.tried if point.status == OK]
+    if overheads := [point[metrics.OVERHEAD].mean for point in running]:
+        yield f"Switches take at most {percent(max(overheads))} of the CPU time, at any of them."
 
 
-def _failures(group: list[PointResult]) -> list[str]:
-    clauses = []
-    for status in dict.fromkeys(result.status for result in group if result.status != OK):
-        sizes = [f"{p.setup.pool.threads:,}" for p in group if p.status == status]
-        clauses.append(f"{status} at pool size {wording.listed(sizes)}")
-    return clauses
+def _conclusion(sweep: PoolSweep) -> str:
+    enough, best = sweep.enough, sweep.best
+    if sweep.endless:
+        return "no pool is enough: nothing else limits this load, so each thread adds throughput"
+    if enough is None:
+        if best.status != OK or not best[metrics.THROUGHPUT].mean:
+            return f"no pool is enough: even with {_size(best)}, {diagnosis.outcome(best)}"
+        close = [p for p in sweep.tried if sweep.is_enough(p) is None]
+        none = "is surely enough" if close else "is enough"
+        return f"no pool tried {none}: with {_size(sweep.largest)}, {_fares(sweep, sweep.largest)}"
+    if enough[metrics.TIMEOUT_SHARE].mean > 0.01:
+        return f"more than {_size(enough)} gains little, and yet {diagnosis.figures(enough)}"
+    threads, fewest = enough.setup.pool.threads, sweep.exact_fewest
+    verb = "is" if threads == 1 or enough.setup.pool.can.grows else "are"
+    theory = f" (theory: {fewest:,})" if fewest else ""
+    return f"{_size(enough)} {verb} enough{theory}: {_fares(sweep, enough)}"
 
 
-def _are_enough(result: PointResult) -> str:
-    threads = result.setup.pool.threads
-    return f"{wording.threads(threads)} {'is' if threads == 1 else 'are'} enough"
+def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
+    enough, best, double = sweep.enough, sweep.best, sweep.double
+    smaller = sweep.tried[: sweep.tried.index(enough)] if enough else sweep.tried
+    for status, fails in ((DEADLOCKED, "deadlocks"), (OVERLOADED, "cannot keep up")):
+        sizes = [f"{p.setup.pool.threads:,}" for p in sweep.tried if p.status == status]
+        if sizes and (enough or (status == DEADLOCKED and best.status == OK)):
+            what = "minimum" if best.setup.pool.can.grows else "pool"
+            yield f"a {what} of {listed(sizes).replace(' and ', ' or ')} {fails}"
+    running = [p for p in smaller if p.status == OK]
+    lesser = double if double in running else next(iter(running), None)
+    if enough and lesser:
+        close = ", which is too close to call" * (sweep.is_enough(lesser) is None)
+        rule = " (the 2x rule)" * (lesser is double)
+        yield f"with {_size(lesser)}{rule}, {_fares(sweep, lesser)}{close}"
+    explained = [p for p in smaller if p.status == DEADLOCKED][-1:] or [
+        lesser or (smaller or [best])[-1]
+    ]
+    if best.status != OK or (enough and enough[metrics.TIMEOUT_SHARE].mean > 0.01):
+        explained = [enough or best]
+    elif enough is None and not sweep.endless:
+        explained = [sweep.largest]
+    if enough and sweep.is_enough(sweep.largest) is False:
+        yield f"more do harm: with {_size(sweep.largest)}, {_fares(sweep, sweep.largest)}"
+        explained = [sweep.largest]
+    if at_length:
+        [point] = explained
+        yield (
+            f"with {_size(point)}, {diagnosis.cause(point)}"
+            if point is not lesser
+            else diagnosis.cause(point)
+        )
+        if not (enough and trouble(point) == POOL):  # or the conclusion has given the remedy
+            yield diagnosis.remedy(point)
+    if enough is None and best.status == OK and best not in sweep.tried:
+        yield f"with {_size(best)}, {_fares(sweep, best)}"
+
+
+def _size(point: PointResult) -> str:
+    return wording.pool_size(point.setup)
+
+
+def _fares(sweep: PoolSweep, point: PointResult) -> str:
+    if point.status != OK:
+        return diagnosis.outcome(point)
+    if sweep.by_throughput:
+        share = f", {sweep.share(point):.0%} of what it could" * (not sweep.endless)
+        return f"the server does {diagnosis.value(point, metrics.THROUGHPUT)}{share}"
+    if point[metrics.CAUGHT_UP].mean > 0:
+        took = wording.time(point[metrics.CAUGHT_UP].mean)
+        return f"{diagnosis.figures(point)}, after {took} to catch up"
+    return diagnosis.figures(point)

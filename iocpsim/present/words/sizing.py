@@ -1,38 +1,73 @@
 """A sizing search's answer, and the evidence for it."""
 
+import math
+from collections.abc import Iterator
 from statistics import fmean
 
-from iocpsim.experiment.replicate import bottleneck
+from iocpsim.experiment.findings import trouble
+from iocpsim.experiment.risk import YEAR
 from iocpsim.experiment.search import goals
 from iocpsim.experiment.search.search import Search, Setting
 from iocpsim.experiment.search.sizing import Answer
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
-from iocpsim.scenario import format_time
+from iocpsim.measure.outcome import OK
+from iocpsim.scenario import Demand, format_time
+from iocpsim.scenario.spec.demand import LOAD
 
-from . import wording
+from . import diagnosis, wording
 
 
 def sentences(answer: Answer) -> list[str]:
     search, found = answer.search, answer.setting
     aim = " and ".join(_aim(goal) for goal in (search.goal, answer.also) if goal)
+    aim += " from cold" * search.from_cold
+    if answer.short_of:
+        why = diagnosis.shortage(Demand(search.setup, search.most), answer.short_of)
+        return [f"No setting keeps up with this load. {wording.capitalized(why)}."]
+    if answer.own_p99:
+        own = f"their p99 is {format_time(answer.own_p99)} with no waiting at all"
+        return [f"No setting {aim}. The limit is the handler's own steps: {own}."]
     if slow := answer.too_slow:
-        p99 = format_time(fmean(search.values(slow, metrics.P99)))
-        return [
-            f"No setting {aim}: that throughput takes {_name(search, slow)}, whose p99 is {p99}."
-        ]
-    if found:
-        said = [
-            f"{_name(search, found)} is the smallest setting that {aim}: {_gives(search, found)}."
-        ]
-        if (fewer := found._replace(threads=found.threads - 1)).threads:
-            said.append(f"One thread fewer: {_gives(search, fewer)}.")
-    else:
-        best = f"The best found is {_name(search, search.best)}: {_gives(search, search.best)}"
-        said = [f"No setting {aim}. {best}. The limit is {_limit(search)}."]
+        p99 = format_time(search.result(slow)[metrics.P99].mean)
+        takes = f"that throughput takes {_name(search, slow)}, whose p99 is {p99}"
+        return [f"No setting {aim}: {takes}."]
+    said = list(_found(search, found, aim) if found else _not_found(search, aim))
     for rule, setting in answer.rules.items():
         said.append(f"{rule} gives {wording.threads(setting.threads)}: {_gives(search, setting)}.")
     return said
+
+
+def _found(search: Search, found: Setting, aim: str) -> Iterator[str]:
+    load, pool = search.setup.load, search.setup.pool
+    size = pool.most if pool.can.grows else found.threads
+    chance = bool(search.risk) and not pool.can.grows and size <= (load.clients or size)
+    aim += " and should last a year" * chance
+    name = wording.capitalized(_name(search, found))
+    yield f"{name} is the smallest setting that {aim}: {_gives(search, found)}."
+    if chance or search.risk.mean_time(size) < YEAR:
+        time = search.risk.mean_time(size)
+        after = "over 100 years" if time > 100 * YEAR else f"roughly {wording.time(time)}"
+        which = f"A pool of {size:,}" if load.clients else "Any fixed pool"
+        yield (
+            f"{which} can deadlock here, since its threads wait for work that needs one of them. "
+            f"Chance alone does that to {wording.threads(size)} after {after}, but a burst or a "
+            "slow dependency does it at once. Only awaiting in place of blocking removes the risk."
+        )
+    if (fewer := found._replace(threads=found.threads - 1)) in search.trials:
+        yield f"One thread fewer: {_gives(search, fewer)}."
+    if (point := search.result(found)).status != OK:
+        yield f"Even so, {diagnosis.outcome(point)}. {' '.join(diagnosis.explanation(point))}"
+
+
+def _not_found(search: Search, aim: str) -> Iterator[str]:
+    best = search.result(search.best)
+    name = _name(search, search.best)
+    yield f"No setting {aim}. The best found is {name}: {_gives(search, search.best)}."
+    if trouble(best) == LOAD:
+        yield "The limit is the handler's own steps, which no pool shortens."
+    else:
+        yield from diagnosis.explanation(best)
 
 
 def _aim(goal: goals.Goal) -> str:
@@ -47,13 +82,19 @@ def _aim(goal: goals.Goal) -> str:
 
 def _name(search: Search, setting: Setting) -> str:
     limit = wording.concurrency(setting.concurrency)
-    grows = "" if not search.setup.pool.can.grows else " as the minimum"
-    return f"{wording.threads(setting.threads)}{grows} at concurrency {limit}"
+    grows = "a minimum of " * search.setup.pool.can.grows
+    return (
+        grows
+        + wording.threads(setting.threads)
+        + f" at concurrency {limit}" * search.setup.pool.can.gated
+    )
 
 
 def _gives(search: Search, setting: Setting) -> str:
     if failure := search.failure(setting):
         return f"the server is {failure}"
+    if not search.setup.pool.can.grows and (time := search.risk.mean_time(setting.threads)) < YEAR:
+        return f"chance deadlocks it after roughly {wording.time(time)}"
     column = search.goal.column
     value = wording.with_margin(column, search.estimate(setting))
     if isinstance(search.goal, goals.P99Within):
@@ -67,21 +108,7 @@ def _gives(search: Search, setting: Setting) -> str:
         queued = fmean(search.values(setting, metrics.TIME_QUEUED))
         return f"it keeps up, and a request queues for about {format_time(queued)}"
     ours, best = search.values(setting, column), search.values(search.best, column)
-    return f"{value}, {sum(ours[: len(best)]) / sum(best[: len(ours)]):.1%} of the best"
-
-
-def _limit(search: Search) -> str:
-    first = search.trials[search.best][0]
-    if first.limited_by == bottleneck.POOL and search.best.threads == search.most:
-        return f"the pool's maximum of {search.most:,}"
-    if first.limited_by != bottleneck.LOAD or not isinstance(search.goal, goals.P99Within):
-        return first.limited_by
-    # It keeps up, so the limit is on latency: the longest wait, unless all of them are short.
-    columns = first.columns
-    waits = {bottleneck.CPUS: columns[metrics.TIME_READY] + columns[metrics.TIME_QUEUED]}
-    for name in search.setup.resources:
-        waits[bottleneck.resource(name)] = columns[metrics.SLOT_WAIT.of(name)]
-    longest = max(waits, key=waits.__getitem__)
-    if waits[longest] > 0.1 * columns[metrics.MEAN]:
-        return longest
-    return "the handler's own steps, which no pool shortens"
+    ratio = sum(ours[: len(best)]) / (sum(best[: len(ours)]) or math.inf)
+    if column == metrics.MEAN:
+        return f"mean latency is {value}, {wording.number(ratio)} times the best"
+    return f"{value}, {ratio:.1%} of the best"

@@ -2,10 +2,11 @@
 
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
-from iocpsim.present.charts.layout import short
 from iocpsim.present.results import Result
 
 from . import wording
+
+_OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT)
 
 
 def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[list[str]]]:
@@ -15,7 +16,11 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
     owned = list(dict.fromkeys(n for p in points for n in p.typical[0].columns if n.owner))
     if wide:
         shown = (*main, metrics.THREADS_USED, *owned)
-        columns = {name: wording.name_of(name) for name in shown if name.base != metrics.P50}
+        columns = {
+            name: wording.name_of(name)
+            for name in shown
+            if not name.owner or name.base in _OF_OWNERS
+        }
     else:
         tails = [name for name in owned if name.base == metrics.P99][:3]
         main += [name for name in tails if any(point[name].known for point in points)]
@@ -29,6 +34,10 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
             text = wording.quantity(name, point[name].mean)
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
                 text = f"{text} {wording.margin(point[name])}".strip()
-            cells.append(point.status if name == metrics.MEAN and point.status != OK else text)
+            cells.append(text or point.status * (name == metrics.MEAN and point.status != OK))
         rows.append([*cells, point.limited_by])
-    return [*(short(axis.key) or axis.key for axis in axes), *columns.values(), "limited by"], rows
+    return [
+        *(wording.short(axis.key) or axis.key for axis in axes),
+        *columns.values(),
+        "limited by",
+    ], rows

@@ -6,7 +6,16 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Waits
-from iocpsim.scenario import UNLIMITED, format_time
+from iocpsim.scenario import (
+    CONCURRENCY,
+    THREADS,
+    UNLIMITED,
+    VARIANT,
+    Point,
+    Scenario,
+    Setup,
+    format_time,
+)
 
 
 def name_of(column: Metric) -> str:
@@ -44,12 +53,64 @@ def threads(count: int) -> str:
     return "1 thread" if count == 1 else f"{count:,} threads"
 
 
+def pool_size(setup: Setup) -> str:
+    return "a minimum of " * setup.pool.can.grows + threads(setup.pool.threads)
+
+
+def time(seconds: float) -> str:
+    """For times up to years."""
+    for unit, size in (("years", 31_536_000), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return format_time(seconds)
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.0001:
+        return "under 0.01%"
+    return (
+        f"{share:.0%}"
+        if 0.095 <= share < 0.995 or share in (0, 1)
+        else quantity(metrics.CPU, share)
+    )
+
+
+def short(key: str) -> str:
+    """A swept key with no more of its path than a reader needs."""
+    section, _, rest = key.partition(".")
+    if rest and section in ("params", "port", "pool", "machine", "load"):
+        return rest
+    return "" if key == VARIANT else key
+
+
+def setting(scenario: Scenario, point: Point, key: str) -> str:
+    """One swept value, as a noun."""
+    index = [axis.key for axis in scenario.axes].index(key)
+    label, setup = scenario.axes[index].labels[point.levels[index]], point.setup
+    return {
+        VARIANT: f'"{label}"',
+        THREADS: pool_size(setup),
+        CONCURRENCY: f"concurrency {concurrency(setup.port.concurrency)}",
+        "machine.cpus": f"{setup.machine.cpus:,} CPU{'s' * (setup.machine.cpus > 1)}",
+        "load.clients": f"{label} client{'s' * (setup.load.clients != 1)}",
+        "load.rate": f"a load of {quantity(metrics.THROUGHPUT, setup.load.rate or 0)}",
+    }.get(key, f"{short(key)} {label}")
+
+
+def case(scenario: Scenario, point: Point, *but: str) -> str:
+    return listed([setting(scenario, point, key) for key in scenario.swept if key not in but])
+
+
+def in_case(case: str, sentence: str) -> str:
+    return f"With {case}, {sentence}" if case else capitalized(sentence)
+
+
 def concurrency(limit: int) -> str:
     return "unlimited" if limit == UNLIMITED else f"{limit:,}"
 
 
 def listed(items: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def capitalized(text: str) -> str:

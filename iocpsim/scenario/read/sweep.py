@@ -69,6 +69,11 @@ class Scenario:
             for key, options in choices.items()
         ]
 
+    @property
+    def swept(self) -> dict[str, int]:
+        """The keys that have several values, each with the index of its axis."""
+        return {axis.key: index for index, axis in enumerate(self.axes) if len(axis.labels) > 1}
+
     def __repr__(self) -> str:
         return f"<Scenario {self.name!r}, {len(self.points)} points>"
 

@@ -1,10 +1,11 @@
 """What a setup's requests ask for, known before any simulation, and whether that can be run."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
+from functools import cached_property, partial
 from itertools import takewhile
 from operator import attrgetter
+from typing import NamedTuple
 
 from .. import limits
 from ..problems import Refusal
@@ -15,6 +16,30 @@ from .steps import Effect, Step, flatten, timed
 Counted = Callable[[Effect], object]
 COMPUTING, ON_A_THREAD = attrgetter("computes"), attrgetter("keeps_thread")
 
+# What can limit a server, as the column `limited_by` names it.
+CPUS, POOL, GATE, BATCH, LOAD = (
+    "the CPUs",
+    "the pool",
+    "the concurrency value",
+    "the batch",
+    "the load",
+)
+
+
+def resource(name: str) -> str:
+    return f"the resource {name}"
+
+
+class Need(NamedTuple):
+    """What requests ask of something that they share."""
+
+    units: int
+    time: float  # the mean, for a request
+    squares: dict[str, float]  # each kind's part of the mean square
+
+    def use(self, rate: float) -> float:
+        return rate * self.time / 1e9 / self.units
+
 
 class Demand:
     """Means per request, in ns. They leave out switches, cache refills and all queueing."""
@@ -22,11 +47,12 @@ class Demand:
     def __init__(self, setup: Setup, threads: int | None = None) -> None:
         self.setup = setup
         self._threads = threads or setup.pool.most
-        self._kinds = [
-            (share, setup.handler[name].steps)
+        self._named = {
+            name: (share, setup.handler[name].steps)
             for name, share in setup.shares.items()
             if share or setup.load.arrivals
-        ]
+        }
+        self._kinds = self._named.values()
         overhead = setup.port.dequeue_cost / setup.port.batch
         if not setup.pool.can.reuses_threads:
             overhead += setup.pool.create_cost
@@ -41,22 +67,13 @@ class Demand:
         effects = {step.effect for _, steps in self._kinds for step in timed(steps)}
         self.waits = "hold" in self.forms or not all(map(COMPUTING, effects))
         self.blocks = "hold" in self.forms or any(e.keeps_thread > e.computes for e in effects)
-        self.held: dict[str, float] = Counter()  # type: ignore[assignment]
-        for share, steps in self._kinds:
-            for step in flatten(steps):
-                if step.hold is not None:
-                    self.held[step.hold] += share * _sum_of_means(step.steps, None)
 
     def _mean(self, counted: Counted | None) -> float:
         return sum(share * _sum_of_means(steps, counted) for share, steps in self._kinds)
 
     def variability(self, counted: Counted | None = None) -> float:
         """The squared coefficient of variation of a request's time in these steps."""
-        second_moment = sum(
-            share * _sum_of_means(steps, counted) ** 2
-            + share * sum(s.time.moments.variance for s in _among(steps, counted))
-            for share, steps in self._kinds
-        )
+        second_moment = sum(share * _square(_among(steps, counted)) for share, steps in self._kinds)
         mean = self._mean(counted)
         return max(0.0, second_moment / mean**2 - 1) if mean else 0.0
 
@@ -69,16 +86,80 @@ class Demand:
             for _, steps in self._kinds
         )
 
+    @cached_property
+    def needs(self) -> dict[str, Need]:
+        setup, cpus = self.setup, self.setup.machine.cpus
+
+        def need(units: int, pick: Callable[[list[Step]], list[Step]], time: float = 0) -> Need:
+            chosen = {name: (share, pick(steps)) for name, (share, steps) in self._named.items()}
+            time = time or sum(share * _sum_of_means(s, None) for share, s in chosen.values())
+            return Need(
+                units, time, {name: share * _square(s) for name, (share, s) in chosen.items()}
+            )
+
+        needs = {
+            CPUS: need(cpus, partial(_among, counted=COMPUTING), self.cpu),
+            POOL: need(self._threads, partial(_among, counted=ON_A_THREAD), self.thread),
+        }
+        if not self.blocks and setup.port.concurrency < cpus:  # so there is no overshoot
+            needs[GATE] = needs[CPUS]._replace(units=setup.port.concurrency)
+        for name, slots in setup.resources.items():
+            needs[resource(name)] = need(slots, partial(_holding, name))
+        return needs
+
+    @cached_property
+    def scarcest(self) -> str:
+        return max(self.needs, key=lambda name: self.needs[name].use(1))
+
     @property
     def capacity(self) -> float:
         """Requests per second that the server certainly cannot exceed."""
-        setup = self.setup
-        cpus = setup.machine.cpus
-        if not self.blocks:  # so there is no overshoot
-            cpus = min(cpus, setup.port.concurrency)
-        supplies = [(cpus, self.cpu), (self._threads, self.thread)]
-        supplies += [(setup.resources[name], time) for name, time in self.held.items()]
-        return min((1e9 * units / time for units, time in supplies if time), default=math.inf)
+        need = self.needs[self.scarcest]
+        return 1e9 * need.units / need.time if need.time else math.inf
+
+    @property
+    def peak_rate(self) -> float:
+        """The most requests per second that the server can be asked for, and finish."""
+        rates = [max(s.first_rate, s.last_rate) for s in self.setup.load.stretches()]
+        return min(self.throughput, max(rates, default=0) or math.inf)
+
+    @property
+    def noise(self) -> float:
+        """The variance that each request adds to a backlog: by arriving, and by its work."""
+        rate = self.peak_rate / 1e9
+        return 1 + max(
+            (rate / need.units) ** 2 * max(0, sum(need.squares.values()) - need.time**2)
+            for need in self.needs.values()
+        )
+
+    @cached_property
+    def weighty_kinds(self) -> list[str]:
+        """Kinds that move the mean latency by 1%: by their own time, or by holding others up."""
+        rate = self.peak_rate
+        # One long request holds others up where they cannot spare the unit that it takes.
+        tight = [n for n in self.needs.values() if n.use(rate) * n.units >= 0.8 * (n.units - 1)]
+        return [
+            name
+            for name, (share, steps) in self._named.items()
+            if share * _sum_of_means(steps, None)
+            + sum(rate / 1e9 * need.squares[name] / 2 / need.units for need in tight)
+            > 0.01 * self.total
+        ]
+
+    @property
+    def busy_threads(self) -> float:
+        """By Little's law, at the peak of the load. A burst needs a thread for each request."""
+        load = self.setup.load
+        bursts = [stretch.burst for stretch in load.stretches()]
+        flows = not (load.arrivals or load.phases) or any(
+            s.requests > s.burst for s in load.stretches()
+        )
+        held = self.thread + self.total_at_most - self.total
+        return (
+            (flows and held and self.peak_rate * held / 1e9)
+            + sum(bursts)
+            + len(load.arrivals or ())
+        )
 
     @property
     def throughput(self) -> float:
@@ -131,6 +212,15 @@ class Demand:
 
 def _sum_of_means(steps: list[Step], counted: Counted | None) -> float:
     return sum(step.time.moments.mean for step in _among(steps, counted))
+
+
+def _square(steps: list[Step]) -> float:
+    """The mean square of these timed steps' total."""
+    return _sum_of_means(steps, None) ** 2 + sum(step.time.moments.variance for step in steps)
+
+
+def _holding(name: str, steps: list[Step]) -> list[Step]:
+    return [each for step in flatten(steps) if step.hold == name for each in timed(step.steps)]
 
 
 def _among(steps: list[Step], counted: Counted | None) -> list[Step]:

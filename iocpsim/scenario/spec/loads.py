@@ -111,6 +111,12 @@ class Load(OneOf):
             return max(arrival.at for arrival in self.arrivals)
         return self.length or sum(stretch.length for stretch in self.stretches())
 
+    @cached_property
+    def on_until(self) -> int | None:
+        """When a timed load's last flow stops. None if it ends with single requests or a burst."""
+        last = [stretch for stretch in self.stretches() if stretch.requests][-1:]
+        return self.length or next((s.start + s.length for s in last if s.length), None)
+
     def stretches(self) -> Iterator[Stretch]:
         if self.rate and self.length:
             yield Stretch(0, self.length, self.rate, self.rate, 0)

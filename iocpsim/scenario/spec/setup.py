@@ -53,8 +53,8 @@ class RunSpec(Section):
     precision: Annotated[float, parsed(_precision)] = Field(
         "1%", description="The 95% interval that `auto` aims at for throughput; twice for latency."
     )
-    budget: Annotated[int, count(10_000, 10**10)] = Field(
-        1_000_000, description="Events after which an `auto` replication stops, precise or not."
+    budget: Annotated[int | None, count(10_000, 10**10, auto=None)] = Field(
+        "auto", description="Events after which an `auto` replication stops, precise or not."
     )
 
     @model_validator(mode="after")

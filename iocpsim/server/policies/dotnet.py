@@ -23,7 +23,8 @@ class DotNetPool(GrowingPool):
         self._last_dequeue = 0
         self._compensation = Timer(env, self._compensate)
         self.port.on_dequeue.append(self._note_dequeue)
-        Timer(env, self._check_for_starvation).start(self._pool.grow_delay)
+        self._check = Timer(env, self._check_for_starvation)
+        self.patience = 4 * pool.grow_delay
 
     def _delay(self) -> int:
         return 0
@@ -32,7 +33,8 @@ class DotNetPool(GrowingPool):
         return self.size < self._goal
 
     def _retire(self) -> None:
-        self._goal = self.size = self.size - 1
+        super()._retire()
+        self._goal = self.size
 
     def _raise_goal(self, goal: int) -> None:
         self._goal = max(self._goal, min(goal, self._pool.most))
@@ -45,7 +47,14 @@ class DotNetPool(GrowingPool):
         period = self._pool.grow_delay
         if self._starved() and timer.due - self._last_dequeue >= period:
             self._raise_goal(self.size + 1)
-        timer.start(timer.due + period)
+        self._on_starved()
+
+    def _on_starved(self) -> None:
+        """An idle pool has nothing to check."""
+        now, period = self._machine.now, self._pool.grow_delay
+        if self.port.queue and not self._check.callbacks:
+            self._check.start(now + period - now % period)
+        super()._on_starved()
 
     def task_waits(self, change: int) -> None:
         self._waiting_for_tasks += change
@@ -57,7 +66,7 @@ class DotNetPool(GrowingPool):
         least, cpus = self._pool.least, self._machine.cpus
         wanted = min(least + self._waiting_for_tasks, self._pool.most)
         allowed = max(least + cpus, self._goal + bool(delay_over))
-        self._raise_goal(wanted if self.warming else min(wanted, allowed))
+        self._raise_goal(min(wanted, allowed))
         if self._goal < wanted:
             steps = 1 + (self._goal - least - cpus) // cpus
             delay = min(steps * self.DELAY_STEP, self.LONGEST_DELAY)

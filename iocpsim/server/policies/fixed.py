@@ -33,9 +33,11 @@ class FixedPool(Stage):
                 yield from got.script
                 continue
             received = clock()
+            self.hoarded += len(got)
             for worker.task in got:
+                self.hoarded -= 1
                 self.hoarded_ns += clock() - received
                 yield from worker.task.script
 
     def _retire(self) -> None:
-        self.size -= 1
+        self._resize(-1)

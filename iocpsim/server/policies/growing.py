@@ -10,6 +10,7 @@ class GrowingPool(FixedPool):
     def __init__(self, machine: Machine, pool: PoolSpec, port: PortSpec) -> None:
         super().__init__(machine, pool, port)
         self._growth = Timer(machine.env, self._grow)
+        self.patience = 4 * self._delay()
         self.port.on_starved = self._on_starved
 
     def _starved(self) -> bool:
@@ -17,7 +18,7 @@ class GrowingPool(FixedPool):
         return bool(port.queue) and not port.parked and port.active < port.limit
 
     def _delay(self) -> int:
-        return 0 if self.warming else self._pool.grow_delay
+        return self._pool.grow_delay
 
     def _may_grow(self) -> bool:
         return self.size < self._pool.most

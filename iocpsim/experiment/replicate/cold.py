@@ -1,0 +1,55 @@
+"""Following a pool that grows, from its minimum until it has caught up and settled."""
+
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
+from iocpsim.scenario.spec.demand import POOL
+from iocpsim.server import Server
+
+
+class ColdStart:
+    def __init__(self, server: Server) -> None:
+        self.held_back = False  # whether work was ever seen to wait for the pool to grow
+        self._server = server
+        self._open = bool(server.setup.load.rate)
+        self._backlog = self._cleared_at = self._size = self._grew_at = 0
+
+    def look(self) -> None:
+        server, stage, now = self._server, self._server.stage, self._server.machine.now
+        self.held_back = self.held_back or waits_for_growth(server)
+        if stage.size > 1.05 * self._size:
+            self._size, self._grew_at = stage.size, now
+        if (waiting := server.waiting) > self._backlog:
+            self._backlog, self._cleared_at = waiting, 0
+        elif not self._cleared_at and waiting <= self._backlog / 20:
+            self._cleared_at = now
+
+    @property
+    def behind(self) -> bool:
+        """Whether the backlog that an open load built on the small pool is still there."""
+        return self.held_back and self._open and not self._cleared_at
+
+    @property
+    def growing(self) -> bool:
+        stage = self._server.stage
+        quiet = self._server.machine.now >= 1.25 * self._grew_at + stage.patience
+        return self.held_back and stage.size < stage.most and not quiet
+
+    @property
+    def shrinking(self) -> bool:
+        """Threads that only the backlog needed may have yet to time out."""
+        idle_timeout = self._server.setup.pool.idle_timeout or 0
+        return self.held_back and self._server.machine.now < self._cleared_at + 1.2 * idle_timeout
+
+    def columns(self, longest: float) -> dict[Metric, float]:
+        caught_up_at = (self._cleared_at if self._open else self._grew_at) * self.held_back
+        return {
+            metrics.CAUGHT_UP: float("nan") if self.behind else caught_up_at / 1e9,
+            metrics.COLD_LONGEST: longest,
+            metrics.COLD_BACKLOG: self._backlog,
+        }
+
+
+def waits_for_growth(server: Server) -> bool:
+    stage = server.stage
+    can_grow = stage.patience and stage.size < stage.most
+    return bool(can_grow and stage.queued and server.why_queued() == POOL)

@@ -1,0 +1,183 @@
+"""One point in words: how it fares, why, and what would help. Sentences start in lower case."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from iocpsim.experiment import findings
+from iocpsim.experiment.points import PointResult
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
+from iocpsim.measure.outcome import DEADLOCKED, OVERLOADED
+from iocpsim.scenario import Demand
+from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, LOAD, POOL, resource
+
+from . import wording
+from .wording import percent
+
+
+def value(point: PointResult, name: Metric) -> str:
+    """With its interval, where that is wide enough to matter."""
+    estimate = point[name]
+    if name.unit == "%":
+        return percent(estimate.mean)
+    wide = estimate.ci95 > 0.05 * estimate.mean and name.unit
+    return wording.with_margin(name, estimate) if wide else wording.quantity(name, estimate.mean)
+
+
+def label(point: PointResult, name: Metric) -> str:
+    saturated = point.setup.load.saturated and name.unit == "s"
+    return wording.name_of(name).replace(
+        "latency", "time after the dequeue" if saturated else "latency"
+    )
+
+
+def figures(point: PointResult, kind: str = "") -> str:
+    """Such as "mean latency is 3 ms and p99 is 9 ms, and 2% of requests time out"."""
+    mean, p99 = metrics.MEAN.of(kind), metrics.P99.of(kind)
+    if not point[mean].known:
+        return "its latency is not known"
+    said = f"{label(point, mean)} is {value(point, mean)}"
+    said += f" and p99 is {value(point, p99)}" * point[p99].known
+    if not kind and (late := point[metrics.TIMEOUT_SHARE].mean) > 0:
+        said += f", and {percent(late)} of requests time out"
+    return said
+
+
+def outcome(point: PointResult) -> str:
+    load, served = point.setup.load, value(point, metrics.THROUGHPUT)
+    offered = wording.quantity(metrics.THROUGHPUT, load.rate or 0)
+    if point.status == DEADLOCKED:
+        when = wording.time(min(run.columns[metrics.DEADLOCK_AT] for run in point.typical))
+        runs = f"{len(point.typical)} of {len(point.outcomes)} replications"
+        return f"the server deadlocks in {runs}, the first after {when}"
+    if point.status == OVERLOADED and load.timed:
+        return f"the server is still falling behind when the load stops: {figures(point)}"
+    if point[metrics.BACKLOG].known:
+        run = point.typical[0].columns
+        after = wording.time(run[metrics.WARMUP] + run[metrics.DURATION])
+        return (
+            f"the server never catches up with {offered}: after {after} it serves {served}, "
+            f"and {wording.number(run[metrics.BACKLOG])} requests wait"
+        )
+    if point.status == OVERLOADED:
+        short = point[metrics.THROUGHPUT].mean < (load.rate or 0)
+        can = (
+            f"it can serve only {served}" if short else f"at most {served} leaves nothing to spare"
+        )
+        return f"the server is overloaded: {offered} arrive, and {can}"
+    if load.rate and not load.timed:
+        return f"the server keeps up with {offered}: {figures(point)}"
+    while_on = " while the load is on" * bool(load.on_until)
+    return f"the server does {served}{while_on}: {figures(point)}"
+
+
+def cold_start(point: PointResult) -> Iterator[str]:
+    if (after := point[metrics.CAUGHT_UP].mean) > 0:
+        worst = wording.quantity(metrics.MEAN, point[metrics.COLD_LONGEST].mean)
+        settled = f"settles at about {point[metrics.THREADS_MEAN].mean:,.0f} threads"
+        if any(run.still_growing for run in point.typical):
+            settled = f"is still growing at {point[metrics.THREADS_MAX].mean:,.0f} threads"
+        if findings.starts_badly(point):
+            yield (
+                f"from cold it first takes {wording.time(after)} to catch up, in which requests "
+                f"take up to {worst}, while the pool grows from {point.setup.pool.least:,} and "
+                f"{settled}. {wording.capitalized(remedy(point, POOL))}"
+            )
+        elif point[metrics.THREADS_MEAN].mean > point.setup.pool.least + 1.5:
+            yield f"from cold the pool grows for {wording.time(after)}, and {settled}"
+
+
+def cause(point: PointResult) -> str:
+    limit, busy = findings.trouble(point), percent(point[metrics.CPU].mean)
+    if point.status == DEADLOCKED:
+        return wording.deadlock(point.typical[0].waits)
+    if limit == LOAD:
+        return f"the load is the only limit: requests wait little, and the CPUs are {busy} busy"
+    said = f"the limit is {limit}"
+    if not point.setup.load.saturated and (share := point.delays.get(limit, 0)) >= 0.2:
+        said = f"{percent(share)} of the mean latency is the wait for {limit}"
+    return f"{said}{_evidence(point, limit, busy)}"
+
+
+def _evidence(point: PointResult, limit: str, busy: str) -> str:
+    setup, pool = point.setup, point.setup.pool
+    if limit == CPUS:
+        if full := _when_full(point):
+            return f", which are full {full}"
+        overhead = point[metrics.OVERHEAD].mean
+        return f", which are {busy} busy" + f", {percent(overhead)} with switches" * (
+            overhead > 0.05
+        )
+    if limit == POOL and not pool.can.grows:
+        return f": its threads are all taken, with the CPUs {busy} busy"
+    if limit == POOL:
+        reached = point[metrics.THREADS_MAX].mean
+        if reached >= pool.most:
+            return f", which is at its maximum of {wording.threads(pool.most)}"
+        return (
+            f", which starves as it grows from {pool.least:,} to {wording.threads(round(reached))}"
+        )
+    if limit == GATE:
+        return f": it lets {setup.port.concurrency:,} of {setup.machine.cpus:,} CPUs work"
+    if limit == BATCH:
+        return f": one thread takes up to {setup.port.batch:,} packets, while others are free"
+    name = next(name for name in setup.resources if resource(name) == limit)
+    return f", which is {percent(point[metrics.USE.of(name)].mean)} in use"
+
+
+def _when_full(point: PointResult) -> str:
+    course = point.course
+    times = course.get(metrics.TIME, np.array([]))[course.get(metrics.CPU, np.array([])) > 0.95]
+    if not len(times) or point[metrics.CPU].mean > 0.95:
+        return ""
+    first, last = wording.time(times[0]), wording.time(times[-1])
+    return f"at about {first}" if first == last else f"between {first} and {last}"
+
+
+def remedy(point: PointResult, limit: str = "") -> str:
+    setup, pool, limit = point.setup, point.setup.pool, limit or findings.trouble(point)
+    or_await = ", or await the waits in place of blocking" * point.demand.blocks
+    if point.status == DEADLOCKED:
+        waits = point.typical[0].waits
+        if waits and waits["holders"]:
+            return "take the resources in one order, and no more of them than there are"
+        more = f", or keep more threads than the {setup.load.clients} clients" * bool(
+            setup.load.clients
+        )
+        return f"await in place of blocking{more}"
+    if limit == CPUS and not pool.can.reuses_threads and pool.create_cost:
+        return "a pool would save the CPU time that creating threads takes"
+    if limit == CPUS and point[metrics.OVERHEAD].mean > 0.1:
+        return "fewer switches would help, as would more CPUs"
+    if limit == CPUS and not setup.load.saturated and findings.long_bursts_fill_the_gate(point):
+        return "a higher concurrency value, and threads to use it, would let short requests past"
+    if limit == CPUS:
+        return "more threads cannot help; more CPUs, or less work for each request, would"
+    if limit == POOL and not pool.can.grows:
+        return f"add threads{or_await}"
+    if limit == POOL:
+        wanted = findings.roomy_minimum(point)
+        if wanted > pool.most or not pool.can.reuses_threads:
+            return f"raise max_threads, since the load needs about {wanted:,}{or_await}"
+        return f"raise the minimum{f' to about {wanted:,}' * (wanted > pool.least)}{or_await}"
+    return {
+        LOAD: "",
+        GATE: f"raise it to the CPU count, {setup.machine.cpus:,}",
+        BATCH: "use a smaller batch",
+    }.get(limit, "more threads cannot help; hold it for less time, or give it more slots")
+
+
+def explanation(point: PointResult) -> list[str]:
+    """The cause and the remedy, as sentences."""
+    return [f"{wording.capitalized(said)}." for said in (cause(point), remedy(point)) if said]
+
+
+def shortage(demand: Demand, limit: str) -> str:
+    """For a rate that the demands alone show to be too high."""
+    need = demand.needs[limit]
+    wanted = wording.number(need.use(demand.setup.load.rate or math.nan) * need.units)
+    units = {CPUS: "CPUs", POOL: "threads", GATE: "CPUs"}.get(limit, "slots")
+    limit = "the pool's maximum" if limit == POOL else limit
+    return f"the limit is {limit}: the load keeps {wanted} {units} busy, and it has {need.units:,}"
