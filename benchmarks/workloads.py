@@ -72,7 +72,7 @@ def in_bare_loop(workload, requests):
 
     env, events = simpy.Environment(), requests * (2 if workload == "W1" else 4)
     for offset in range(10):
-        Timer(env, lambda timer: timer.start(timer.due + 10_000)).start(offset)
+        Timer(env, lambda timer: timer.arm(timer.due + 10_000)).start(offset)
     env.run(events * 1_000)
     return requests, None
 

@@ -1,7 +1,7 @@
-name: One workload under five runtimes' settings
+name: One workload under six runtimes' settings
 question: >-
   A handler makes a short blocking call. How do the port and pool settings of the Winsock sample,
-  Asio, libuv, Java's fixed pool and .NET serve it?
+  Asio, libuv, Java's two pools and .NET serve it?
 machine:
   cpus: 8
   cache_refill: 8us
@@ -19,11 +19,18 @@ variants:
   Asio:
     port: {concurrency: unlimited}
     pool: {threads: 2x}      # the application's choice
-  libuv:
+  libuv:                     # one loop thread; it hands blocking calls to four others, which suffice here
     port: {concurrency: 1, batch: 128}
     pool: {threads: 1}
-  Java fixed pool:           # it has no port: a FIFO queue of work, and no gate
+    handler:
+      - cpu: {exponential: 150us}
+      - async: {exponential: 100us}
+      - cpu: {exponential: 150us}
+  Java NIO.2:                # a fixed group: a real port, whose limit is its thread count
+    port: {concurrency: 2x}
+    pool: {threads: 2x}      # the application's choice
+  Java executor:             # newFixedThreadPool has no port: FIFO wake-up, and no gate
     port: {concurrency: unlimited, wake_order: fifo}
     pool: {threads: 2x}      # the application's choice
-  .NET:                      # without hill climbing, which would add threads here
+  .NET:
     pool: {policy: dotnet}

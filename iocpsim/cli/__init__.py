@@ -1,6 +1,5 @@
 """The command line: arguments in, exit status out."""
 
-import errno
 import io
 import os
 import signal
@@ -33,10 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"Stopped: {error}. {_RESUME}", 1)
     except KeyboardInterrupt:
         return _fail(f"Interrupted. {_RESUME}", 130)
-    except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
-            raise
-        # The reader of the pipe, such as `head`, has seen enough.
+    except BrokenPipeError:  # its reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
 

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 import iocpsim
 from iocpsim.errors import InputError
 
-from .terminal import progress_bar, say, show_files, show_sentences, show_table
+from .terminal import progress_bar, quoted, say, show_files, show_sentences, show_table
 
 if TYPE_CHECKING:
     from iocpsim.scenario import Scenario
@@ -108,7 +108,7 @@ def trace(
     say(recording.title)
     if len(loaded.points) > 1:
         key, labels, _ = next(axis for axis in loaded.axes if len(axis.labels) > 1)
-        choice = f"--set {key}={labels[-1]}"
+        choice = "--set " + quoted(f"{key}={labels[-1]}")
         say(f"This is the first of {len(loaded.points)} points; {choice} picks another.")
     for line in recording.narration() if text else ():
         say(line)
@@ -158,7 +158,7 @@ def schema() -> None:
     """Print a JSON Schema of scenario files, for editors."""
     from iocpsim.scenario import json_schema
 
-    print(json.dumps(json_schema(), indent=2))
+    say(json.dumps(json_schema(), indent=2))
 
 
 @app.command(sort_key=8)

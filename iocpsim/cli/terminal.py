@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import errno
+import re
 import shutil
 import sys
 import textwrap
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,21 +19,32 @@ if TYPE_CHECKING:
     from iocpsim.present.results import Result
 
 _MOST_ROWS = 200
+_QUIET_SECONDS = 20
 
 
 def say(text: str) -> None:
-    print(printable(text))
+    try:
+        print(printable(text), flush=True)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # how Windows says that a pipe's reader has gone
+            raise BrokenPipeError from None
+        raise
+
+
+def quoted(argument: str) -> str:
+    """In the double quotes that cmd, PowerShell and sh all take, if it needs them."""
+    return argument if re.fullmatch(r"[\w.=/-]+", argument) else f'"{argument}"'
 
 
 def show_sentences(sentences: list[str]) -> None:
-    print()
+    say("")
     width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else sys.maxsize
     for sentence in sentences:
         say(textwrap.fill(sentence, width, subsequent_indent="  "))
 
 
 def show_files(paths: list[Path]) -> None:
-    print()
+    say("")
     say(f"Open {paths[0]}")
     say(f"Also in {paths[0].parent}: {', '.join(path.name for path in paths[1:])}")
 
@@ -48,8 +62,11 @@ def show_table(result: Result) -> None:
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows[:_MOST_ROWS]:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    print()
-    Console(width=None if sys.stdout.isatty() else 400).print(table)
+    say("")
+    console = Console(width=None if sys.stdout.isatty() else 400, color_system=None)
+    with console.capture() as drawn:
+        console.print(table)
+    say(drawn.get().rstrip("\n"))
     if len(rows) > _MOST_ROWS:
         say(f"and {len(rows) - _MOST_ROWS:,} more rows, in summary.csv")
 
@@ -63,5 +80,20 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
     piped = not console.is_terminal
     with Progress(*columns, console=console, transient=True, disable=piped) as bar:
-        task = bar.add_task("")
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task, finished = bar.add_task(""), threading.Event()
+
+        def report() -> None:
+            """A pipe cannot redraw a bar, so it gets a line now and then."""
+            while not finished.wait(_QUIET_SECONDS):
+                [now] = bar.tasks
+                done = f"{now.completed:,.0f} of {now.total:,.0f} replications"
+                print(
+                    f"Still running: {done} after {now.elapsed:.0f} s", file=sys.stderr, flush=True
+                )
+
+        if piped:
+            threading.Thread(target=report, daemon=True).start()
+        try:
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        finally:
+            finished.set()

@@ -135,9 +135,9 @@ def changes(this: PointResult, that: PointResult) -> list[Metric]:
     """What differs, the largest change first."""
 
     def size(name: Metric) -> float:
-        floor = 0.01 * (name.unit in ("%", "")) + 1e-12
+        floor = 0.05 * (name.unit in ("%", "")) + 1e-12
         change = abs(math.log((this[name].mean + floor) / (that[name].mean + floor)))
-        return change * (0.2 if name in _MINOR else 1e6 if name == metrics.THROUGHPUT else 1)
+        return change * (0.05 if name in _MINOR else 1e6 if name == metrics.THROUGHPUT else 1)
 
     found = [name for name in _comparable(this, that) if _differ(this, that, name)]
     return sorted(found, key=size, reverse=True)
@@ -147,7 +147,8 @@ def _comparable(this: PointResult, that: PointResult) -> Iterator[Metric]:
     yield from (metrics.THROUGHPUT, metrics.TIMEOUT_SHARE, metrics.MEAN, metrics.CPU)
     yield from (metrics.OVERHEAD, metrics.SWITCHES)
     grow = this.setup.pool.can.grows and that.setup.pool.can.grows
-    yield metrics.THREADS_MAX if grow else metrics.THREADS_USED
+    if this.setup.pool.can.reuses_threads and that.setup.pool.can.reuses_threads:
+        yield metrics.THREADS_MAX if grow else metrics.THREADS_USED
     if not (this.setup.load.saturated or that.setup.load.saturated):
         yield metrics.P99
         kinds = filter(None, this.setup.handler) if len(this.setup.handler) > 1 else ()

@@ -45,7 +45,7 @@ def waits(times: Iterable[int]) -> Iterator[Syscall]:
 def sleep(time: float) -> Syscall:
     """Win32 `Sleep`: block until the first timer tick at or after `time` ns from now.
 
-    `sleep(0)` is no wait: it only offers the CPU to a ready thread of the same priority.
+    `sleep(0)` is no wait: it only offers the CPU to any ready thread.
     """
     return _sleep, nanoseconds(time, "a sleep")
 
@@ -73,14 +73,14 @@ def as_syscall(call: object) -> Syscall:
 def _wait(thread: Thread, time: int, now: int) -> object:
     if not time:
         return None
-    thread.wait_timer.start(now + time)
+    thread.wait_timer.arm(now + time)
     return thread.block("I/O", now)
 
 
 def _sleep(thread: Thread, time: int, now: int) -> object:
     if not time:
-        return WAITING if thread.dispatcher.rotate(thread, now) else None
-    thread.wait_timer.start(thread.machine.next_tick(now + time))
+        return WAITING if thread.dispatcher.give_way(thread, now) else None
+    thread.wait_timer.arm(thread.machine.next_tick(now + time))
     thread.block("a sleep", now)
     thread.boost = 0
     return WAITING

@@ -46,7 +46,17 @@ class Timer:
         self.due = 0
 
     def start(self, due: int) -> None:
-        """Fire at the absolute time `due`. The timer must not be pending."""
+        """Fire at the absolute time `due`."""
+        if self.callbacks is not None:
+            raise KernelError("the timer is still pending; start its replacement() instead")
+        if (due := nanoseconds(due, "a timer's due time")) < self._env.now:
+            raise KernelError(
+                f"cannot start a timer for {due} ns: it is already {self._env.now} ns"
+            )
+        self.arm(due)
+
+    def arm(self, due: int) -> None:
+        """`start` without its checks."""
         self.due = due
         self.callbacks = self._armed
         heappush(self._heap, (due, NORMAL, next(self._order), self))

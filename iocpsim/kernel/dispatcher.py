@@ -107,7 +107,7 @@ class Dispatcher:
             self._restore_slicing(now)
         if thread.priority > self.lowest_priority and not self._preemption.callbacks:
             # An event of its own, so that no thread loses its CPU in the middle of its code.
-            self._preemption.start(now)
+            self._preemption.arm(now)
         return self.queues[thread.priority]
 
     def _switch(self, cpu: Cpu, thread: Thread, now: int) -> None:
@@ -120,10 +120,12 @@ class Dispatcher:
         if self.cache_refill:
             start += self._refill(cpu, thread)
         cpu.switch_ends = start
-        if self.log:
-            self.log("run", thread, None, (cpu.number, self.context_switch, cpu.refill_ns))
         work = thread.remaining
         thread.remaining = 0
+        if work is not None and thread.priority < thread.base_priority:  # it gave way
+            thread.priority = thread.base_priority
+        if self.log:
+            self.log("run", thread, None, (cpu.number, self.context_switch, cpu.refill_ns))
         if work is not None:  # it lost its CPU, rather than waited
             thread.quantum_ends = start + thread.quantum_left
         else:
@@ -148,7 +150,7 @@ class Dispatcher:
         end = start + work
         if end > thread.quantum_ends:
             end = self._slice(thread, start, end)
-        thread.burst_timer.start(end)
+        thread.burst_timer.arm(end)
 
     def _slice(self, thread: Thread, now: int, end: int) -> int:
         """When to interrupt a burst that outlasts the quantum.
@@ -174,7 +176,7 @@ class Dispatcher:
                 end = thread.burst_timer.due
                 if end > thread.quantum_ends:
                     thread.burst_timer = thread.burst_timer.replacement()
-                    thread.burst_timer.start(self._slice(thread, now, end))
+                    thread.burst_timer.arm(self._slice(thread, now, end))
         self._unsliced.clear()
 
     def end_quantum(self, thread: Thread, now: int) -> None:
@@ -197,6 +199,12 @@ class Dispatcher:
         self._queue_for(thread, now).append(thread)
         self.vacate(thread, now, waits=False)
         return True
+
+    def give_way(self, thread: Thread, now: int) -> bool:
+        """Let even a lower priority run: the thread queues at that level, until it runs again."""
+        if self._summary:
+            thread.priority = min(thread.priority, self._summary.bit_length() - 1)
+        return self.rotate(thread, now)
 
     def _preempt(self, timer: Timer) -> None:
         """Put threads that a ready one outranks back at the head, with what quantum they have."""

@@ -28,6 +28,11 @@ class Get:
     def syscall(self) -> Syscall:
         return self.port._get, self
 
+    def resumed(self, deadline: int) -> Syscall:
+        """The same call after a suspension, which does not put off its timeout."""
+        left = self.timeout and max(0, deadline - self.port.machine.now)
+        return Get(self.port, left, self.batch).syscall()
+
 
 class PortUsage(NamedTuple):
     """Totals since the port was made."""
@@ -228,14 +233,14 @@ def _set_alarm(thread: Thread, deadline: int) -> None:
         if thread.alarm.due <= deadline:
             return
         thread.alarm = thread.alarm.replacement()
-    thread.alarm.start(deadline)
+    thread.alarm.arm(deadline)
 
 
 def _ring(thread: Thread, alarm: Timer) -> None:
     if thread.state is not PARKED or thread.get.timeout is None:
         return
     if alarm.due < thread.deadline:
-        alarm.start(thread.deadline)
+        alarm.arm(thread.deadline)
     else:  # Timeout: the caller stays associated, and counts again
         thread.get.port.parked.remove(thread)
         thread.make_runnable("timeout", alarm.due)

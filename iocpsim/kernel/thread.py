@@ -121,7 +121,7 @@ class Thread:
 
     def unblock(self, now: int) -> None:
         """End a `block`, after whatever is already due."""
-        self.wait_timer.start(now)
+        self.wait_timer.arm(now)
 
     def wake(self, timer: Timer) -> None:
         if self.boost and self.base_priority < HIGHEST_BOOSTED_PRIORITY:
@@ -189,7 +189,7 @@ class Thread:
         if was is PARKED:
             # As on Windows, it gives up its place on the stack and calls Get again when resumed.
             self.get.port.parked.remove(self)
-            self._interject(self.get.syscall)
+            self._interject(lambda: self.get.resumed(self.deadline))
             self.remaining, self.quantum_left = 0, self.dispatcher.quantum
             return
         self.dispatcher.withdraw(self, now)

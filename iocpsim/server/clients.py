@@ -53,7 +53,7 @@ class Clients:
             port.on_dequeue.append(replace)
 
         self._send_at(iter(self._scattered(in_flight, stagger)))
-        Timer(self._env, fill).start(math.ceil(stagger))
+        Timer(self._env, fill).arm(math.ceil(stagger))
 
     def loop(self, load: Load, stagger: float) -> Callable[[int], None]:
         """Start clients that await their answers. Returns what to call as one is answered."""
@@ -72,11 +72,11 @@ class Clients:
             # Even with no thinking, the next request is a later event than the handler's Get.
             due = now + next(thinking)
             if end is None or due < end:
-                (spare_timers.pop() if spare_timers else Timer(env, send)).start(due)
+                (spare_timers.pop() if spare_timers else Timer(env, send)).arm(due)
 
         for first in self._scattered(load.clients or 0, stagger + load.think.moments.mean):
             if end is None or first < end:
-                Timer(env, send).start(first)
+                Timer(env, send).arm(first)
         return think
 
     def _send_at(self, times: Iterator[int]) -> None:
@@ -88,13 +88,13 @@ class Clients:
             self.sent += 1
             post(request, now)
             if (due := next(times, None)) is not None:
-                timer.start(due)
+                timer.arm(due)
             else:
                 self.arrival_due = False
 
         if (first := next(times, None)) is not None:
             self.arrival_due = True
-            Timer(self._env, arrive).start(first)
+            Timer(self._env, arrive).arm(first)
 
     def _scattered(self, count: int, over: float) -> list[int]:
         return [int(time) for time in np.sort(self._random.random(count) * over).tolist()]

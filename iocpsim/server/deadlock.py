@@ -82,7 +82,7 @@ class Watchdog:
     def _raise_alarm(self) -> None:
         # An event of its own, so that the last thread has begun its wait when it is described.
         if not self._alarm.callbacks:
-            self._alarm.start(self._machine.now)
+            self._alarm.arm(self._machine.now)
 
     def _stop(self, alarm: Timer) -> None:
         waits = Waits(threads={}, holders={})

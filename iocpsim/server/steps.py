@@ -82,7 +82,7 @@ class Scripts:
     def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
         self.io_pending += 1
         self._machine.record("io_start", detail=(task, time))
-        Timer(self._machine.env, partial(self._end_io, task, stage)).start(now + time)
+        Timer(self._machine.env, partial(self._end_io, task, stage)).arm(now + time)
 
     def _end_io(self, task: Task, stage: Stage, timer: Timer) -> None:
         self.io_pending -= 1

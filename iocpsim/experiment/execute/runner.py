@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import joblib
@@ -61,8 +62,8 @@ class Runner:
 def running(
     jobs: int | None, cache: bool, cluster: str | None, on_progress: OnProgress | None
 ) -> Iterator[Runner]:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be 1 or more, not {jobs}")
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+        raise InputError(f"jobs must be a whole number, 1 or more, not {jobs!r}")
     store = Cache() if cache else None
     with ExitStack() as stack:
         if cluster:

@@ -16,12 +16,16 @@ def of_closed_run(setup: Setup, reading: Reading, more_threads_help: Callable[[]
     slots = {resource(name): columns[metrics.USE.of(name)] for name in setup.resources}
     uses = {CPUS: columns[metrics.CPU], **slots}
     busiest = max(uses, key=uses.__getitem__)
+    demand = Demand(setup)
+    by_demand = demand.needs[demand.scarcest].use(columns[metrics.THROUGHPUT])
     if uses[busiest] >= FULL and (setup.load.saturated or _worth_removing(setup, reading, 1)):
-        return busiest
+        # Slots are also in use while their holders wait for a thread or a CPU.
+        held_up = busiest in slots and demand.needs[busiest].use(columns[metrics.THROUGHPUT]) < 0.8
+        if held_up and uses[CPUS] >= FULL:
+            return CPUS
+        return demand.scarcest if held_up and by_demand > 0.85 else busiest
     if setup.load.clients:
-        needs = Demand(setup).needs.values()
-        use = max(*uses.values(), *(need.use(columns[metrics.THROUGHPUT]) for need in needs))
-        if not _worth_removing(setup, reading, use):
+        if not _worth_removing(setup, reading, max(by_demand, uses[busiest])):
             return LOAD
         limit = max(delays, key=delays.__getitem__)
     elif (

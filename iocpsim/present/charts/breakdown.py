@@ -17,7 +17,7 @@ from .style import BLUE, GREEN, ORANGE, PALE, PINK, RED, SKY, Target, plain
 _MOST_ROWS = 48
 
 
-@style.styled
+@style.chart
 def cpu_time(result: Result, ax: Target = None) -> Axes:
     points, cell = _rows(result, ax, "Where the CPU time went")
     busy, overhead, cache = _means(points, metrics.CPU, metrics.OVERHEAD, metrics.CACHE_OVERHEAD)
@@ -32,7 +32,7 @@ def cpu_time(result: Result, ax: Target = None) -> Axes:
     return cell
 
 
-@style.styled
+@style.chart
 def request_time(result: Result, ax: Target = None) -> Axes:
     points, cell = _rows(result, ax, "Where a request's time went")
     colours = {
@@ -52,7 +52,7 @@ def request_time(result: Result, ax: Target = None) -> Axes:
     return cell
 
 
-@style.styled
+@style.chart
 def packets_per_thread(result: Result, ax: Target = None) -> Axes:
     points, cell = _rows(result, ax, "Packets per thread")
     for row, point in enumerate(points):

@@ -26,10 +26,12 @@ from .sweep_axis import SweepAxis
 _FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
 
 
+@style.chart
 def throughput(result: Result, ax: Target = None) -> Drawn:
     return columns(result, [metrics.THROUGHPUT], ax, topic="Throughput")
 
 
+@style.chart
 def overhead(result: Result, ax: Target = None) -> Drawn:
     names = [metrics.OVERHEAD, metrics.SWITCHES]
     if any(point.setup.machine.cache_refill for point in result.points):
@@ -37,6 +39,7 @@ def overhead(result: Result, ax: Target = None) -> Drawn:
     return columns(result, names, ax, topic="Context switches")
 
 
+@style.chart
 def latency(result: Result, ax: Target = None) -> Drawn:
     kinds = dict.fromkeys(kind for p in result.points for kind in p.setup.handler if kind)
     names = [
@@ -46,6 +49,7 @@ def latency(result: Result, ax: Target = None) -> Drawn:
     return columns(result, known or [metrics.MEAN], ax, topic="Latency")
 
 
+@style.chart
 def resources(result: Result, ax: Target = None) -> Drawn:
     found = list(dict.fromkeys(name for p in result.points for name in p.setup.resources))
     names = [each.of(name) for name in found[:4] for each in (metrics.USE, metrics.SLOT_WAIT)]
@@ -54,7 +58,7 @@ def resources(result: Result, ax: Target = None) -> Drawn:
     return columns(result, names, ax, topic="Resources")
 
 
-@style.styled
+@style.chart
 def columns(
     result: Result,
     names: Sequence[str],

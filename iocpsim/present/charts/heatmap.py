@@ -21,7 +21,7 @@ from .style import Drawn, Target, plain
 _USUAL = (metrics.THROUGHPUT, metrics.SWITCHES, metrics.P99)
 
 
-@style.styled
+@style.chart
 def heatmap(
     result: Result,
     names: Sequence[str] = _USUAL,

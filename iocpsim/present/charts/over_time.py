@@ -26,7 +26,7 @@ _PANELS = {
 _DASHES = ("-", "--", "-.", ":")
 
 
-@style.styled
+@style.chart
 def over_time(result: Result, ax: Target = None) -> Drawn:
     shown = spread([point for point in result.points if point.course], len(COLOURS))
     if not shown:

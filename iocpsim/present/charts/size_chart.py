@@ -16,7 +16,7 @@ from .curves import column_title
 from .style import COLOURS, GREEN, GREY, MARKERS, Drawn, Target, plain
 
 
-@style.styled
+@style.chart
 def sizing(result: Sizing, ax: Target = None) -> Drawn:
     answers = spread(result.answers, 6)
     height = 4.6 if len(answers) == 1 else 0.5 + 2.9 * len(answers)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
 from io import BytesIO
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar, get_type_hints
 
 import matplotlib
 from matplotlib import font_manager, ticker
@@ -15,6 +15,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from iocpsim.errors import InputError
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
 from iocpsim.present.words.text import printable
@@ -31,7 +32,21 @@ COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, "black", GREY)
 MARKERS = "osD^vPX*"
 WIDTH = 9.0  # inches
 
-_WIDE_FONTS = ("Microsoft YaHei", "PingFang SC", "Noto Sans CJK SC", "WenQuanYi Micro Hei")
+# matplotlib knows a font collection only by its first face, such as the Japanese one of Noto CJK.
+_WIDE_FONTS = (
+    "YaHei",
+    "PingFang",
+    "Sans CJK",
+    "Han Sans",
+    "Sans SC",
+    "WenQuanYi",
+    "SimSun",
+    "JhengHei",
+    "Yu Gothic",
+    "Malgun",
+    "Hiragino Sans",
+    "Droid Sans Fallback",
+)
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
@@ -39,8 +54,9 @@ _R = TypeVar("_R")
 @cache
 def _settings() -> Any:
     installed = {font.name for font in font_manager.fontManager.ttflist}
+    wide = (min((name for name in installed if part in name), default="") for part in _WIDE_FONTS)
     return {
-        "font.family": ["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed)],
+        "font.family": ["DejaVu Sans", *filter(None, wide)],
         "font.size": 10,
         "text.usetex": False,
         "text.parse_math": True,  # `plain` escapes dollar signs on this assumption
@@ -58,7 +74,22 @@ def _settings() -> Any:
     }
 
 
-def styled(draw: Callable[_P, _R]) -> Callable[_P, _R]:
+def chart(draw: Callable[_P, _R]) -> Callable[_P, _R]:
+    """A public chart: in style, and refusing anything but what its first parameter names."""
+    name, wanted = next(iter(get_type_hints(draw).items()))
+
+    @wraps(draw)
+    def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        if not isinstance(given := args[0] if args else kwargs.get(name), wanted):
+            source = {"Result": "run", "Sizing": "size", "Recording": "trace"}[wanted.__name__]
+            what = f"what iocpsim.{source} returns, not a {type(given).__name__}"
+            raise InputError(f"plot.{draw.__name__} takes {what}")
+        return draw(*args, **kwargs)
+
+    return _styled(checked)
+
+
+def _styled(draw: Callable[_P, _R]) -> Callable[_P, _R]:
     @wraps(draw)
     def in_style(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         # rc_context would also undo Jupyter's set-up of pyplot, which the first figure triggers.
@@ -135,7 +166,7 @@ def show_unit(axis: Axis, unit: str) -> None:
     axis.set_minor_locator(ticker.NullLocator())
 
 
-@styled
+@_styled
 def png(draw: Callable[[Figure], object], dpi: int = 120) -> bytes:
     figure, content = Figure(), BytesIO()
     with warnings.catch_warnings():

@@ -1,9 +1,6 @@
 """The timeline: lanes for CPUs and threads, above the port's queue and its count."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,19 +11,17 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from iocpsim.experiment.points import spread
 from iocpsim.kernel import UNLIMITED
 from iocpsim.present.replay.lanes import Lanes, Span
+from iocpsim.present.replay.recording import Recording
 
 from . import style
 from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plain
-
-if TYPE_CHECKING:
-    from iocpsim.present.replay.recording import Recording
 
 _COLOURS = {"running": BLUE, "switching": "black", "ready": ORANGE, "blocked": PINK, "parked": PALE}
 _MOST_LANES = 64
 _COLUMNS = 1000  # about one for each pixel across
 
 
-@style.styled
+@style.chart
 def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     lanes = recording.lanes
     cpus = {f"CPU {number}": spans for number, spans in enumerate(lanes.cpus[:_MOST_LANES])}

@@ -2,11 +2,11 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
+from uuid import uuid4
 
 from iocpsim.errors import InputError
 from iocpsim.files import write_atomically
@@ -24,7 +24,9 @@ class Folder:
         self._names = list(names)
         with self._reporting_errors():
             self.path.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.path).close()
+            # Not tempfile, which on Windows retries a denied write for hours.
+            write_atomically(probe := self.path / f".{uuid4().hex}.tmp", b"")
+            probe.unlink()
             self._own_files()
 
     def write(self, texts: dict[str, str | bytes]) -> None:
@@ -67,7 +69,9 @@ class Folder:
         try:
             yield
         except OSError as error:
+            name = error.filename2 or error.filename
+            which = f" ({name})" if name and not str(name).endswith(".tmp") else ""
             raise InputError(
-                f"cannot write to {self.path}: {error.strerror} ({error.filename}); choose another "
+                f"cannot write to {self.path}: {error.strerror}{which}; choose another "
                 "folder with --out or, if a program has that file open, close it"
             ) from None

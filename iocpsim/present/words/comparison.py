@@ -71,6 +71,9 @@ class _Row:
         lower, higher = points[:place], points[place + 1 :]
         if best.status != OK and not any(findings.rank(best, p) for p in points):
             yield f"no concurrency value helps: {diagnosis.outcome(best)}"
+        elif not any(findings.rank(best, p) or findings.changes(best, p) for p in points):
+            yield f"the concurrency value makes no clear difference; {self._name(best)} will do"
+            return
         elif best is usual:
             yield f"choose {self._name(best)}" + ", the CPU count" * (
                 best.setup.port.concurrency == cpus

@@ -114,6 +114,8 @@ def _evidence(point: PointResult, limit: str, busy: str) -> str:
         return f": its threads are all taken, with the CPUs {busy} busy"
     if limit == POOL:
         reached = point[metrics.THREADS_MAX].mean
+        if reached < pool.least + 1:
+            return f", which does not grow past its minimum of {wording.threads(pool.least)}"
         if reached >= pool.most:
             return f", which is at its maximum of {wording.threads(pool.most)}"
         return (

@@ -104,8 +104,10 @@ def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
             if point is not lesser
             else diagnosis.cause(point)
         )
-        if not (enough and trouble(point) == POOL):  # or the conclusion has given the remedy
+        if not (enough and trouble(point) == POOL):
             yield diagnosis.remedy(point)
+        elif point.demand.blocks:
+            yield f"use {_size(enough)}, or await the waits in place of blocking"
     if enough is None and best.status == OK and best not in sweep.tried:
         yield f"with {_size(best)}, {_fares(sweep, best)}"
 

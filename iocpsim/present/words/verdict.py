@@ -26,6 +26,8 @@ def verdict(scenario: Scenario, points: list[PointResult], pools: list[PoolSweep
         values = {axis.key: len(axis.labels) for axis in scenario.axes}
         leads = values.get(CONCURRENCY, 0) > values.get(THREADS, 0)
         said = compared + said if leads else said + compared
+    if any("after the dequeue" in sentence for sentence in said):
+        said.append("A saturated load has no latency to compare: its times leave out the queue.")
     recommended = [sweep.enough for sweep in pools if sweep.enough] if pools else points
     return [*said, *_risks(scenario, spread(recommended, 12)), *_caveats(points)]
 
@@ -45,7 +47,7 @@ def _alone(point: PointResult) -> Iterator[str]:
         used, switches = (
             diagnosis.value(point, n) for n in (metrics.THREADS_USED, metrics.SWITCHES)
         )
-        yield f"The work falls to {used} of the threads, with {switches} switches a request."
+        yield f"Threads that take any work: {used}. Switches per request: {switches}."
 
 
 def _risks(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
@@ -63,8 +65,6 @@ def _risks(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
 
 def _caveats(points: list[PointResult]) -> Iterator[str]:
     running = [point for point in points if point.status == OK]
-    if any(point.setup.load.saturated for point in running):
-        yield "A saturated load has no latency to compare: its times leave out the queue."
     if any(len(point.outcomes) == 1 for point in points):
         yield "One replication gives no intervals, so no difference can be told from noise."
     if unsure := next((point for point in points if point.unseen), None):

@@ -10,6 +10,7 @@ from ..problems import KeyPath, Refusal, shown, suggest, value_at
 from ..spec.fields import Section
 from ..spec.setup import Setup
 
+UNKNOWN_KEY = "is an unknown key"
 _EXAMPLES = {
     "machine": "machine: {cpus: 8}",
     "cpus": "cpus: 8",
@@ -53,7 +54,7 @@ def _explain(details: ErrorDetails) -> str:
             example = _EXAMPLES.get(str(location[-1]))
             return "is required" + (f", as in `{example}`" if example else "")
         case "extra_forbidden":
-            return f"is an unknown key; {_right_key(location)}"
+            return f"{UNKNOWN_KEY}; {_right_key(location)}"
         case "too_short":
             return f"{shown(value)} is too short; expected {context['min_length']} or more entries"
         case "too_long":

@@ -12,7 +12,7 @@ from ..problems import KeyPath, Place, Problem, Refusal, ScenarioError, shown, s
 from ..spec.demand import Demand
 from ..spec.setup import Setup, Written
 from ..units import parse_count
-from .diagnosis import diagnose
+from .diagnosis import UNKNOWN_KEY, diagnose
 from .document import Document, key_path
 
 PARAM = re.compile(r"\$([\w-]+)")
@@ -105,7 +105,9 @@ class Draft:
         return {"cpus": cpus, "resources": resources if isinstance(resources, dict) else {}}
 
     def _report(self, key: KeyPath, message: str) -> None:
-        origin = _trace_back(_trace_back(key, self._substituted), self._overridden)
+        # An unknown key is wrong where it stands, wherever its value came from.
+        moves = [m for m in self._substituted if not (m[0] == key and UNKNOWN_KEY in message)]
+        origin = _trace_back(_trace_back(key, moves), self._overridden)
         self._problems.append(Problem(self._document.place(origin), key, message))
 
 

@@ -56,6 +56,8 @@ def from_text(text: str, set: Mapping[str, object] | None = None) -> Scenario:
 def _parse(
     content: bytes | str, source: str, stem: str, changes: Mapping[str, object] | None
 ) -> Scenario:
+    if not isinstance(content, bytes | str):
+        raise _refuse(Place(type(content).__name__), "is not YAML text")
     if len(content) > limits.FILE_BYTES:
         raise _refuse(Place(source), f"is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
     document = read(content, source)

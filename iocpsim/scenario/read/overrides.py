@@ -59,6 +59,9 @@ def parse_assignments(assignments: list[str]) -> dict[str, object]:
 
 def apply(document: Document, changes: Mapping[str, object]) -> Document:
     """Set dotted keys. Setting a swept key pins it, and `variant` keeps only that variant."""
+    if not isinstance(changes, Mapping) or not all(isinstance(key, str) for key in changes):
+        message = f"{shown(changes)} is not a dict of dotted keys, such as {{'pool.threads': 8}}"
+        raise ScenarioError([Problem(Place("set"), (), message)])
     data, places, problems = document.data, dict(document.places), list(document.problems)
     for name, value in changes.items():
         key, value = key_path(name), _plain(value)

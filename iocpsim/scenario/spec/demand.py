@@ -66,7 +66,11 @@ class Demand:
         self.forms = {step.form for _, steps in self._kinds for step in flatten(steps)}
         effects = {step.effect for _, steps in self._kinds for step in timed(steps)}
         self.waits = "hold" in self.forms or not all(map(COMPUTING, effects))
-        self.blocks = "hold" in self.forms or any(e.keeps_thread > e.computes for e in effects)
+        holds = [
+            step for _, steps in self._kinds for step in flatten(steps) if step.hold is not None
+        ]
+        self.blocks = any(effect.keeps_thread > effect.computes for effect in effects)
+        self.blocks = self.blocks or any(hold.waiting == "block" for hold in holds)
 
     def _mean(self, counted: Counted | None) -> float:
         return sum(share * _sum_of_means(steps, counted) for share, steps in self._kinds)

@@ -53,7 +53,7 @@ class DotNetPool(GrowingPool):
         """An idle pool has nothing to check."""
         now, period = self._machine.now, self._pool.grow_delay
         if self.port.queue and not self._check.callbacks:
-            self._check.start(now + period - now % period)
+            self._check.arm(now + period - now % period)
         super()._on_starved()
 
     def task_waits(self, change: int) -> None:
@@ -70,4 +70,4 @@ class DotNetPool(GrowingPool):
         if self._goal < wanted:
             steps = 1 + (self._goal - least - cpus) // cpus
             delay = min(steps * self.DELAY_STEP, self.LONGEST_DELAY)
-            self._compensation.start(self._machine.now + delay)
+            self._compensation.arm(self._machine.now + delay)

@@ -25,7 +25,7 @@ class GrowingPool(FixedPool):
 
     def _on_starved(self) -> None:
         if not self._growth.callbacks and self._may_grow() and self._starved():
-            self._growth.start(self._machine.now + self._delay())
+            self._growth.arm(self._machine.now + self._delay())
 
     def _grow(self, _: Timer) -> None:
         if self._starved() and self._may_grow():

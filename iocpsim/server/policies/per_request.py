@@ -14,7 +14,7 @@ class ThreadPerRequest(GrowingPool):
         yield from worker.task.script
         self._retire()
         if self.port.queue and not self._growth.callbacks:  # a packet was kept out by the maximum
-            self._growth.start(self._machine.now)
+            self._growth.arm(self._machine.now)
 
     def _delay(self) -> int:
         return 0

@@ -1,0 +1,229 @@
+"""Default answers to random scenarios, against evidence that takes none of their shortcuts.
+
+Usage: python benchmarks/audit.py [FIRST_SEED] [COUNT]      Exits with 1 if too few agree.
+
+The evidence is plain runs: a fixed length, no probe, no stagger, no stopping rule, other random
+numbers, and percentiles from every latency. `audit.py SEED 1` also prints that scenario.
+"""
+
+import math
+import sys
+from collections import Counter
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import random_scenarios
+
+import iocpsim
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import DEADLOCK_AT, DURATION, MEAN, P99, THROUGHPUT, WARMUP
+from iocpsim.scenario import UNLIMITED, Demand, trial
+from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, LOAD, POOL, resource
+from iocpsim.server import Deadlock, Server
+
+NEEDED = {"estimates": 0.9, "statuses": 0.95, "limits": 0.95, "sizes": 0.95}
+OTHER_NUMBERS = 100  # replications that a default run never reaches
+
+
+class Plain(NamedTuple):
+    status: str
+    throughput: float = 0
+    latencies: np.ndarray = np.array([math.inf])
+
+
+def plain(setup, number, seconds=0, discard=0.2):
+    """One run. A steady one lasts `seconds`, of which the first part is discarded."""
+    server, load = Server(setup, OTHER_NUMBERS + number), setup.load
+    start, end = (
+        (0, load.on_until) if load.timed else (int(discard * seconds * 1e9), int(seconds * 1e9))
+    )
+    marks, latencies = [], []
+
+    def take():
+        return np.concatenate([server.ledger.take_latencies(kind) for kind in setup.handler]) / 1e9
+
+    try:
+        server.run(start)
+        take()
+        for time in np.linspace(start, end, 61).astype(int).tolist():
+            server.run(time)
+            latencies.append(take())
+            marks.append((time, server.finished, server.clients.sent, server.waiting))
+            if server.waiting > 1_000_000:
+                break
+        while load.timed and not server.is_done():
+            server.run(2 * server.machine.now, server.is_done)
+    except Deadlock:
+        return Plain("deadlocked")
+    times, finished, sent, waiting = np.array(marks, dtype=float).T
+    late = len(marks) * 5 // 6 if load.timed else len(marks) // 2
+    slope = np.polyfit(sent[late:], waiting[late:], 1)[0] if np.ptp(sent[late:]) else 1
+    grows = slope > (0.03 if load.timed else 0.003) and waiting[late:].min() > 30
+    status = "overloaded" if grows and not (load.clients or load.saturated) else "ok"
+    rate = 1e9 * (finished[-1] - finished[0]) / (times[-1] - times[0] or 1)
+    return Plain(status, rate, np.concatenate([*latencies, take()]))
+
+
+def check_estimates(point, seconds):
+    """Ten times as long: each replication, or else ten times as many of a timed load."""
+    timed = point.setup.load.timed
+    count = 50 if timed else 5 if point.status == "ok" else 3
+    runs = [plain(point.setup, number, 10 * seconds) for number in range(count)]
+    statuses = Counter(run.status for run in runs)
+    status = "deadlocked" if statuses["deadlocked"] else statuses.most_common(1)[0][0]
+    yield "statuses", status == point.status, f"{point.status}, against {dict(statuses)}"
+    if status != point.status or status == "deadlocked":
+        return
+    references = {THROUGHPUT: Estimate.of([run.throughput for run in runs])}
+    if status == "ok" or timed:
+        references[MEAN] = Estimate.of([run.latencies.mean() for run in runs])
+        groups = [np.concatenate([run.latencies for run in runs[n::5]]) for n in range(5)]
+        spread = Estimate.of([np.percentile(group, 99) for group in groups]).ci95
+        references[P99] = Estimate(np.percentile(np.concatenate(groups), 99), spread)
+    for name, theirs in references.items():
+        if (ours := point[name]).known:
+            bin_width = 0.004 * ours.mean * (name == P99)
+            agrees = abs(ours.mean - theirs.mean) <= ours.ci95 + theirs.ci95 + bin_width + 1e-9
+            yield "estimates", agrees, f"{name} {shown(ours)}, against {shown(theirs)}"
+
+
+def shown(estimate):
+    return f"{estimate.mean:.5g} +/- {estimate.ci95:.2g}"
+
+
+def relaxations(setup):
+    """Twice as much of each thing that could be the limit, and nothing else changed."""
+    cpus, pool, port, load = setup.machine.cpus, setup.pool, setup.port, setup.load
+    threads = max(2 * pool.threads, math.ceil(2 * Demand(setup).busy_threads) * pool.can.grows)
+    gate = min(port.concurrency * (2 if port.concurrency >= cpus else 1), UNLIMITED)
+    yield CPUS, {"machine.cpus": 2 * cpus, "pool.threads": pool.threads, "port.concurrency": gate}
+    yield (
+        POOL,
+        {"pool.threads": threads, "pool.max_threads": min(max(threads, 2 * pool.most), 10**5)},
+    )
+    if port.concurrency < cpus:
+        yield GATE, {"port.concurrency": 2 * port.concurrency}
+    if port.batch > 1:
+        yield BATCH, {"port.batch": 1}
+    for name, slots in setup.resources.items():
+        yield resource(name), {f"resources.{name}": 2 * slots}
+    if load.clients and not load.timed:
+        yield LOAD, {"load.clients": 2 * load.clients}
+
+
+def check_limit(point, seconds):
+    """The named limit must gain at least half of what the best relaxation does."""
+    setup, timed = point.setup, point.setup.load.timed
+    if point.status == "deadlocked" or (point.status == "ok" and setup.load.rate and not timed):
+        return  # its limit is its status, which is checked
+
+    def merit(changes):
+        runs = [plain(trial(setup, changes), n, 2 * seconds) for n in range(3 if timed else 1)]
+        return np.mean([1 / run.latencies.mean() if timed else run.throughput for run in runs])
+
+    before = merit({}) or 1e-9
+    gains = {name: merit(changes) / before - 1 for name, changes in relaxations(setup)}
+    # A timed load is its own limit while waiting is under a quarter of latency: a gain of a third.
+    gain = 1 / 3 if timed and point.limited_by == LOAD else gains.get(point.limited_by, 0)
+    agrees = min(gain, 1) >= min(max(gains.values()), 1) / 2 or max(gains.values()) < 0.03
+    said = ", ".join(f"{name} {gain:+.0%}" for name, gain in gains.items())
+    yield "limits", agrees, f"{point.limited_by}, against {said}"
+
+
+def check_size(scenario, point):
+    """The answer must meet its goal, and a clearly smaller pool must not clearly meet it."""
+    setup, load = point.setup, point.setup.load
+    if not setup.pool.can.reuses_threads:
+        return
+    steady_rate = load.rate and not load.timed
+    p99 = 1.5 * point[P99].mean if steady_rate and point[P99].known else None
+    [answer] = iocpsim.size(scenario, p99 and f"{p99:.9f}s", jobs=1, cache=False).answers
+    search = answer.search
+    rate = min(Demand(setup, search.most).throughput, 10**6)
+    seconds = search.requests / rate * (1 if search.from_cold else 3)
+    seconds = seconds if search.from_cold else max(seconds, 10 * point.demand.span / 1e9)
+
+    def score(threads, limit):
+        """Higher is better; for an absolute goal, 1 is just enough."""
+        changed = trial(setup, {"pool.threads": threads, "port.concurrency": limit})
+        discard = 0 if search.from_cold else 0.1
+        runs = [
+            plain(changed, n, seconds, discard)
+            for n in range(8 if search.from_cold or load.timed else 3)
+        ]
+        if any(run.status == "deadlocked" for run in runs):
+            return 0
+        if p99:
+            return 0.01 / (np.mean([np.mean(run.latencies > p99) for run in runs]) + 1e-6)
+        if search.goal.column == MEAN:
+            return 1 / np.mean([run.latencies.mean() for run in runs])
+        return np.mean([run.throughput for run in runs]) / (load.rate if steady_rate else 1)
+
+    busy = math.ceil(Demand(setup, search.most).busy_threads)
+    ample = min(max(3 * busy, search.fewest), search.most)
+    if answer.setting is None:
+        best = score(ample, search.usual)
+        yield "sizes", best < 1.01, f"none, against {best:.3g} of the goal at {ample} threads"
+        return
+    threads, limit = answer.setting
+    fewer = min(threads - 2, int(0.9 * threads))
+    sizes = {
+        threads,
+        ample,
+        min(math.ceil(1.3 * threads), search.most),
+        *[fewer] * (fewer >= search.fewest),
+    }
+    relative = not (p99 or (steady_rate and search.goal.column == THROUGHPUT))
+    scores = {n: score(n, limit) for n in sorted(sizes) if relative or n <= threads}
+    goal, slack = 1, 0.3 if p99 else 0.012
+    if relative:
+        by_latency = search.goal.column == MEAN
+        goal, slack = (
+            max(scores.values()) * (1 / 1.1 if by_latency else 0.95),
+            0.05 if by_latency else 0.02,
+        )
+    too_many = fewer in scores and scores[fewer] > goal * (1 + slack * (3 if p99 else 1))
+    said = ", ".join(f"{n}: {score / goal:.3f}" for n, score in scores.items())
+    agrees = scores[threads] >= goal * (1 - slack) and not too_many
+    yield "sizes", agrees, f"{threads} threads, against shares of the goal of {said}"
+
+
+def audit(seed):
+    scenario = random_scenarios.scenario(seed)
+    result = iocpsim.run(scenario, jobs=1, cache=False)
+    [point] = result.points
+    seconds = point[WARMUP].mean + point[DURATION].mean
+    if point.status == "deadlocked":
+        seconds = max(point[DEADLOCK_AT].mean, 1)
+    checks = [
+        *check_estimates(point, seconds),
+        *check_limit(point, seconds),
+        *check_size(scenario, point),
+    ]
+    return seed, checks, result.verdict
+
+
+def main(first=1001, count=100):
+    agreed, checked = Counter(), Counter()
+    if count == 1:
+        print(random_scenarios.scenario(first).to_yaml())
+    calls = (joblib.delayed(audit)(seed) for seed in range(first, first + count))
+    for seed, checks, verdict in joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)(
+        calls
+    ):
+        for topic, agrees, evidence in checks:
+            checked[topic] += 1
+            agreed[topic] += bool(agrees)
+            if not agrees:
+                print(
+                    f"Seed {seed}, {topic}: {evidence}\n  It said: {' '.join(verdict)}", flush=True
+                )
+    print("\n| Answers | Agree | Needed |\n|---|---|---|")
+    for topic, needed in NEEDED.items():
+        print(f"| {topic.capitalize()} | {agreed[topic]} of {checked[topic]} | {needed:.0%} |")
+    return int(any(agreed[topic] < needed * checked[topic] for topic, needed in NEEDED.items()))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
