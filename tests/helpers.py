@@ -32,3 +32,12 @@ def row(*args, **kwargs):
 
 def exp(time):
     return f"{{exponential: {time}}}"
+
+
+def complaints(stderr):
+    """What a command wrote there, besides its progress."""
+    return [line for line in stderr.splitlines() if not line.startswith(b"Still running")]
+
+
+def said(result):
+    return " ".join(result.verdict)

@@ -60,6 +60,7 @@ class Meter:
         self._queue_ns, self._thread_ns = server.stage.queue_ns, server.stage.thread_ns
         self._phase = 0.0
         self._queued_for: Counter[str] = Counter()  # sampled: tasks in the queue, by time
+        self._with_full_cpus: Counter[str] = Counter()
         server.stage.peak = server.stage.size
         self._stalled_ns = sum(server.ready_waits())
         self._buffers: dict[str, list[int]] = {kind: [] for kind in server.ledger.latencies}
@@ -78,7 +79,9 @@ class Meter:
             self._phase = (self._phase + _GOLDEN) % 1
             server.run(start + int((until - start) * (part + self._phase) / _LOOKS), or_until)
             if queued := stage.queued + stage.hoarded:
-                self._queued_for[server.why_queued()] += queued * (until - start)
+                cause, weight = server.why_queued(), queued * (until - start)
+                self._queued_for[cause] += weight
+                self._with_full_cpus[cause] += weight * (not server.machine.dispatcher.idle_cpus)
         server.run(until, or_until)
         self._collect()
 
@@ -160,6 +163,8 @@ class Meter:
             delays[resource(name)] = _ratio(waited_ns / 1e9, self.finished)
         for cause, seen in (+self._queued_for).items():
             share = seen / self._queued_for.total()
+            if self._with_full_cpus[cause] > 0.9 * seen:  # a thread would not have helped
+                cause = CPUS
             delays[cause] = delays.get(cause, 0) + share * columns[metrics.TIME_QUEUED]
         return {cause: delay for cause, delay in delays.items() if delay > 0}
 

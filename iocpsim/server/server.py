@@ -88,12 +88,12 @@ class Server:
         return self.stage.queued + self.machine.dispatcher.ready_threads + for_slots
 
     def why_queued(self) -> str:
-        """What a task that waits for a thread is really waiting for, at this instant."""
-        stage, machine = self.stage, self.machine
-        if not machine.dispatcher.idle_cpus:
-            return CPUS
+        """Why a task that waits for a thread has none, at this instant."""
+        stage = self.stage
+        if stage.has_a_free_thread and stage.port.active >= stage.port.limit:
+            return GATE if self.machine.dispatcher.idle_cpus else CPUS
         if stage.has_a_free_thread:
-            return GATE if stage.port.active >= stage.port.limit else BATCH
+            return BATCH
         # Threads that wait for a slot are missing from the pool because of it.
         longest = max(self.resources.values(), key=lambda each: each.blocked, default=None)
         return resource(longest.name) if longest and longest.blocked > stage.size / 8 else POOL

@@ -1,5 +1,6 @@
 """The commands, and the safety of the folder that they write."""
 
+import errno
 import json
 import os
 import subprocess
@@ -8,10 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import HOSTILE
+from helpers import HOSTILE, complaints
 
 import iocpsim
-from iocpsim.cli import main
+from iocpsim.cli import main, terminal
 from iocpsim.experiment.execute import runner
 
 SMALL = """\
@@ -42,7 +43,9 @@ def contents(folder):
 def test_run_writes_what_python_returns_and_can_be_repeated_from_its_output(capsys):
     assert run_small("--set", "run.seed=7") == 0
     printed = capsys.readouterr().out
-    assert all(text in printed for text in ("limited by", "against", "report.html", "heatmap.png"))
+    assert all(
+        text in printed for text in ("limited by", "concurrency", "report.html", "heatmap.png")
+    )
     summary = pd.read_csv("out/summary.csv")
     assert list(summary.columns[:5]) == [
         "port.concurrency",
@@ -174,7 +177,7 @@ def test_a_cp1252_pipe_and_a_chinese_path_with_spaces(command):
         capture_output=True,
         env=os.environ | {"PYTHONIOENCODING": "cp1252"},
     )
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert (done.returncode, complaints(done.stderr)) == (0, [])
     assert done.stdout.decode("cp1252").startswith("<script>x()</script> $a_$ [b] \\u5b8c")
     assert list((home / "结果 1").glob("*.png"))
 
@@ -186,3 +189,32 @@ def test_check_imports_nothing_heavy():
     ).stdout.split()
     assert "pydantic" in loaded
     assert not {"numpy", "matplotlib", "pandas", "scipy", "joblib"} & set(loaded)
+
+
+def test_a_suggested_option_can_be_pasted(capsys):
+    main(["trace", "thread-per-request"])
+    assert '--set "variant=thread per request"' in capsys.readouterr().out
+
+
+def test_a_piped_run_shows_signs_of_life(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0.001)
+    run_small()
+    assert "Still running: " in capsys.readouterr().err
+
+
+def test_an_invalid_argument_elsewhere_is_not_taken_for_a_closed_pipe(monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(runner, "replicate", fail)
+    with pytest.raises(OSError, match="Invalid argument"):
+        run_small()
+
+
+def test_a_failed_write_names_no_file_that_it_does_not_know(capsys, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EFBIG, "File too large")
+
+    monkeypatch.setattr(Path, "write_bytes", fail)
+    assert run_small() == 2
+    assert "File too large; choose" in capsys.readouterr().err

@@ -8,7 +8,7 @@ import time
 
 import psutil
 import pytest
-from helpers import exp, scenario
+from helpers import complaints, exp, scenario
 
 import iocpsim
 from iocpsim.cli import main
@@ -18,7 +18,7 @@ SWEEP = scenario(
     f"[cpu: {exp('100us')}]",
     run__requests=500,
     run__replications=2,
-    extra="sweep: {pool.threads: [2, 4]}",
+    extra="sweep: {pool.threads: [12, 24]}",
 )
 
 
@@ -128,7 +128,7 @@ def test_a_stopped_sweep_resumes_and_leaves_no_process(
 
 def test_two_runs_at_once_share_the_cache(tmp_path):
     processes = [start(tmp_path, out) for out in "ab"]
-    assert [process.communicate(timeout=120)[1] for process in processes] == [b"", b""]
+    assert [complaints(process.communicate(timeout=120)[1]) for process in processes] == [[], []]
     one, other = ((tmp_path / out / "replications.csv").read_bytes() for out in "ab")
     assert one == other
 

@@ -50,8 +50,18 @@ def test_the_concurrency_value_leaves_the_cpu_count_only_when_it_must():
 @pytest.mark.parametrize(
     ("handler", "rate", "p99", "limit"),
     [
-        ("[cpu: 1ms]", 9000, None, "The limit is the CPUs."),
-        ("[{hold: db, steps: [block: 1ms]}]", 3000, "1s", "The limit is the resource db."),
+        (
+            "[cpu: 1ms]",
+            9000,
+            None,
+            "The limit is the CPUs: the load keeps 9 CPUs busy, and it has 8",
+        ),
+        (
+            "[{hold: db, steps: [block: 1ms]}]",
+            3000,
+            "1s",
+            "The limit is the resource db: the load keeps 3 slots",
+        ),
         ("[block: 5ms]", 100, "4ms", "The limit is the handler's own steps"),
     ],
 )
@@ -59,6 +69,7 @@ def test_when_nothing_is_enough_the_limit_is_named(handler, rate, p99, limit, tm
     found = size(handler, f"{{rate: {rate}/s}}", p99=p99, resources__db=2)
     assert found.verdict[0].startswith("No setting")
     assert limit in found.verdict[0]
+    assert found.requests_simulated == 0  # the demands alone show it
     iocpsim.save(found, tmp_path)
     assert json.loads((tmp_path / "size.json").read_bytes())["threads"] is None
 
@@ -114,4 +125,4 @@ def test_only_one_thread_is_safe_from_a_lock_order_deadlock():
 
 def test_a_pools_maximum_is_named_as_the_limit():
     found = size("[block: 100ms]", "{rate: 400/s, for: 3s}", p99="500ms", pool__max_threads=20)
-    assert "The limit is the pool's maximum of 20." in found.verdict[0]
+    assert "the pool, which is at its maximum of 20 threads" in found.verdict[1]

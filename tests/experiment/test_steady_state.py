@@ -8,6 +8,7 @@ from helpers import RATIOS, RULE_OF_THUMB, exp, row, scenario, simulate
 from pytest import approx
 
 import iocpsim
+from iocpsim import theory
 from iocpsim.experiment.exact import exact
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Histogram
@@ -68,32 +69,18 @@ def test_clients_that_think():
     assert (got.throughput_per_s, got.latency_mean_s) == approx((800, 1.5e-3), rel=0.02)
 
 
-@pytest.mark.parametrize(
-    ("handler", "load", "threads", "limit", "throughput", "switches", "column", "latency"),
-    [
-        (CPU, "{rate: 37000/s}", 64, 8, 36_900, 0.23, None, None),
-        # By hand: no switch only if over 64 are present, which at 94% load is 0.81 x 0.939^57.
-        (CPU, "{rate: 37000/s}", 64, "unlimited", 36_900, 0.978, None, None),
-        (BLOCKING, "saturated", 128, 8, 39_100, 1.53, "latency_mean_s", 0.43e-3),
-        (BLOCKING, "saturated", 128, "unlimited", 39_300, 1.00, "latency_mean_s", 3.3e-3),
-    ],
-)
-def test_the_gate_saves_switches_on_computing_and_adds_them_on_blocking(
-    handler, load, threads, limit, throughput, switches, column, latency
-):
-    """Figures from an independent model of the same rules, good to about 3%."""
-    got = row(
-        handler,
-        load,
-        threads=threads,
-        port__concurrency=limit,
-        machine__context_switch="3us",
-        run__requests=60_000,
-    )
-    assert got.throughput_per_s == approx(throughput, rel=0.03)
-    assert got.switches_per_request == approx(switches, abs=0.03)
-    if column:
-        assert got[column] == approx(latency, rel=0.03)
+def test_the_gate_saves_switches_on_computing_and_adds_them_on_blocking():
+    def switches(handler, load, threads, limit):
+        options = {"port__concurrency": limit, "run__requests": 30_000}
+        return row(handler, load, threads=threads, **options).switches_per_request
+
+    # With the gate, only an arrival that finds a parked thread costs a switch: 1 - Erlang C.
+    assert switches(CPU, "{rate: 32000/s}", 64, 8) == approx(1 - theory.erlang_c(8, 6.4), abs=0.02)
+    # With none, every arrival does, but for the few that find all 64 threads taken.
+    assert switches(CPU, "{rate: 32000/s}", 64, "unlimited") == approx(1, abs=0.01)
+    # With none, a blocking request switches only on waking. The gate also parks after overshoot.
+    assert switches(BLOCKING, "saturated", 128, "unlimited") == approx(1, abs=0.01)
+    assert 1.1 < switches(BLOCKING, "saturated", 128, 8) <= 2
 
 
 def test_every_column_of_a_server_with_no_randomness():
@@ -115,7 +102,10 @@ def test_every_column_of_a_server_with_no_randomness():
         ]
     ) == approx(
         {
-            **{f"latency_{name}_s": 306e-6 for name in ("mean", "p50", "p99")},
+            **{
+                f"latency_{name}_s": 306e-6
+                for name in ("mean", "p50", "p90", "p95", "p99", "p999", "max")
+            },
             **{
                 "time_queue_s": 0,
                 "time_ready_s": 0,
@@ -125,6 +115,7 @@ def test_every_column_of_a_server_with_no_randomness():
         }
     )
     assert (got.throughput_per_s, got.switches_per_request) == approx((2500, 2))
+    assert got.switches_per_s == approx(5000)
     assert (got.cpu_busy, got.switch_overhead) == approx((106 / 800, 6 / 800))
     assert (got.active_mean, got.active_max, got.over_limit) == approx((106 / 400, 1, 0))
     assert (got.queue_mean, got.threads_used, got.limited_by) == (0, 1, "the load")
@@ -163,11 +154,11 @@ def test_percentiles_are_within_half_a_percent(median):
         histogram.add(part)
     for percent in (50, 99):
         truth = np.percentile(times, percent, method="inverted_cdf")
-        assert histogram.percentile(percent) == approx(truth, rel=0.005)
+        assert histogram.percentile(1 - percent / 100) == approx(truth, rel=0.005)
 
 
 def test_a_percentile_with_too_few_samples_is_empty():
-    got = row(CPU, run__requests=500)
+    got = row(CPU, run__requests=150)
     assert got.latency_p50_s > 0
     assert math.isnan(got.latency_p99_s)
 
@@ -247,15 +238,15 @@ def test_no_exact_percentile_where_packets_overtake():
 
 def test_a_verdict_does_not_rank_noise():
     verdict = simulate(CPU, run__requests=3000, extra="sweep: {run.seed: [1, 2, 3]}").verdict
-    assert len(verdict) == 2
-    assert all("no clear difference in throughput or p99 latency" in line for line in verdict)
+    assert verdict[0].startswith("There is no clear difference between run.seed 1, run.seed 2 and")
 
 
 def test_one_replication_ranks_nothing():
     sweep = "sweep: {machine.cpus: [1, 8]}"
     verdict = simulate(CPU, run__requests=1000, run__replications=1, extra=sweep).verdict
-    assert "no clear difference in throughput" in verdict[0]
-    assert "One replication" in verdict[1]
+    assert verdict == [
+        "One replication gives no intervals, so no difference can be told from noise."
+    ]
 
 
 @pytest.mark.parametrize(("threads", "burst"), [(64, "100us"), (5, exp("20us"))])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import simpy
 
-from iocpsim.kernel import Handle, KernelError, Machine, Port, compute, sleep, wait
+from iocpsim.kernel import Handle, KernelError, Machine, Port, Timer, compute, sleep, wait
 
 
 def yielding(*calls):
@@ -77,3 +77,14 @@ def test_the_clock_stays_an_int():
     machine.spawn(yielding(compute(np.int64(5)), wait(2.5e3)))
     machine.run(until=1e4)
     assert type(machine.now) is int
+
+
+def test_a_timer_cannot_be_started_twice_or_in_the_past():
+    machine = Machine(1)
+    machine.run(10)
+    timer = Timer(machine.env, lambda _: None)
+    with pytest.raises(KernelError, match="already 10 ns"):
+        timer.start(9)
+    timer.start(10)
+    with pytest.raises(KernelError, match="still pending"):
+        timer.start(11)

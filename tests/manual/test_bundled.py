@@ -23,15 +23,16 @@ def test_it_asks_a_question_and_fits_the_schema(path):
 
 def test_rule_of_thumb():
     verdict = run("rule-of-thumb", sweep__params__wait=["0.5ms", "1ms", "4ms"]).verdict
-    assert "2x reaches 92% of the best throughput; 24 threads are enough (theory: 18)" in verdict[1]
-    assert "2x reaches 40% of the best throughput; 48 threads are enough (theory: 43)" in verdict[2]
-    assert verdict[3].endswith("the 2x rule holds at 0.5; it falls short at 1 and 4.")
+    assert "holds where handlers wait 0.5 times as long as they compute (100%)" in verdict[0]
+    assert "falls short at 1 and 4 (92% and 40%)" in verdict[0]
+    assert "24 at 1 (theory: 18); 48 at 4 (theory: 43)" in verdict[2]
+    assert verdict[3].startswith("Switches take at most 0.")
 
 
 def test_concurrency():
-    below, at, above = run(
-        "concurrency", pool__threads="8x", sweep__port__concurrency=[6, 8, 16]
-    ).points
+    result = run("concurrency", pool__threads="8x", sweep__port__concurrency=[6, 8, 16])
+    below, at, above = result.points
+    assert result.verdict[0] == "Choose concurrency 8, the CPU count."
     assert below.status == "overloaded"
     assert not at["throughput_per_s"].differs_from(above["throughput_per_s"])
     for column in ("switches_per_request", "latency_p99_s"):
@@ -63,9 +64,9 @@ def test_lifo_stack():
 
 
 def test_blocking_vs_async():
-    blocking, awaiting, _ = run("blocking-vs-async").verdict
+    blocking, awaiting = run("blocking-vs-async").verdict
     assert "48 threads are enough" in blocking  # the first size tried above 8 x (1 + 4)
-    assert "; 8 threads are enough" in awaiting
+    assert ", 8 threads are enough" in awaiting
 
 
 def test_starvation():
@@ -75,12 +76,19 @@ def test_starvation():
 
 
 def test_pool_deadlock():
-    summary = run("pool-deadlock").summary
+    result = run("pool-deadlock")
+    summary = result.summary
+    assert result.verdict[0].startswith("49 threads are enough")
+    assert result.verdict[-1].startswith("Await in place of blocking")
     assert list(summary.status == "deadlocked") == list(summary["pool.threads"] <= 48)
 
 
 def test_cold_burst():
-    small, large = run("cold-burst", sweep__pool__threads=[8, 40]).summary.itertuples()
+    result = run("cold-burst", sweep__pool__threads=[8, 40])
+    small, large = result.summary.itertuples()
+    assert result.verdict[0].startswith("A minimum of 40 threads is enough")
+    assert "of requests time out" in result.verdict[1]
+    assert "as it grows from 8" in result.verdict[2]
     assert (small.status, small.limited_by) == ("ok", "the pool")
     assert small.latency_p99_s > 3
     assert small.timeout_share > 0.25
@@ -107,12 +115,12 @@ def test_lock_convoy():
     # In the convoy the lock is held for its 4 us, and for each heir's switch and refill.
     assert many == approx(1 / 15e-6, rel=0.03)
     assert few > 1.8 * many
-    assert "throughput falls" in result.verdict[0]
+    assert result.verdict[1].startswith("More do harm: with 64 threads")
 
 
 def test_runtimes():
     summary = run("runtimes").summary.set_index("variant")
     assert list(summary.index[summary.status == "overloaded"]) == ["libuv"]
-    assert summary.throughput_per_s["libuv"] == approx(1 / 403e-6, rel=0.02)
-    assert summary.cache_overhead.idxmax() == "Java fixed pool"
+    assert summary.throughput_per_s["libuv"] == approx(1 / 300e-6, rel=0.02)
+    assert summary.cache_overhead.idxmax() == "Java executor"
     assert summary.latency_mean_s.idxmax() == ".NET"

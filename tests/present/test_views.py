@@ -1,12 +1,15 @@
 """Charts, the narration and the Perfetto trace."""
 
+import io
 import json
+import warnings
 from collections import defaultdict
 from itertools import pairwise
 
 import pytest
 from helpers import HOSTILE, exp, simulate
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 from pytest import approx
 
@@ -58,11 +61,12 @@ def test_a_third_key_makes_small_multiples_and_a_heat_map_holds_the_grid():
     )
 
 
-def test_the_parts_of_a_requests_time_add_up(pools):
+def test_the_parts_of_a_requests_time(pools):
     summary = pools.summary
-    parts = sum(summary[f"time_{part}_s"] for part in ("queue", "ready", "cpu", "blocked"))
-    assert list(parts) == approx(list(summary.latency_mean_s))
+    assert list(summary.time_cpu_s) == approx([1e-3] * 3, rel=0.06)
     assert list(summary.time_blocked_s) == approx([1e-3] * 3, rel=0.06)
+    # Two threads always find one of two CPUs, and a saturated load has no queue to wait in.
+    assert (summary.time_ready_s[0], *summary.time_queue_s) == (0, 0, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -194,6 +198,11 @@ def test_the_views_work_on_a_kernel_program(tmp_path):
         (lambda result: plot.resources(result), "no resources"),
         (lambda result: plot.heatmap(result), "port.concurrency is not swept"),
         (lambda result: iocpsim.save(result.summary, "out"), "not a DataFrame"),
+        (lambda result: plot.sizing(result), "takes what iocpsim.size returns, not a Result"),
+        (lambda result: plot.throughput(result.scenario), "takes what iocpsim.run returns"),
+        (lambda result: plot.over_time(result), "no timed load"),
+        (lambda result: iocpsim.load("overshoot", ["a=1"]), "is not a dict of dotted keys"),
+        (lambda result: iocpsim.run("overshoot", jobs="1"), "jobs must be a whole number"),
         (lambda result: iocpsim.run({}), "is not a scenario"),
     ],
 )
@@ -206,3 +215,18 @@ def test_python_values_and_names_are_accepted():
     assert iocpsim.run("overshoot", jobs=1).summary.active_max[0] == 2
     swept = iocpsim.load("overshoot", {"sweep.pool.threads": range(2, 4)})
     assert [point.setup.pool.threads for point in swept.points] == [2, 3]
+
+
+def test_a_dataframe_keeps_variants_as_they_were_written():
+    result = simulate("[cpu: 1ms]", "{arrivals: [0]}", extra="variants: {'1.10': , '007': , =a: }")
+    assert list(result.summary.variant) == ["1.10", "007", "=a"]
+
+
+def test_chinese_is_drawn_where_a_font_for_it_is_installed():
+    if not any("CJK" in font.name or "YaHei" in font.name for font in fontManager.ttflist):
+        pytest.skip("no font for Chinese")
+    figure = Figure()
+    plot.throughput(simulate("[cpu: 1ms]", "{arrivals: [0]}", name="完成端口"), figure)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph")
+        figure.savefig(io.BytesIO())

@@ -253,3 +253,8 @@ def test_a_trial_is_checked_like_any_point():
     assert changed.handler[""].steps[0].cpu.constant == 2_000_000
     with pytest.raises(ScenarioError, match="outside the limits"):
         trial(changed, {"pool.threads": 0})
+
+
+def test_a_misspelt_key_is_reported_on_its_own_line_not_its_params(load):
+    with pytest.raises(ScenarioError, match=r":7: pool\.thraeds"):
+        load(CLEAN.replace("threads: 2x", "thraeds: $n") + "params: {n: 4}\n")

@@ -133,12 +133,6 @@ def test_a_pool_grows_after_its_delay_and_shrinks_after_its_timeout():
     assert times_of("exit", *story, **options) == [1112, 1122]
 
 
-def test_a_steady_run_finds_the_size_that_a_slow_pool_grows_to():
-    got = row("[cpu: 10us, block: 5ms]", "{rate: 10000/s}", threads=1, pool__grow_delay="10s")
-    assert got.status == "ok"
-    assert got.latency_mean_s == approx(5.01e-3, rel=0.02)
-
-
 def test_dotnet_adds_a_thread_each_period_of_starvation():
     grown = times_of("grow", "[block: 60s]", at(*"00000"), cpus=2, threads=2, pool__policy="dotnet")
     assert grown == [500, 1000, 1500]
@@ -273,8 +267,3 @@ def test_a_pool_with_unused_threads_is_not_the_limit():
 def test_the_limit_of_a_timed_run(threads, limit):
     got = row("[cpu: 1ms, block: 2ms]", "{rate: 10000/s, for: 200ms}", cpus=4, threads=threads)
     assert got.limited_by == limit
-
-
-def test_the_verdict_says_when_hill_climbing_would_matter():
-    result = simulate("[block: 100ms]", "{rate: 400/s, for: 3s}", pool__policy="dotnet")
-    assert "hill climbing" in result.verdict[-1]

@@ -51,5 +51,5 @@ class ColdStart:
 
 def waits_for_growth(server: Server) -> bool:
     stage = server.stage
-    can_grow = stage.patience and stage.size < stage.most
+    can_grow = stage.patience and stage.size < stage.most and server.machine.dispatcher.idle_cpus
     return bool(can_grow and stage.queued and server.why_queued() == POOL)

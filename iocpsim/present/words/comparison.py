@@ -20,6 +20,8 @@ _PLURAL = (metrics.SWITCHES, metrics.THREADS_USED, metrics.TIMEOUT_SHARE)
 
 def sentences(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
     """Along the axis that the sweep is about, for a few values of the others."""
+    if any(len(point.outcomes) == 1 for point in points):
+        return  # a caveat says why
     swept = scenario.swept
     named = [key for key in swept if isinstance(points[0].point.values[key], str)]
     key = next(each for each in (CONCURRENCY, VARIANT, *named, *reversed(swept)) if each in swept)

@@ -114,7 +114,7 @@ def _evidence(point: PointResult, limit: str, busy: str) -> str:
         return f": its threads are all taken, with the CPUs {busy} busy"
     if limit == POOL:
         reached = point[metrics.THREADS_MAX].mean
-        if reached < pool.least + 1:
+        if reached < min(pool.least + 1, pool.most):
             return f", which does not grow past its minimum of {wording.threads(pool.least)}"
         if reached >= pool.most:
             return f", which is at its maximum of {wording.threads(pool.most)}"

@@ -1,0 +1,122 @@
+"""Tails, rare kinds, statuses and cold starts: places where a quick answer is a wrong one."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import exp, row, said, scenario, simulate
+from pytest import approx
+
+import iocpsim
+from iocpsim.experiment.risk import Risk
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.histogram import Histogram, Pooled
+
+
+def rare_lock(one_in, **changes):
+    """2% of the time, the lock is held for 600 ms."""
+    read = "[cpu: 100us, {hold: lock, steps: [cpu: 5us]}, block: 10ms]"
+    rebuild = "[{hold: lock, steps: [block: 600ms]}]"
+    kinds = f"{{read: {{weight: {one_in - 1}, steps: {read}}}, rebuild: {{steps: {rebuild}}}}}"
+    load = f"{{rate: {one_in / 30}/s}}"
+    return simulate(kinds, load, cpus=4, threads=200, resources__lock=1, **changes)
+
+
+def test_a_rare_kind_is_awaited_until_its_effect_is_known():
+    # The slowest 1% are the rebuilds (0.067%), and reads that come in the first 280 ms of one.
+    point = rare_lock(1500).points[0]
+    p99 = point["latency_p99_s"]
+    assert abs(p99.mean - 0.33) < p99.ci95 < 0.1
+
+
+def test_a_rare_kind_that_was_not_seen_leaves_no_latency():
+    result = rare_lock(150_000, run__seed=3, run__budget=50_000)
+    assert result.summary[["latency_mean_s", "latency_p99_s"]].isna().all(axis=None)
+    assert "rebuild came too seldom" in said(result)
+
+
+def test_a_rare_kind_that_changes_nothing_withholds_nothing():
+    kinds = "{usual: {weight: 1000000, steps: [cpu: 1ms]}, rare: {steps: [cpu: 2ms]}}"
+    assert row(kinds, "{rate: 100/s}").latency_p99_s == approx(1e-3)
+
+
+def test_percentiles_are_pooled_over_replications():
+    def packed(times):
+        histogram = Histogram()
+        histogram.add(np.array(times, dtype=float))
+        return histogram.pack()
+
+    # One run in five has 10% slow: 2% of all. The mean of the five p99s would be 2.8 s.
+    pooled = Pooled([packed([1e9] * 900 + [1e10] * 100), *[packed([1e9] * 1000)] * 4])
+    assert pooled.percentile(0.01) == approx((10, 9))
+    assert pooled.percentile(0.5) == (1, 0)
+
+
+def test_the_pooled_p99_of_short_runs_near_saturation():
+    got = row(
+        f"[cpu: {exp('1ms')}]", "{rate: 950/s}", cpus=1, run__requests=5000, run__replications=40
+    )
+    assert abs(got.latency_p99_s - math.log(100) / 50) < got.latency_p99_s_ci95
+
+
+def test_a_longer_replication_weighs_more():
+    assert Estimate.of([1, 4], [2, 1]).mean == 2
+
+
+def test_a_noisy_probe_is_no_overload():
+    kinds = "{quick: {weight: 19999, steps: [cpu: 500us]}, report: {steps: [cpu: 10s]}}"
+    assert (
+        row(kinds, "{rate: 800/s}", cpus=1, run__budget=100_000, run__replications=2).status == "ok"
+    )
+
+
+SLOW_POOL = {"cpus": 4, "threads": 4, "pool__grow_delay": "500ms", "run__replications": 2}
+
+
+def test_a_pool_grows_from_its_minimum_under_a_steady_load():
+    # It serves 70 + 40t a second, so the backlog is 930t - 20t^2: 10,811 at most, 0 at 46.5 s.
+    result = simulate("[block: 50ms]", "{rate: 1000/s}", **SLOW_POOL)
+    got = result.summary.iloc[0]
+    assert (got.caught_up_after_s, got.cold_backlog_max) == approx((46.5, 10_811), rel=0.04)
+    assert (got.status, got.latency_mean_s) == ("ok", approx(0.05, rel=0.01))
+    assert got.threads_mean == approx(4 + 2 * 46, rel=0.05)
+    assert "to catch up" in result.verdict[1]
+
+
+@pytest.mark.parametrize(
+    "run", [{"run__budget": 10_000}, {"run__duration": "15s", "run__warmup": 0}]
+)
+def test_a_pool_that_has_not_caught_up_is_never_ok(run):
+    result = simulate("[block: 500ms]", "{rate: 1000/s}", **SLOW_POOL, **run)
+    assert (result.summary.status[0], result.summary.limited_by[0]) == ("overloaded", "the pool")
+    assert "never catches up" in result.verdict[0]
+    assert "starves" in result.verdict[1]
+
+
+def test_a_growing_pool_is_sized_from_cold():
+    growing = scenario("[block: 50ms]", "{rate: 1000/s}", **SLOW_POOL)
+    assert 50 <= iocpsim.size(growing, "60ms", jobs=1).threads <= 62
+
+
+def test_size_finds_a_peak():
+    handler = f"[cpu: {exp('30us')}, {{hold: lock, steps: [cpu: 10us]}}, block: {exp('70us')}]"
+    costs = {"machine__cache_refill": "20us", "machine__context_switch": "3us"}
+    # Up to 8 threads each keep a CPU's cache to themselves. A ninth starts the convoy.
+    assert iocpsim.size(scenario(handler, resources__lock=1, **costs), jobs=1).threads == 8
+
+
+TASK_WAIT = f"[cpu: 100us, sync_over_async: {exp('2ms')}]", "{rate: 5000/s}"
+
+
+def test_the_estimated_time_to_deadlock_is_near_the_simulated_one():
+    result = simulate(*TASK_WAIT, cpus=4, threads=22, run__duration="60s", run__replications=30)
+    estimate = Risk(result.points[0].setup).mean_time(22)
+    assert estimate / 2 < result.summary.deadlock_at_s[0] < 4 * estimate
+
+
+def test_a_size_that_can_deadlock_comes_with_its_risk():
+    found = iocpsim.size(scenario(*TASK_WAIT, cpus=4), jobs=1)
+    # Poisson(10.5) reaches 39 about once in 10^11, and a year has 1.6 x 10^11 arrivals.
+    assert 39 <= found.threads <= 43
+    assert found.verdict[1].startswith("Any fixed pool can deadlock")
+    assert "will deadlock by chance" in said(simulate(*TASK_WAIT, cpus=4, threads=34))

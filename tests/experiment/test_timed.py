@@ -1,0 +1,48 @@
+"""Loads with a start and an end."""
+
+import pandas as pd
+from helpers import row, said, scenario, simulate
+from pytest import approx
+
+import iocpsim
+
+
+def test_a_straggler_does_not_dilute_throughput_or_cpu_use():
+    handler = "[cpu: 2ms, async: {lognormal: {p50: 20ms, p99: 2s}}]"
+    got = row(handler, "{rate: 1000/s, for: 10s}", cpus=4)
+    assert (got.throughput_per_s, got.cpu_busy) == approx((1000, 0.5), rel=0.025)
+
+
+def test_timed_clients_are_sized_by_what_they_get_while_they_send():
+    # 40 clients could fill 4 CPUs, at 4,000/s. That keeps 4,000 x 4 ms = 16 threads busy.
+    handler = "{usual: {weight: 999, steps: [cpu: 1ms, block: 1ms]}, slow: {steps: [block: 2s]}}"
+    found = iocpsim.size(scenario(handler, "{clients: 40, for: 1s}", cpus=4), jobs=1)
+    assert found.answers[0].search.estimate(found.answers[0].setting).mean > 0.94 * 4000
+
+
+def test_a_spike_is_placed_in_time():
+    load = "{phases: [{rate: 200/s, for: 30s}, {rate: 2400/s, for: 1s}, {rate: 200/s, for: 30s}]}"
+    result = simulate("[cpu: 2ms, block: 5ms]", load, cpus=4, threads=64, run__replications=2)
+    assert result.summary.status[0] == "ok"
+    assert "the CPUs, which are full between 30.2 s and 3" in said(result)
+
+
+def test_a_backlog_at_a_resource_is_seen_and_is_not_ok(tmp_path):
+    handler = "[cpu: 1ms, {hold: sql, waiting: async, steps: [async: 600ms]}]"
+    load = "{rate: 800/s, for: 10s, timeout: 2s}"
+    result = simulate(handler, load, cpus=4, resources__sql=100, run__replications=2)
+    assert (result.summary.status[0], result.summary.limited_by[0]) == (
+        "overloaded",
+        "the resource sql",
+    )
+    iocpsim.save(result, tmp_path)
+    course = pd.read_csv(tmp_path / "over-time.csv")
+    assert course.equals(result.over_time)
+    assert list(course.columns[:9]) == [
+        "time_s", "sent_per_s", "throughput_per_s", "goodput_per_s", "in_flight", "queue_mean",
+        "threads", "cpu_busy", "latency_mean_s",
+    ]  # fmt: skip
+    # 8,000 arrive, and 17 rounds of 100 have had a connection.
+    assert course["sql.waiting"].max() == approx(6300, rel=0.03)
+    assert course.in_flight.max() == approx(6400, rel=0.03)
+    assert course.goodput_per_s[course.time_s > 4].max() == 0

@@ -1,0 +1,87 @@
+"""Sentences that must be true of the server, not only of the points that were tried."""
+
+from helpers import exp, row, said, simulate
+
+import iocpsim
+
+
+def bundled(name, changes):
+    return iocpsim.run(iocpsim.load(name, changes), jobs=1, cache=False)
+
+
+def test_the_least_bad_pool_is_not_enough():
+    changes = {"pool.max_threads": 20, "sweep.pool.threads": [8, 20], "run.replications": 2}
+    verdict = bundled("cold-burst", changes).verdict
+    assert verdict[0].startswith("No pool tried is enough")
+    assert verdict[2].startswith("Raise max_threads")
+
+
+def test_the_2x_rule_is_judged_against_what_the_server_could_do():
+    changes = {"sweep.params.wait": ["1ms", "9ms"], "sweep.pool.threads": ["1x", "2x"]}
+    result = bundled("rule-of-thumb", changes)
+    assert "falls short where handlers wait 1 and 9 times" in result.verdict[0]
+    assert "(92% and 20%)" in result.verdict[0]
+    assert "params." not in said(result)
+
+
+def test_a_batch_can_be_the_limit():
+    got = row(
+        "[cpu: 500us, sleep: 200us]",
+        "{clients: 40, think: 1ms}",
+        cpus=1,
+        threads=64,
+        port__batch=16,
+    )
+    assert got.limited_by == "the batch"
+
+
+def test_a_resource_that_is_not_full_can_be_the_limit():
+    handler = f"[cpu: 10us, {{hold: a, steps: [block: {exp('1ms')}]}}]"
+    load = f"{{clients: 30, think: {exp('30ms')}}}"
+    result = simulate(handler, load, threads=64, resources__a=1, run__requests=10_000)
+    assert result.summary.limited_by[0] == "the resource a"
+    assert "of the mean latency is the wait for the resource a" in said(result)
+
+
+def test_the_pool_is_not_the_limit_where_another_thread_would_not_help():
+    handler = f"[cpu: {exp('40us')}, {{hold: lock, steps: [cpu: 3us]}}]"
+    options = {"resources__lock": 1, "machine__context_switch": "3us", "run__requests": 10_000}
+    assert row(handler, threads=8, **options).limited_by == "the resource lock"
+    assert row(handler, threads=3, **options).limited_by == "the pool"
+
+
+def test_a_comparison_names_what_changed_most():
+    variants = "variants: {before: {params.c: 1ms}, after: {params.c: 3ms}}"
+    result = simulate("[cpu: $c, block: 100ms]", "{rate: 2000/s}", threads=400, extra=variants)
+    assert "CPU use rises from 25% to 75%" in result.verdict[0]
+
+
+def test_a_mean_that_the_p99_hides_is_named_but_a_saturated_latency_ranks_nothing():
+    result = simulate(
+        f"[cpu: {exp('200us')}]", threads=200, extra="sweep: {port.concurrency: [0, 200]}"
+    )
+    assert "mean time after the dequeue rises" in result.verdict[1]
+    assert "(25 times)" in result.verdict[1]
+    assert "p99" not in said(result)
+
+
+def test_a_higher_concurrency_value_is_chosen_where_it_wins():
+    costs = {"machine__cache_refill": "8us", "machine__context_switch": "3us"}
+    sweep = "sweep: {port.concurrency: [0, 200]}"
+    result = simulate(
+        f"[cpu: {exp('50us')}, block: {exp('50us')}]", threads=200, extra=sweep, **costs
+    )
+    assert result.verdict[0].startswith(
+        "Choose concurrency 200 over concurrency 8: throughput rises"
+    )
+
+
+def test_async_handlers_wait_as_long_as_blocking_ones():
+    sweep = "sweep: {params.wait: [1ms, 4ms], pool.threads: [1x, 2x]}"
+    result = simulate(f"[cpu: {exp('1ms')}, async: $wait]", extra=sweep, run__requests=2000)
+    assert "wait/compute 0" not in said(result)
+    assert all("8 threads are enough" in sentence for sentence in result.verdict)
+
+
+def test_an_idle_pool_keeps_no_timer_running():
+    assert row("[cpu: 1ms]", "{rate: 0.00001/s}", pool__policy="dotnet").status == "ok"
