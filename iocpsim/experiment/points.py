@@ -121,14 +121,18 @@ class PointResult:
             for name in runs[0]
         }
         course = {name: np.diff(total) / np.diff(edges) for name, total in totals.items()}
-        # A replication that has ended keeps the pool that it had.
-        sizes = [np.diff(r[metrics.THREADS]) / np.diff(r[metrics.TIME]).clip(1e-12) for r in runs]
-        ends = [np.searchsorted(r[metrics.TIME][1:-1], edges[:-1], "right") for r in runs]
+
+        def held(run: dict[str, list[float]], name: str) -> NDArray[np.float64]:
+            """A replication that has ended keeps the level that it had."""
+            levels = np.diff(run[name]) / np.diff(run[metrics.TIME]).clip(1e-12)
+            return np.asarray(levels[np.searchsorted(run[metrics.TIME][1:-1], edges[:-1], "right")])
+
+        for name in totals.keys() & {metrics.THREADS, metrics.GOAL}:
+            course[name] = np.mean([held(run, name) for run in runs], axis=0)
         finished = np.where(course[metrics.THROUGHPUT] > 0, course[metrics.THROUGHPUT], np.nan)
         return course | {
             metrics.TIME: (edges[:-1] + edges[1:]) / 2,
             metrics.IN_FLIGHT: (totals[metrics.IN_FLIGHT][:-1] + totals[metrics.IN_FLIGHT][1:]) / 2,
-            metrics.THREADS: np.mean([s[e] for s, e in zip(sizes, ends, strict=True)], axis=0),
             metrics.MEAN: course[metrics.MEAN] / finished,
         }
 

@@ -29,7 +29,7 @@ def record(setup: Setup, start: str | None, length: str | None) -> Trace:
         raise _too_long()
     server = Server(setup, traced=not begin)
     server.run(begin)
-    taken = server.trace or Trace(server.machine)
+    taken = server.start_trace()
     with suppress(Deadlock):  # it is the last record
         _record(server, taken, span)
     return taken

@@ -6,6 +6,7 @@ in the kernel cannot hide itself.
 
 from .audit import Audit, Trace, Violation
 from .cpus import CpuAudit
+from .pools import PoolAudit
 from .ports import PortAudit
 from .requests import RequestAudit
 
@@ -14,7 +15,7 @@ __all__ = ["Violation", "check"]
 
 def check(trace: Trace) -> None:
     """Raise `Violation` at the first broken rule. The trace must end between two instants."""
-    audits: list[Audit] = [PortAudit(trace), CpuAudit(trace), RequestAudit(trace)]
+    audits: list[Audit] = [PortAudit(trace), CpuAudit(trace), RequestAudit(trace), PoolAudit(trace)]
     now = trace.first.time
     try:
         for index, record in enumerate(trace.records):

@@ -140,7 +140,10 @@ class Port:
         if self._dispatcher.log:
             self._dispatcher.log("park", thread, self, None)
         if get.timeout is not None:
-            _set_alarm(thread, self.machine.next_tick(now + get.timeout))
+            # Each thread keeps one alarm, and lets it ring early: most Gets never time out.
+            thread.deadline = deadline = now + get.timeout
+            if not ((alarm := thread.alarm) and alarm.callbacks and alarm.due <= deadline):
+                _set_alarm(thread, self.machine.next_tick(deadline))
 
     def _release(self, now: int) -> None:
         """A packet waits and there is room: one parked thread gets it, and counts at once."""
@@ -225,8 +228,6 @@ class Port:
 
 
 def _set_alarm(thread: Thread, deadline: int) -> None:
-    """Keep one alarm a thread and let it ring early: most Gets never time out."""
-    thread.deadline = deadline
     if thread.alarm is None:
         thread.alarm = Timer(thread.machine.env, partial(_ring, thread))
     elif thread.alarm.callbacks:
@@ -240,7 +241,7 @@ def _ring(thread: Thread, alarm: Timer) -> None:
     if thread.state is not PARKED or thread.get.timeout is None:
         return
     if alarm.due < thread.deadline:
-        alarm.arm(thread.deadline)
+        alarm.arm(thread.machine.next_tick(thread.deadline))
     else:  # Timeout: the caller stays associated, and counts again
         thread.get.port.parked.remove(thread)
         thread.make_runnable("timeout", alarm.due)

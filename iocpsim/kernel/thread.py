@@ -164,6 +164,7 @@ class Thread:
             self._done.succeed(value)
         self.result = value
         # The timers refer back to the thread; without them it is freed at once, not by the GC.
+        self.local = None
         del self.burst_timer, self.wait_timer
 
     def join(self) -> Event:

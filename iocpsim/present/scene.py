@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from iocpsim.kernel import Record
@@ -37,8 +37,15 @@ class PortView:
     limit: int
     wake_order: str
     active: int = 0
-    queue: deque[int] = field(default_factory=deque)
+    goal: int | None = None  # of a pool with queues of its own, whose port only parks its threads
+    threads: int = 0
+    period: int = 0  # of that pool's starvation check
+    queue: OrderedDict[int, None] = field(default_factory=OrderedDict)
     parked: dict[ThreadView, None] = field(default_factory=dict)  # the bottom of the stack first
+
+    @property
+    def working(self) -> int:
+        return self.threads - len(self.parked)
 
 
 class Scene:
@@ -54,20 +61,29 @@ class Scene:
         self.resources: dict[str, tuple[int, int]] = {}  # slots in use, and in all
         self.posted = 0
         self._carriers: dict[int, tuple[ThreadView, int]] = {}  # by the id of a dequeued object
+        self._queued_as: dict[int, int] = {}  # packets in a pool's own queues, by id
         self._taking: ThreadView | None = None  # the thread in the middle of a batch
 
     def carrier(self, request: object) -> tuple[ThreadView | None, int]:
         """The thread that last dequeued a request, and as which packet; if that was recorded."""
         return self._carriers.get(id(request), (None, 0))
 
+    def is_a_signal(self, record: Record) -> bool:
+        """Whether a packet only wakes a worker, which then looks in its pool's queues."""
+        return record.kind in ("post", "take") and self.ports[record.port or 0].goal is not None
+
     def apply(self, record: Record) -> None:
         _, kind, number, priority, port, detail = record
         if kind == "count":
             self.ports[port or 0].active = detail
             return
-        if kind == "post":
+        if self.is_a_signal(record):
+            return
+        if kind in ("post", "enqueue"):
             self.posted += 1
-            self.ports[port or 0].queue.append(self.posted)
+            self.ports[port or 0].queue[self.posted] = None
+            if kind == "enqueue":
+                self._queued_as[id(detail[0])] = self.posted
             return
         if kind == "spawn":
             self.threads[number] = ThreadView(number or 0, detail)
@@ -83,13 +99,17 @@ class Scene:
         kind = record.kind
         if kind in _STATE_AFTER:
             self._move(record, thread, _STATE_AFTER[kind])
-        elif kind == "take":
-            packet = self.ports[record.port or 0].queue.popleft()
+        elif kind in ("take", "dequeue"):
+            queue = self.ports[record.port or 0].queue
+            packet = next(iter(queue)) if kind == "take" else self._queued_as.pop(id(record.detail))
+            del queue[packet]
             thread.packets = [*thread.packets, packet] if self._taking is thread else [packet]
             self._carriers[id(record.detail)] = thread, packet
         elif kind in ("join", "adopt"):
             thread.port = self.ports[record.port or 0]
+            thread.port.threads += 1
         elif kind == "leave":
+            self.ports[record.port or 0].threads -= 1
             thread.port = None
         elif kind == "poll":
             thread.packets = []
@@ -122,6 +142,13 @@ class Scene:
         match record.kind, record.detail:
             case "port", (name, limit, wake_order):
                 self.ports.append(PortView(name, limit, wake_order))
+            case "pool", (goal, _, _, period):
+                self.ports[record.port or 0].goal, self.ports[record.port or 0].period = (
+                    goal,
+                    period,
+                )
+            case "goal", (goal, _):
+                self.ports[record.port or 0].goal = goal
             case "drop", _:
                 self.ports[record.port or 0].queue.clear()
             case "finish" | "io_start" as kind, (request, *_):

@@ -6,10 +6,11 @@ from itertools import accumulate, chain, repeat
 
 import numpy as np
 
-from iocpsim.kernel import Machine, Port, Timer
+from iocpsim.kernel import Machine, Timer
 from iocpsim.scenario import Load
 from iocpsim.scenario.spec.loads import Stretch
 
+from .stage import Stage
 from .streams import Source, Streams, whole_numbers
 from .task import Request
 
@@ -32,7 +33,7 @@ class Clients:
     def arrive(self, load: Load) -> None:
         self._send_at(_arrival_times(load, self._random))
 
-    def saturate(self, port: Port, in_flight: int, stagger: float) -> None:
+    def saturate(self, stage: Stage, in_flight: int, stagger: float) -> None:
         """Keep one new request in the queue. It counts as arriving when it is dequeued."""
         post, requests = self._post, self._requests
 
@@ -46,11 +47,11 @@ class Clients:
             # A loop, since each parked thread released inside `replace` would deepen the stack.
             while True:
                 post(request := next(requests), timer.due)
-                if port.queue:
+                if stage.queued:
                     break
                 request.arrived = timer.due
                 self.sent += 1
-            port.on_dequeue.append(replace)
+            stage.on_dequeue.append(replace)
 
         self._send_at(iter(self._scattered(in_flight, stagger)))
         Timer(self._env, fill).arm(math.ceil(stagger))

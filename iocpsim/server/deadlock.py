@@ -76,7 +76,7 @@ class Watchdog:
     def check_for_a_stall(self, stages: Collection[Stage], io_pending: int) -> None:
         """Catch the rest, such as a holder's packet in the batch of a thread that awaits it."""
         busy = sum(stage.size - len(stage.port.parked) for stage in stages)
-        if 0 < len(self._stuck) == busy and not (io_pending or any(s.port.queue for s in stages)):
+        if 0 < len(self._stuck) == busy and not (io_pending or any(s.queued for s in stages)):
             self._raise_alarm()
 
     def _raise_alarm(self) -> None:

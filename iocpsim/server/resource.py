@@ -59,7 +59,7 @@ class Resource:
                 self.blocked -= 1
                 self._watchdog.unblock(place, now)
             else:
-                place.post(heir, now)
+                place.post_from(thread.local, heir, now)
 
     def _grant(self, task: Task, now: int) -> None:
         self.in_use += 1

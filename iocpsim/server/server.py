@@ -35,7 +35,9 @@ class Server:
         streams = Streams(setup.run.seed, replication)
         self.machine = machine = Machine(**dict(setup.machine))
         self.trace = Trace(machine) if traced else None
-        self.stage = STAGES[setup.pool.policy](machine, setup.pool, setup.port)
+        self.stage = STAGES[setup.pool.policy](
+            machine, setup.pool, setup.port, streams.generator(Source.POOL)
+        )
         self._watchdog = Watchdog(machine)
         self.resources = {
             name: Resource(machine, self._watchdog, name, slots)
@@ -48,7 +50,7 @@ class Server:
         stagger = demand.total if staggered else 0
         if setup.load.saturated:
             in_flight = round(demand.throughput * stagger / 1e9)
-            self.clients.saturate(self.stage.port, in_flight, stagger)
+            self.clients.saturate(self.stage, in_flight, stagger)
         elif setup.load.clients:
             self.ledger.on_end = self.clients.loop(setup.load, stagger)
         else:
@@ -67,6 +69,14 @@ class Server:
                 self.machine.run(until)
         except Deadlock as deadlock:
             raise replace(deadlock, finished=self.finished) from None
+
+    def start_trace(self) -> Trace:
+        """The trace taken from the start, or else one from now."""
+        if self.trace is None:
+            self.trace = Trace(self.machine)
+            self.stage.describe()
+            self.trace.opening = len(self.trace.records)
+        return self.trace
 
     @property
     def finished(self) -> int:

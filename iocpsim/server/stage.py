@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from iocpsim.kernel import Machine, Port, Program
+import numpy as np
+
+from iocpsim.kernel import Machine, Port, Program, Thread
 from iocpsim.scenario import PoolSpec, PortSpec
 
 from .task import Task
@@ -16,18 +18,24 @@ class Worker:
     The kernel is the task runner: a loop sets `task`, and yields from that task's script.
     """
 
-    __slots__ = ("stage", "task")
+    __slots__ = ("stage", "task", "thread")
 
     task: Task
+    thread: Thread
 
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
 
 
 class Stage:
-    def __init__(self, machine: Machine, pool: PoolSpec, port: PortSpec) -> None:
+    def __init__(
+        self, machine: Machine, pool: PoolSpec, port: PortSpec, random: np.random.Generator
+    ) -> None:
         self.port = Port(machine, port.concurrency, port.wake_order)
+        #: Work from outside the pool, and that whose I/O has ended. A port queues them alike.
         self.post: Callable[[Task, int], None] = self.port.deliver
+        self.post_completion: Callable[[Task, int], None] = self.post
+        self.on_dequeue = self.port.on_dequeue
         self.most = pool.most
         self.size = self.peak = 0
         self.created = 0  # during the run
@@ -54,7 +62,19 @@ class Stage:
         """Its size, summed over time."""
         return self._thread_ns + self.size * self._machine.now
 
-    def task_waits(self, change: int) -> None:
+    @property
+    def goal_ns(self) -> int | None:
+        """For a pool that aims at a number of workers, that number summed over time."""
+        return None
+
+    def describe(self) -> None:
+        """Record what the kernel cannot know of its state, for a trace that starts now."""
+
+    def post_from(self, worker: Worker, task: Task, now: int) -> None:
+        """Work that a pool thread has made ready."""
+        self.post(task, now)
+
+    def task_waits(self, change: int, now: int) -> None:
         """One of its threads has begun (+1) or ended (-1) a wait for a task."""
 
     def _work(self, worker: Worker, create_cost: int) -> Program:
@@ -70,4 +90,5 @@ class Stage:
         self._resize(+1)
         worker = Worker(self)
         program = self._work(worker, create_cost)
-        self._machine.spawn(program, parked=True, computes_first=True).local = worker
+        worker.thread = self._machine.spawn(program, parked=True, computes_first=True)
+        worker.thread.local = worker

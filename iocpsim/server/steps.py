@@ -71,12 +71,12 @@ class Scripts:
         worker = thread.local
         child = Child((0, (self._join, None)), worker.task, thread)
         self._start_io(child, worker.stage, time, now)
-        worker.stage.task_waits(+1)
+        worker.stage.task_waits(+1, now)
         return self._watchdog.block(thread, "a task", now)
 
     def _join(self, thread: Thread, _: None, now: int) -> None:
         waiter = thread.local.task.waiter
-        waiter.local.stage.task_waits(-1)
+        waiter.local.stage.task_waits(-1, now)
         self._watchdog.unblock(waiter, now)
 
     def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
@@ -87,4 +87,4 @@ class Scripts:
     def _end_io(self, task: Task, stage: Stage, timer: Timer) -> None:
         self.io_pending -= 1
         self._machine.record("io_end", detail=(task,))
-        stage.post(task, timer.due)
+        stage.post_completion(task, timer.due)

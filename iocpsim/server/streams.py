@@ -23,6 +23,7 @@ class Source(IntEnum):
     THINKING = 1
     KINDS = 2
     STEPS = 3
+    POOL = 4
 
 
 class Streams(NamedTuple):

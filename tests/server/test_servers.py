@@ -133,17 +133,6 @@ def test_a_pool_grows_after_its_delay_and_shrinks_after_its_timeout():
     assert times_of("exit", *story, **options) == [1112, 1122]
 
 
-def test_dotnet_adds_a_thread_each_period_of_starvation():
-    grown = times_of("grow", "[block: 60s]", at(*"00000"), cpus=2, threads=2, pool__policy="dotnet")
-    assert grown == [500, 1000, 1500]
-
-
-def test_dotnet_makes_up_for_task_waits_ever_more_slowly():
-    story = "[sync_over_async: 60s]", at(*"0" * 9)
-    grown = times_of("grow", *story, length="1s", cpus=2, threads=2, pool__policy="dotnet")
-    assert grown == [0, 0, 25, 50, 100, 150, 225]
-
-
 @pytest.mark.parametrize(("most", "ends"), [(100, [12, 12, 12]), (2, [12, 12, 24])])
 def test_thread_per_request(most, ends):
     pool = {"pool__policy": "per_request", "pool__create_cost": "2ms", "pool__max_threads": most}

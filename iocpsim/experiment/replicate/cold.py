@@ -2,6 +2,7 @@
 
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
+from iocpsim.scenario import Demand
 from iocpsim.scenario.spec.demand import POOL
 from iocpsim.server import Server
 
@@ -10,6 +11,8 @@ class ColdStart:
     def __init__(self, server: Server) -> None:
         self.held_back = False  # whether work was ever seen to wait for the pool to grow
         self._server = server
+        # Hill climbing needs some dozens of service times before it moves at all.
+        self._patience = server.stage.patience + 100 * Demand(server.setup).thread
         self._open = bool(server.setup.load.rate)
         self._backlog = self._cleared_at = self._size = self._grew_at = 0
 
@@ -29,9 +32,13 @@ class ColdStart:
         return self.held_back and self._open and not self._cleared_at
 
     @property
+    def draining(self) -> bool:
+        return self._server.waiting < 0.9 * self._backlog
+
+    @property
     def growing(self) -> bool:
         stage = self._server.stage
-        quiet = self._server.machine.now >= 1.25 * self._grew_at + stage.patience
+        quiet = self._server.machine.now >= 1.25 * self._grew_at + self._patience
         return self.held_back and stage.size < stage.most and not quiet
 
     @property

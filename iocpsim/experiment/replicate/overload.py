@@ -31,7 +31,8 @@ def stressed(setup: Setup) -> Setup:
     clients = round(2 * in_service + hoarded) + runnable + 200
     changes: dict[str, object] = {"load": {"clients": min(clients, limits.CLIENTS)}}
     if pool.can.grows and pool.can.reuses_threads:  # it would get there, under a lasting backlog
-        changes[THREADS] = max(pool.least, math.ceil(busy_threads))
+        grown = clients if pool.can.gated else busy_threads
+        changes[THREADS] = max(pool.least, math.ceil(min(grown, pool.most, limits.THREADS)))
     return trial(setup, changes)
 
 
@@ -50,18 +51,22 @@ class BacklogWatch:
         self._streak = self._streak + 1 if waiting and not waits_for_growth(server) else 0
         if self._streak == _SUSPICIOUS_SLICES:
             self._probe()
-        if waiting > _HOPELESS:
+        # A pool that has caught up once can starve again, when its spare threads have retired.
+        relapsed = self._run.settled and waits_for_growth(server) and waiting > self._by_chance()
+        if relapsed or waiting > _HOPELESS:
             raise FallsBehind
 
     def after_run(self) -> None:
-        backlog, demand = self._run.backlog, self._demand
+        backlog = self._run.backlog
         if len(backlog) < 4 * _SUSPICIOUS_SLICES and self._streak:  # too short for it to show
             self._probe()
-        # Chance alone moves a backlog by the root of the requests; one slow request, by its span.
-        allowed = 4 * math.sqrt(self._server.clients.sent * demand.noise)
-        allowed += demand.throughput * demand.span / 1e9
-        if backlog[-1] - backlog[0] > allowed and backlog[-1] > 0.9 * max(backlog):
+        if backlog[-1] - backlog[0] > self._by_chance() and backlog[-1] > 0.9 * max(backlog):
             raise FallsBehind
+
+    def _by_chance(self) -> float:
+        """Chance moves a backlog by the root of the requests; one slow request, by its span."""
+        demand, sent = self._demand, self._server.clients.sent
+        return 4 * math.sqrt(sent * demand.noise) + demand.throughput * demand.span / 1e9
 
     def _probe(self) -> None:
         setup = self._server.setup

@@ -41,7 +41,7 @@ def _run_open(setup: Setup, replication: int, rate: float) -> Outcome:
         reading = run.last_look()
         limit = max(reading.delays, key=reading.delays.__getitem__, default=run.server.why_queued())
         outcome = _overloaded(_outcome(run, reading, limit), at_capacity=False)
-        outcome.columns[metrics.BACKLOG] = run.server.waiting
+        outcome.columns[metrics.BACKLOG] = max(run.backlog)
     outcome.probed = watch.probed
     return outcome
 

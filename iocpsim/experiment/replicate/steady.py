@@ -47,7 +47,7 @@ class SteadyRun:
         # A saturated load is staggered with all the requests that its largest pool could hold.
         staggered = automatic and not (setup.load.saturated and setup.pool.can.grows)
         self.server = Server(setup, replication, staggered=staggered)
-        self.out_of_budget = self.still_growing = False
+        self.out_of_budget = self.still_growing = self.settled = False
         self.progress = Progress(math.nan, math.nan, math.nan)  # at the last look
         self.after_slice: Callable[[], None] = lambda: None
         self.backlog: list[int] = []  # after each slice since the warm-up
@@ -68,6 +68,7 @@ class SteadyRun:
         server, settings = self.server, self._settings
         if settings.warmup is None:
             self._warm_up()
+            self.settled = True
         else:
             self._run_until(settings.warmup)
         self._start_measuring()
@@ -144,13 +145,13 @@ class SteadyRun:
                 return
 
     def _let_the_pool_settle(self) -> bool:
-        """Whether that took any time. It has a budget of its own, or five while it is behind."""
+        """Whether that took any time. It has a budget of its own, or more while it is behind."""
         cold, before = self._cold, self._events
         while cold and (cold.behind or cold.growing or cold.shrinking):
             if self._events > self._budget and not cold.behind:
                 self.still_growing = cold.growing
                 break
-            if self._events > 5 * self._budget:
+            if self._events > (10 if cold.draining else 5) * self._budget:
                 raise FallsBehind
             self._advance()
         self._events_to_settle += self._events - before

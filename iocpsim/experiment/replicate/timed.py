@@ -77,6 +77,8 @@ def _totals(server: Server, meter: Meter) -> dict[str, float]:
     }
     if server.setup.load.timeout:
         totals[metrics.TIMEOUT_RATE] = meter.timeouts
+    if (goal_ns := stage.goal_ns) is not None:
+        totals[metrics.GOAL] = goal_ns / 1e9
     for name, resource in server.resources.items():
         totals[metrics.WAITERS.of(name)] = resource.usage().waited_ns / 1e9
     return totals

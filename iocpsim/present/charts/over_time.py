@@ -41,8 +41,13 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
             if name in point.course:
                 dots = "." if name == metrics.MEAN else None  # it has gaps where nothing finished
                 cell.plot(point.course[metrics.TIME], point.course[name], marker=dots, ms=3, **look)
+            if name == metrics.THREADS and metrics.GOAL in point.course:
+                goal = point.course[metrics.TIME], point.course[metrics.GOAL]
+                cell.plot(*goal, color=look["color"], lw=4, alpha=0.25)
         if label := point_label(result, point):
             handles.append(style.key(plain(label, 22, 3), look["color"], ls=look["ls"]))
+    if any(metrics.GOAL in point.course for point in shown):
+        handles.append(style.key("the pool's goal", lw=4, alpha=0.4))
     loads = [point.setup.load for point in shown]
     if not loads[0].clients and all(load == loads[0] for load in loads):
         times, sent = shown[0].course[metrics.TIME], shown[0].course[metrics.SENT]

@@ -46,6 +46,8 @@ def _frame(step: narration.Moment, scene: Scene, end: int) -> dict[str, object]:
                 "order": port.wake_order,
                 "limit": None if port.limit == UNLIMITED else port.limit,
                 "active": port.active,
+                "goal": port.goal,
+                "working": port.working,
                 "queue": _some(port.queue),
                 "parked": threads(
                     reversed(port.parked) if port.wake_order == "lifo" else port.parked,

@@ -41,7 +41,7 @@ class Lanes:
             if thread and self._since[thread] < time:
                 self._close(thread, time)
             scene.apply(record)
-            if kind in ("post", "take", "drop"):
+            if kind in ("post", "take", "drop", "enqueue", "dequeue"):
                 self.queue[port or 0][time] = len(scene.ports[port or 0].queue)
             elif kind == "spawn":
                 self._since[scene.threads[number]] = time

@@ -56,8 +56,9 @@ function portBoxes(port, _, ports) {
   const order = port.order === "lifo" ? "the last to park is on top, and goes first"
     : "the first to park is on top, and goes first";
   return [
-    box("queue", `Packet queue${of}`, "oldest first", list(port.queue, packet)),
-    box("gauge", `Active / limit${of}`, "the gate", gauge(port)),
+    box("queue", `Packet queue${of}`, port.goal === null ? "oldest first" : "completions go first", list(port.queue, packet)),
+    port.goal === null ? box("gauge", `Active / limit${of}`, "the gate", gauge(port))
+      : box("gauge", `Working / goal${of}`, "blocked workers count", gauge({ active: port.working, limit: port.goal })),
     box("parked", `Parked threads${of}`, order, list(port.parked, thread)),
   ];
 }

@@ -58,8 +58,8 @@ def outcome(point: PointResult) -> str:
         run = point.typical[0].columns
         after = wording.time(run[metrics.WARMUP] + run[metrics.DURATION])
         return (
-            f"the server never catches up with {offered}: after {after} it serves {served}, "
-            f"and {wording.number(run[metrics.BACKLOG])} requests wait"
+            f"the server never catches up with {offered} for good: after {after} it serves "
+            f"{served}, and {wording.number(run[metrics.BACKLOG])} requests wait"
         )
     if point.status == OVERLOADED:
         short = point[metrics.THROUGHPUT].mean < (load.rate or 0)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from iocpsim.kernel import UNLIMITED, Record, Trace
 from iocpsim.present.scene import PortView, Scene, ThreadView
+from iocpsim.scenario import format_time
 
 from .wording import capitalized, deadlock, listed
 
@@ -17,9 +18,9 @@ _ABOUT_REQUESTS = {
     "free": ("{packet} freed its slot of {0}", "Resource"),
 }
 # A step is a cause, with what led up to it and what followed from it at the same instant.
-_PRELUDES = {*_ABOUT_REQUESTS, "join", "leave", "grow", "adopt", "port"}
+_PRELUDES = {*_ABOUT_REQUESTS, "join", "leave", "grow", "adopt", "port", "pool", "move", "idle"}
 _PARTS_OF_A_DEQUEUE = {"release", "count", "take", "post"}
-_CONSEQUENCES = {"count", "release", "run", "drop", "abandon", "leave"}
+_CONSEQUENCES = {"count", "release", "run", "move", "drop", "abandon", "leave"}
 _COUNT_CHANGES = dict.fromkeys(("block", "suspend", "exit", "leave"), "fell")
 _COUNT_CHANGES |= dict.fromkeys(("wake", "resume", "timeout"), "rose")
 _SIMPLE = {  # by kind of record: the clause, and the rule
@@ -40,6 +41,23 @@ _SIMPLE = {  # by kind of record: the clause, and the rule
     "grow": ("work waited with no thread parked, so the pool grew to {detail}", "Growth"),
     "note": ("{detail}", "Note"),
 }
+_WHY_THE_GOAL_MOVED = {
+    "starvation": ("the gate thread saw no progress for {period}", "Starvation"),
+    "task waits": ("the pool makes up for the workers that wait for tasks", "Task waits"),
+    "hill climbing": ("hill climbing tries another number of workers", "Hill climbing"),
+    "retirement": ("an idle worker retires", "Retirement"),
+}
+_WHY_NO_GROWTH = {
+    "progress": "a worker started or finished an item in the last {period}",
+    "cpu": "the CPUs are over 80% busy",
+    "task waits": "the pool is already pacing new threads for task waits",
+    "maximum": "the pool is at its maximum",
+}
+_QUEUES = {
+    "global": "the global queue",
+    "completions": "the completions, which go first",
+    "local": "that thread's local queue",
+}
 
 
 class Moment(NamedTuple):
@@ -59,6 +77,8 @@ def steps(trace: Trace, scene: Scene, saturated: bool = False) -> Iterator[Momen
     yield Moment(trace.first.time, "Start", _opening(scene), [])
     teller = _Teller(scene, saturated)
     for record in records[start:]:
+        if scene.is_a_signal(record):
+            continue
         if teller.is_complete_before(record):
             yield teller.conclude()
             teller = _Teller(scene, saturated)
@@ -73,13 +93,15 @@ def _sets_up(records: list[Record], index: int, start: int) -> bool:
     kinds = [record.kind for record in records[max(0, index - 1) : index + 2]]
     kind = records[index].kind
     return records[index].time == start and (
-        kind == "port" or (kind in ("spawn", "adopt", "park") and "adopt" in kinds)
+        kind in ("port", "pool") or (kind in ("spawn", "adopt", "park") and "adopt" in kinds)
     )
 
 
 def _opening(scene: Scene) -> str:
     ports = [
-        f"{port.name} lets {'any number of' if port.limit == UNLIMITED else port.limit} "
+        f"the pool's goal lets {port.goal} work at once, and it has {len(port.parked):,} idle"
+        if port.goal is not None
+        else f"{port.name} lets {'any number of' if port.limit == UNLIMITED else port.limit} "
         f"thread{'s' * (port.limit > 1)} be active at once, and has {len(port.parked):,} parked"
         for port in scene.ports
     ]
@@ -116,8 +138,14 @@ class _Teller:
         dequeuing = self._taker is not None and self._last.kind in _PARTS_OF_A_DEQUEUE
         if record.kind == "take":
             return not (dequeuing and self._scene.threads[record.thread] is self._taker)
-        if record.kind == "post":
-            return not (self._saturated and self._last.kind == "take")
+        if record.kind in ("post", "enqueue"):
+            return not (self._saturated and self._last.kind in ("take", "dequeue"))
+        if record.kind in ("spawn", "dequeue") and self._cause.kind in (
+            "enqueue",
+            "goal",
+            "dequeue",
+        ):
+            return record.kind == self._cause.kind
         return record.kind != "adopt" and (record.kind, self._last.kind) != ("park", "adopt")
 
     def hear(self, record: Record) -> None:
@@ -157,6 +185,23 @@ class _Teller:
                 self._say(f"{thread.name} goes on CPU {thread.cpu}")
             case "leave" if port and thread.state != "exited":
                 self._say(f"{thread.name} left {port.name}", "Association")
+            case "release" if port and port.goal is not None:
+                self._say(f"{thread.name} is woken", self._rule or "Hand-off")
+            case "dequeue":
+                self._say(
+                    f"{thread.name} takes {_packets(thread.packets)}", self._rule or "Dispatch"
+                )
+                self._taker = thread
+            case "park" if port and port.goal is not None:
+                why = (
+                    f"more than the goal of {port.goal} were working"
+                    if port.queue
+                    else "no work waits"
+                )
+                if after != "adopt":
+                    self._say(
+                        f"{thread.name} goes idle, since {why}", "Goal" if port.queue else "Parking"
+                    )
             case "release" if port:
                 which = "last" if port.wake_order == "lifo" else "first"
                 opening = f"{thread.name} parked {which} and takes {{}}"
@@ -174,7 +219,8 @@ class _Teller:
                 self.clauses[index] = before + _packets(thread.packets) + behind
             case "park" if port and after != "adopt":
                 if port.queue:
-                    why = f"though packet {port.queue[0]} waits, since the others fill the limit"
+                    oldest = next(iter(port.queue))
+                    why = f"though packet {oldest} waits, since the others fill the limit"
                     self._say(f"{thread.name} called Get and parks {why}", "Gate")
                 else:
                     self._say(
@@ -193,9 +239,20 @@ class _Teller:
                 f"packet {self._scene.posted} {'is posted for it' if continued else 'arrived'}",
                 "Queueing",
             )
+        elif record.kind == "enqueue" and after != "dequeue":
+            self._say(f"packet {self._scene.posted} joins {_QUEUES[record.detail[1]]}", "Queueing")
+        elif record.kind == "goal":
+            why, rule = _WHY_THE_GOAL_MOVED[record.detail[1]]
+            why = why.format(period=format_time(port.period / 1e9))
+            self._say(f"{why}, so the goal is now {port.goal}", rule)
+        elif record.kind == "no_growth":
+            why = _WHY_NO_GROWTH[record.detail].format(period=format_time(port.period / 1e9))
+            self._say(f"work waits, but the gate thread adds no worker: {why}", "Goal")
         elif record.kind == "port":
             self._say(f"{port.name} was created", "Creation")
-        elif record.kind == "count" and self._changes_count and after != "join":
+        elif (
+            record.kind == "count" and self._changes_count and after != "join" and port.goal is None
+        ):
             (index, change), self._changes_count = self._changes_count, None
             self.clauses[index] += f", so active {change} to {_gauge(port)}"
             if change == "rose" and port.active > port.limit:
@@ -213,8 +270,15 @@ class _Teller:
         assert self._last is not None
         cause = self._cause or self._last
         port = self._port_of(cause)
-        if cause.kind in ("post", "block") and port and port.queue and not self._taker:
-            waiting = "it" if cause.kind == "post" else f"packet {port.queue[0]} still"
+        if port and port.goal is not None:
+            started = any(thread.state in ("ready", "running") for thread in self._threads)
+            if cause.kind == "enqueue" and not started and port.working < port.goal:
+                self._say("a worker has been woken already")
+            elif cause.kind == "enqueue" and not started:
+                counted = f"{port.working} are working or blocked"
+                self._say(f"it waits, since {counted} and the goal is {port.goal}", "Goal")
+        elif cause.kind in ("post", "block") and port and port.queue and not self._taker:
+            waiting = "it" if cause.kind == "post" else f"packet {next(iter(port.queue))} still"
             if port.active >= port.limit:
                 self._say(f"{waiting} waits, since active is {_gauge(port)}", "Gate")
             else:

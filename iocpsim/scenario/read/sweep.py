@@ -191,6 +191,8 @@ def _check_size(
 
 
 def _label(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_label(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):

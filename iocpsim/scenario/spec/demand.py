@@ -81,7 +81,7 @@ class Demand:
         mean = self._mean(counted)
         return max(0.0, second_moment / mean**2 - 1) if mean else 0.0
 
-    @property
+    @cached_property
     def span(self) -> float:
         """How long a slow request, and its client's thinking, lasts when nothing is in its way."""
         tick = self.setup.machine.timer_tick
@@ -127,7 +127,7 @@ class Demand:
         rates = [max(s.first_rate, s.last_rate) for s in self.setup.load.stretches()]
         return min(self.throughput, max(rates, default=0) or math.inf)
 
-    @property
+    @cached_property
     def noise(self) -> float:
         """The variance that each request adds to a backlog: by arriving, and by its work."""
         rate = self.peak_rate / 1e9
@@ -165,7 +165,7 @@ class Demand:
             + len(load.arrivals or ())
         )
 
-    @property
+    @cached_property
     def throughput(self) -> float:
         """The most requests per second that a steady run can finish."""
         load = self.setup.load

@@ -128,6 +128,14 @@ def _text(value: object) -> str:
     return str(value)
 
 
+def _flag(value: object) -> bool:
+    words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+    if (flag := value if isinstance(value, bool) else words.get(word(value))) is None:
+        raise ValueError(f"{shown(value)} is neither true nor false")
+    return flag
+
+
+Flag = Annotated[bool, PlainValidator(_flag, json_schema_input_type=bool | str)]
 Duration = Annotated[int, parsed(parse_time)]
 PositiveDuration = Annotated[int, parsed(positive_time)]
 Rate = Annotated[float, parsed(parse_rate)]

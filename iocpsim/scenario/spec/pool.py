@@ -13,6 +13,7 @@ from ..units import UNLIMITED, parse_count
 from .fields import (
     WORDS,
     Duration,
+    Flag,
     Section,
     Threads,
     choice,
@@ -29,7 +30,7 @@ class Policy(NamedTuple):
 
     grows: bool = True
     reuses_threads: bool = True  # if not, it has no minimum and can have no gate
-    gated: bool = True  # whether its concurrency value is the user's to choose
+    gated: bool = True  # if not, its port has no limit and no batches, whatever the scenario says
     defaults: Mapping[str, str] = {}
 
 
@@ -73,6 +74,10 @@ class PoolSpec(Section):
         "never", description="A thread above the minimum leaves after idling this long."
     )
     create_cost: Duration = Field("0us", description="CPU time to create a thread during the run.")
+    hill_climbing: Flag = Field(True, description="Whether .NET's pool follows its throughput.")
+    cooperative_blocking: Flag = Field(
+        True, description="Whether .NET's pool makes up for task waits."
+    )
 
     @classmethod
     def expand(cls, value: object) -> object:

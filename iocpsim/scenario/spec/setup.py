@@ -94,8 +94,7 @@ class Setup(Section):
         pool, port = value.get("pool"), value.get("port") or {}
         policy = POLICIES.get(word(pool.get("policy"))) if isinstance(pool, dict) else None
         if policy and not policy.gated and isinstance(port, dict):
-            ungated = {"concurrency": "unlimited"}
-            value = value | {"port": ungated | port if policy.reuses_threads else port | ungated}
+            value = value | {"port": port | {"concurrency": "unlimited", "batch": 1}}
         return value | {"resources": value.get("resources") or {}}
 
     @field_validator("handler", mode="before")

@@ -2,7 +2,7 @@
 
 from iocpsim.server.stage import Stage
 
-from .dotnet import DotNetPool
+from .dotnet.pool import DotNetPool
 from .fixed import FixedPool
 from .growing import GrowingPool
 from .per_request import ThreadPerRequest

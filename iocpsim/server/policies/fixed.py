@@ -1,13 +1,17 @@
 """The classic pool: threads made before the run, each in a loop round Get."""
 
+import numpy as np
+
 from iocpsim.kernel import Machine, Program
 from iocpsim.scenario import PoolSpec, PortSpec
 from iocpsim.server.stage import Stage, Worker
 
 
 class FixedPool(Stage):
-    def __init__(self, machine: Machine, pool: PoolSpec, port: PortSpec) -> None:
-        super().__init__(machine, pool, port)
+    def __init__(
+        self, machine: Machine, pool: PoolSpec, port: PortSpec, random: np.random.Generator
+    ) -> None:
+        super().__init__(machine, pool, port, random)
         for _ in range(pool.least):
             self._spawn()
 
@@ -22,7 +26,7 @@ class FixedPool(Stage):
             if got is None:
                 yield 0
                 if self.size > least:
-                    self._retire()
+                    self._resize(-1)
                     return
                 continue
             if cost:
@@ -38,6 +42,3 @@ class FixedPool(Stage):
                 self.hoarded -= 1
                 self.hoarded_ns += clock() - received
                 yield from worker.task.script
-
-    def _retire(self) -> None:
-        self._resize(-1)

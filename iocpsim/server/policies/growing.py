@@ -1,5 +1,7 @@
 """A pool that adds a thread whenever work has waited `grow_delay` for one."""
 
+import numpy as np
+
 from iocpsim.kernel import Machine, Timer
 from iocpsim.scenario import PoolSpec, PortSpec
 
@@ -7,8 +9,10 @@ from .fixed import FixedPool
 
 
 class GrowingPool(FixedPool):
-    def __init__(self, machine: Machine, pool: PoolSpec, port: PortSpec) -> None:
-        super().__init__(machine, pool, port)
+    def __init__(
+        self, machine: Machine, pool: PoolSpec, port: PortSpec, random: np.random.Generator
+    ) -> None:
+        super().__init__(machine, pool, port, random)
         self._growth = Timer(machine.env, self._grow)
         self.patience = 4 * self._delay()
         self.port.on_starved = self._on_starved

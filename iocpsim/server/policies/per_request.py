@@ -12,7 +12,7 @@ class ThreadPerRequest(GrowingPool):
         if cost := create_cost + self._port_spec.dequeue_cost:
             yield cost
         yield from worker.task.script
-        self._retire()
+        self._resize(-1)
         if self.port.queue and not self._growth.callbacks:  # a packet was kept out by the maximum
             self._growth.arm(self._machine.now)
 

@@ -1,0 +1,173 @@
+"""The pool's own queues, and its workers. Its port only parks the idle ones, and gates nothing."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from iocpsim.kernel import Machine, Program
+from iocpsim.scenario import PoolSpec, PortSpec
+from iocpsim.server.stage import Stage, Worker
+from iocpsim.server.task import Task
+
+from .governor import Governor
+
+
+class DotNetPool(Stage):
+    def __init__(
+        self, machine: Machine, pool: PoolSpec, port: PortSpec, random: np.random.Generator
+    ) -> None:
+        super().__init__(machine, pool, port, random)
+        self.patience = 20 * pool.grow_delay
+        self.on_dequeue = []
+        self._governor = Governor(self.port, pool, random, self._create_thread, lambda: self.size)
+        self._global: deque[Task] = deque()
+        self._completions: deque[Task] = deque()
+        self._locals: dict[Worker, deque[Task]] = {}  # only those with work in them
+        self._next: Task | None = None  # set aside for the worker that starts next
+        self._queued = self._queue_ns = 0
+        self._dispatcher = machine.dispatcher
+        self.post = self._enqueuer(self._global, "global")
+        self.post_completion = self._enqueuer(self._completions, "completions")
+        self.describe()
+
+    @property
+    def queued(self) -> int:
+        return self._queued
+
+    @property
+    def queue_ns(self) -> int:
+        return self._queue_ns + self._queued * self._machine.now
+
+    @property
+    def has_a_free_thread(self) -> bool:
+        return False  # work waits only while the goal keeps idle threads from it
+
+    @property
+    def goal_ns(self) -> int:
+        return self._governor.goal_ns
+
+    def describe(self) -> None:
+        pool, record = self._pool, partial(self._machine.record, thread=None, port=self.port)
+        record("pool", detail=(self._governor.goal, pool.least, pool.most, pool.grow_delay))
+        queues = [
+            ("next", 0, [self._next] if self._next else []),
+            ("completions", 0, self._completions),
+            ("global", 0, self._global),
+        ]
+        for name, owner, tasks in [
+            *queues,
+            *(("local", w.thread.number, q) for w, q in self._locals.items()),
+        ]:
+            for task in tasks:
+                record("enqueue", detail=(task, name, owner))
+
+    def post_from(self, worker: Worker, task: Task, now: int) -> None:
+        if worker.stage is self:
+            queue = self._locals.setdefault(worker, deque())
+            self._enqueuer(queue, "local", worker.thread.number)(task, now)
+        else:
+            self.post(task, now)
+
+    def task_waits(self, change: int, now: int) -> None:
+        self._governor.task_waits(change, now)
+
+    def _enqueuer(
+        self, queue: deque[Task], name: str, owner: int = 0
+    ) -> Callable[[Task, int], None]:
+        governor, dispatcher = self._governor, self._dispatcher
+
+        def enqueue(task: Task, now: int) -> None:
+            queue.append(task)
+            self._queued += 1
+            self._queue_ns -= now
+            if dispatcher.log:
+                dispatcher.log("enqueue", None, self.port, (task, name, owner))
+            if not governor.requested:
+                governor.release(now, True)
+
+        return enqueue
+
+    def _create_thread(self) -> None:
+        self.created += 1
+        self._spawn(self._pool.create_cost)
+
+    def _work(self, worker: Worker, create_cost: int) -> Program:
+        governor, clock, cost = self._governor, self._machine.clock, self._port_spec.dequeue_cost
+        get = self.port.get(self._pool.idle_timeout)
+        yield get
+        yield create_cost
+        thread, dispatcher = worker.thread, self._dispatcher
+        while True:
+            thread.packets -= 1  # a signal is no work
+            may_go_on = True
+            while may_go_on and governor.requested:
+                governor.progress_at = now = clock()
+                task = self._take(worker, now) if self._queued else None
+                governor.requested = False
+                if self._queued:
+                    self._pass_on(worker, now)
+                while task:
+                    if cost:
+                        yield cost
+                    worker.task = task
+                    yield from task.script
+                    may_go_on = governor.completed(now := clock())
+                    task = self._take(worker, now) if may_go_on and self._queued else None
+            governor.working -= 1
+            if dispatcher.log:
+                dispatcher.log("idle", thread, self.port, None)
+            if self._locals and worker in self._locals:
+                self._give_up_local_work(worker)
+            while not (yield get):
+                yield 0
+                if self.size > governor.working:  # or a signal is on its way to it
+                    self._resize(-1)
+                    governor.retired(clock())
+                    return
+            # Taking the only item can share the switch's event; waking another worker cannot.
+            if self._queued != 1 or self.on_dequeue:
+                yield 0
+
+    def _pass_on(self, worker: Worker, now: int) -> None:
+        """A worker that starts and finds a second item sets it aside, and asks for another."""
+        if not self._next:
+            self._next = self._pick(worker)
+            if self._dispatcher.log:
+                self._dispatcher.log("move", worker.thread, self.port, (self._next, "next"))
+        self._governor.release(now, True)
+
+    def _take(self, worker: Worker, now: int) -> Task:
+        if not (self._next or self._locals):
+            task = (self._completions or self._global).popleft()
+        elif self._next and worker not in self._locals:
+            task, self._next = self._next, None
+        else:
+            task = self._pick(worker)
+        self._queued -= 1
+        self._queue_ns += now
+        worker.thread.packets += 1
+        if self._dispatcher.log:
+            self._dispatcher.log("dequeue", worker.thread, self.port, task)
+        if self.on_dequeue:
+            for observer in self.on_dequeue:
+                observer(task, now)
+        return task
+
+    def _pick(self, worker: Worker) -> Task:
+        """Its own newest; a completion; the oldest from outside; or else another's oldest."""
+        own = worker in self._locals
+        if not own and (queue := self._completions or self._global):
+            return queue.popleft()
+        owner = worker if own else next(iter(self._locals))
+        queue = self._locals[owner]
+        task = queue.pop() if own else queue.popleft()
+        if not queue:
+            del self._locals[owner]
+        return task
+
+    def _give_up_local_work(self, worker: Worker) -> None:
+        for task in reversed(self._locals.pop(worker)):
+            self._global.append(task)
+            self._machine.record("move", worker.thread, self.port, (task, "global"))
