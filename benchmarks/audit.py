@@ -163,8 +163,9 @@ def check_size(scenario, point):
     busy = math.ceil(Demand(setup, search.most).busy_threads)
     ample = min(max(3 * busy, search.fewest), search.most)
     if answer.setting is None:
-        best = score(ample, search.usual)
-        yield "sizes", best < 1.01, f"none, against {best:.3g} of the goal at {ample} threads"
+        run = plain(trial(setup, {"pool.threads": ample}), 0, 3 * seconds)
+        fails = run.status != "ok" or (p99 and score(ample, search.usual) < 1.3)
+        yield "sizes", fails, f"none, against {run.status} at {ample} threads"
         return
     threads, limit = answer.setting
     fewer = min(threads - 2, int(0.9 * threads))

@@ -42,6 +42,7 @@ def cases(cpus):
         "batch": {"port.batch": 8, "port.dequeue_cost": "1us"},
         "growing pool": {"pool.idle_timeout": "1s", "pool.max_threads": 20_000},
         "dotnet pool": {"pool.policy": "dotnet"},
+        "dotnet pool, cpu only": {"pool.policy": "dotnet", "handler": [CPU, CPU]},
         "thread per request": {"pool.policy": "per_request"},
     }
 

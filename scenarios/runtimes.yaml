@@ -32,5 +32,5 @@ variants:
   Java executor:             # newFixedThreadPool has no port: FIFO wake-up, and no gate
     port: {concurrency: unlimited, wake_order: fifo}
     pool: {threads: 2x}      # the application's choice
-  .NET:
+  .NET:                      # its own queues, and a goal that hill climbing moves
     pool: {policy: dotnet}

@@ -70,9 +70,17 @@ def test_blocking_vs_async():
 
 
 def test_starvation():
-    awaited, blocking = run("starvation").summary.latency_mean_s
-    assert awaited == approx(0.533, rel=0.1)  # as Microsoft measured
-    assert 2 < blocking < 10
+    means = run("starvation").summary.pivot_table("latency_mean_s", "machine.cpus", "variant")
+    assert list(means.awaited) == approx([0.533] * 3, rel=0.1)  # as Microsoft measured
+    # As the real runtime did, on 4 and 16 CPUs; and with a wait that it cannot see, on 8.
+    assert (means.blocking[4], means.blocking[16]) == approx((1.88, 0.715), rel=0.25)
+    assert means.polling[8] == approx(6.73, rel=0.25)
+
+
+def test_hill_climbing():
+    result = run("hill-climbing", sweep__pool__threads=[4, 24], run__replications=3)
+    assert result.verdict[0].startswith("A minimum of 24 threads is enough")
+    assert list(result.summary.latency_mean_s) == approx([0.68, 0.0307], rel=0.3)  # the real pool's
 
 
 def test_pool_deadlock():
@@ -123,4 +131,4 @@ def test_runtimes():
     assert list(summary.index[summary.status == "overloaded"]) == ["libuv"]
     assert summary.throughput_per_s["libuv"] == approx(1 / 300e-6, rel=0.02)
     assert summary.cache_overhead.idxmax() == "Java executor"
-    assert summary.latency_mean_s.idxmax() == ".NET"
+    assert summary.threads_mean[".NET"] > 8  # hill climbing looks above the minimum

@@ -62,7 +62,7 @@ def test_every_key_default_and_bundled_scenario_is_in_the_reference():
     page = text_of("docs/scenarios.md")
     for section in (MachineSpec, PortSpec, PoolSpec, RunSpec):
         for key, field in section.model_fields.items():
-            default = "" if field.is_required() else f"`{field.default}` "
+            default = "" if field.is_required() else f"`{field.default}` ".lower()
             assert f"| `{key}` | {default}|" in page
     assert all(f"`{name}`" in page for name in bundled())
 
