@@ -4,7 +4,7 @@ from iocpsim.errors import InputError
 from iocpsim.experiment import sweep, window
 from iocpsim.experiment.execute.runner import OnProgress, running
 from iocpsim.experiment.points import PointResult as PointResult
-from iocpsim.experiment.search.sizing import answer
+from iocpsim.experiment.search.sizing import answers
 from iocpsim.kernel import Trace
 from iocpsim.present.replay.recording import Recording
 from iocpsim.present.results import Result, Sizing
@@ -45,13 +45,19 @@ def size(
     p99_ns = None if p99 is None else parse_option_time("p99", p99)
     if p99_ns == 0:
         raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
-    scenario = as_scenario(scenario).without_sweep_of(THREADS, CONCURRENCY)
-    points = [point for point in scenario.points if point.setup.pool.can.reuses_threads]
+    scenario = as_scenario(scenario)
+    views = [view for point in scenario.points for view in point.setup.by_pool]
+    scenario = scenario.without_sweep_of(*{v.key(k) for v in views for k in (THREADS, CONCURRENCY)})
+    points = [
+        point
+        for point in scenario.points
+        if any(view.pool.can.reuses_threads for view in point.setup.by_pool)
+    ]
     if not points:
         raise InputError("pool.policy is per_request, which has no pool to size")
     with running(jobs, cache, cluster, on_progress) as runner:
-        answers = [answer(scenario.describe(p), p.setup, runner, p99_ns) for p in points]
-    return Sizing(scenario, answers)
+        found = [answers(scenario.describe(p), p.setup, runner, p99_ns) for p in points]
+    return Sizing(scenario, [answer for each in found for answer in each])
 
 
 def trace(

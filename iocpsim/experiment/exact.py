@@ -19,6 +19,9 @@ def exact(setup: Setup) -> dict[Metric, float]:
     if (
         other_kinds
         or load.timed
+        or load.spacing == "even"
+        or setup.sheds
+        or setup.pools
         or setup.pool.can.grows
         or port.batch > 1
         or any((port.dequeue_cost, machine.cache_refill, machine.wake_boost))

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
 from statistics import mode
@@ -41,6 +42,14 @@ class PointResult:
         self.demand = Demand(self.setup)
         self._estimates: dict[str, Estimate] = {}
 
+    def focused(self, pool: str) -> "PointResult":
+        """The same result, with that pool in its setup's focus."""
+        return (
+            PointResult(replace(self.point, setup=self.setup.focused(pool)), self.outcomes)
+            if pool
+            else self
+        )
+
     def __getitem__(self, column: str) -> Estimate:
         if column not in self._estimates:
             self._estimates[column] = self._estimate(metrics.named(column))
@@ -78,6 +87,11 @@ class PointResult:
 
     def _latencies(self, kind: str) -> Pooled:
         return Pooled([outcome.latencies.get(kind, "") for outcome in self.typical])
+
+    @property
+    def failed(self) -> float:
+        """The share of requests that got no answer in time, where clients or the server give up."""
+        return self[metrics.FAILED].mean if self.setup.sheds and self[metrics.FAILED].known else 0
 
     @cached_property
     def unseen(self) -> dict[str, int]:
@@ -127,7 +141,7 @@ class PointResult:
             levels = np.diff(run[name]) / np.diff(run[metrics.TIME]).clip(1e-12)
             return np.asarray(levels[np.searchsorted(run[metrics.TIME][1:-1], edges[:-1], "right")])
 
-        for name in totals.keys() & {metrics.THREADS, metrics.GOAL}:
+        for name in [n for n in totals if metrics.named(n).base in (metrics.THREADS, metrics.GOAL)]:
             course[name] = np.mean([held(run, name) for run in runs], axis=0)
         finished = np.where(course[metrics.THROUGHPUT] > 0, course[metrics.THROUGHPUT], np.nan)
         return course | {

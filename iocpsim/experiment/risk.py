@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from iocpsim import theory
 from iocpsim.scenario import Demand, Setup, Step, limits
 from iocpsim.scenario.spec.demand import CPUS, Need, resource
+from iocpsim.scenario.spec.route import Leg, branches
 from iocpsim.scenario.spec.steps import flatten
 
 YEAR = 365 * 86_400
@@ -24,10 +25,15 @@ class Risk:
 
     def __init__(self, setup: Setup) -> None:
         demand, load = Demand(setup, limits.THREADS), setup.load
-        self._clients, self._rate = load.clients or math.inf, demand.peak_rate
+        tasks = 1 + max(branches(kind.steps) for kind in setup.handler.values())
+        nested = any(map(_nested, demand.steps))
+        at_once = setup.admission.max_in_flight or (load.retries is None and load.clients)
+        self._clients, self._rate = (
+            (at_once or math.inf) * (tasks if nested else 1),
+            demand.peak_rate,
+        )
         self._times: NDArray[np.float64] = np.array([])  # to reach 1, 2, ... stuck threads
-        flows = load.rate or load.clients or any(s.requests > s.burst for s in load.stretches())
-        if flows and (parts := list(self._stuck(setup, demand))):
+        if load.flows and not load.saturated and (parts := list(self._stuck(setup, demand))):
             chances = parts[0]
             for part in parts[1:]:
                 chances = np.convolve(chances, part)[: limits.THREADS]
@@ -37,6 +43,9 @@ class Risk:
 
     def __bool__(self) -> bool:
         return bool(self._times.size)
+
+    def is_possible(self, threads: int) -> bool:
+        return threads <= self._clients
 
     def mean_time(self, threads: int) -> float:
         """In seconds, until a pool of this size deadlocks."""
@@ -50,16 +59,19 @@ class Risk:
 
     def _stuck(self, setup: Setup, demand: Demand) -> Iterator[NDArray[np.float64]]:
         """For each place where threads can be stuck, the chance that 0, 1, ... are."""
-        kinds = [(setup.shares[name], list(flatten(k.steps))) for name, k in setup.handler.items()]
-        waits = [(share, [s.time for s in steps if s.sync_over_async]) for share, steps in kinds]
-        if share := sum(share for share, times in waits if times):
-            time = sum(share * each.moments.mean for share, times in waits for each in times)
+
+        def waits_for_a_task(leg: Leg) -> bool:
+            blocks = leg.effect.keeps_thread and leg.pool == setup.focus
+            return blocks and leg.step.form in ("sync_over_async", "parallel")
+
+        if share := demand.share(waits_for_a_task):
+            time = max(each.mean(waits_for_a_task) for each in demand.in_each_phase)
             mean = max(1e-9, self._rate * (time + share * demand.cpu) / 1e9)
             counts = np.arange(1, min(mean + 12 * math.sqrt(mean) + _NEGLIGIBLE, limits.THREADS))
             logs = np.cumsum([0, *np.log(mean / counts)])
             yield np.exp(logs - logs.max())
             yield self._line(demand.needs[CPUS], share)
-        holds = [step for share, steps in kinds if share for step in steps if step.hold is not None]
+        holds = [step for step in demand.steps if step.hold is not None]
         blocked_on = {hold.hold for hold in holds if hold.waiting == "block"}
         for name in sorted(
             {str(hold.hold) for hold in holds if _needs_a_thread(hold)} & blocked_on
@@ -76,6 +88,13 @@ class Risk:
         return np.asarray(chances)
 
 
+def _nested(step: Step) -> bool:
+    """Whether its branches can be stuck too, so that one request can take many threads."""
+    inner = (each for branch in step.parallel or () for each in flatten(branch))
+    return any(each.form in ("sync_over_async", "parallel", "hold") for each in inner)
+
+
 def _needs_a_thread(hold: Step) -> bool:
     """Whether a holder of this slot can be without a thread, and so need one to free it."""
-    return any(step.waiting == "async" or step.async_ for step in [hold, *flatten(hold.steps)])
+    leaving = ("async", "post", "parallel")
+    return any(step.waiting == "async" or step.form in leaving for step in flatten([hold]))

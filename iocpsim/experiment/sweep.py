@@ -1,6 +1,5 @@
 """Running every point of a scenario, and the ample pools that its own are judged against."""
 
-import math
 from itertools import islice
 
 from iocpsim.measure import metrics
@@ -8,19 +7,18 @@ from iocpsim.measure.outcome import OK
 from iocpsim.scenario import (
     CONCURRENCY,
     THREADS,
-    Demand,
     Point,
     Scenario,
     ScenarioError,
     limits,
     trial,
 )
-from iocpsim.scenario.spec.demand import POOL
+from iocpsim.scenario.spec.demand import POOL, of_pool
 
 from .execute.runner import Runner
 from .findings import PoolSweep
 from .points import PointResult, grouped, spread
-from .risk import Risk
+from .search.search import ample_size
 
 MOST_POOL_SWEEPS = 12
 
@@ -33,12 +31,16 @@ def simulate(points: list[Point], runner: Runner) -> list[PointResult]:
 
 def pool_sweeps(scenario: Scenario, results: list[PointResult], runner: Runner) -> list[PoolSweep]:
     """The points that differ only in their pool size, at the usual concurrency value if tried."""
-    if THREADS not in scenario.swept:
+    views = (view for point in results for view in point.setup.by_pool)
+    names = {view.key(THREADS): view.focus for view in views if view.key(THREADS) in scenario.swept}
+    if not names:
         return []
-    sized = [p for p in results if p.setup.pool.can.reuses_threads]
+    key = max(names, key=scenario.swept.__getitem__)
+    focused = [p.focused(names[key]) for p in results if names[key] in (p.setup.pools or [""])]
+    sized = [p for p in focused if p.setup.pool.can.reuses_threads]
     usual = [p for p in sized if p.setup.port.concurrency == p.setup.machine.cpus]
     chosen = usual if usual and CONCURRENCY in scenario.swept else sized
-    groups = spread(grouped(chosen, scenario.swept[THREADS]), MOST_POOL_SWEEPS)
+    groups = spread(grouped(chosen, scenario.swept[key]), MOST_POOL_SWEEPS)
     groups = [sorted(group, key=lambda p: p.setup.pool.threads) for group in groups]
     amples = [_ample(group) for group in groups]
     simulated = iter(simulate([point for point in amples if point], runner))
@@ -51,20 +53,23 @@ def pool_sweeps(scenario: Scenario, results: list[PointResult], runner: Runner) 
 def _ample(group: list[PointResult]) -> Point | None:
     """A pool that surely has enough threads, unless one of these has shown what that would do."""
     largest, setup = group[-1], group[-1].setup
-    busy = Demand(setup, limits.THREADS).busy_threads
-    threads = max(math.ceil(min(2 * busy, 1e9)) + setup.machine.cpus, Risk(setup).safe_size)
-    threads = min(threads, (setup.load.clients or limits.THREADS) + 1)
+    threads = ample_size(setup)
+    if setup.load.clients and not (
+        setup.sheds or any(step.parallel for step in largest.demand.steps)
+    ):
+        threads = min(threads, setup.load.clients + 1)
     if setup.load.saturated:
         uses = [metrics.CPU, *(metrics.USE.of(name) for name in setup.resources)]
         shown = any(point[use].mean > 0.995 for point in group for use in uses)
     else:
-        shown = largest.status == OK and largest.delays.get(POOL, 0) < 0.01
+        shown = largest.status == OK and largest.delays.get(of_pool(POOL, setup.focus), 0) < 0.01
+        shown = shown and largest.failed < 0.001
         shown = shown and largest[metrics.TIME_QUEUED].mean < 0.05 * largest[metrics.MEAN].mean
     if shown or not setup.pool.threads < threads <= limits.THREADS:
         return None
-    changes = {THREADS: threads}
+    changes = {setup.key(THREADS): threads}
     if setup.pool.can.grows:
-        changes["pool.max_threads"] = max(threads, setup.pool.most)
+        changes[setup.key("pool.max_threads")] = max(threads, setup.pool.most)
     try:
         return Point(trial(setup, changes), largest.point.levels, largest.point.values)
     except ScenarioError:  # it would pass a limit

@@ -10,6 +10,7 @@ class RequestAudit:
         # A trace that starts late has missed the beginnings of what it sees end.
         self._from_start = trace.first.time == 0
         self._finished: set[int] = set()
+        self._branches: dict[int, int] = {}
         self._io_due: dict[int, int] = {}
         self._slots: dict[str, int] = {}
         self._holders: defaultdict[str, list[object]] = defaultdict(list)
@@ -22,8 +23,18 @@ class RequestAudit:
             case "io_end", (request,):
                 due = self._io_due.pop(id(request), None if self._from_start else record.time)
                 require(due == record.time, "I/O ends once, when it is due")
-            case "finish", (request,):
-                require(id(request) not in self._finished, "a request finishes once")
+            case "fork", (task, branches, _):
+                self._branches[id(task)] = branches
+            case "branch_end", (_, parent, left) if id(parent) in self._branches:
+                self._branches[id(parent)] -= 1
+                require(self._branches[id(parent)] == left, "every branch ends once")
+                if not left:
+                    del self._branches[id(parent)]
+            case "take" | "dequeue", task:
+                require(id(task) not in self._branches, "a task goes on only after its last branch")
+            case "finish" | "reject", (request, *_):
+                require(id(request) not in self._branches, "a request outlasts its branches")
+                require(id(request) not in self._finished, "an attempt ends once")
                 require(id(request) not in self._io_due, "a request outlasts its I/O")
                 self._finished.add(id(request))
             case "want" | "acquire" | "free", (request, name, slots, _) if self._from_start:

@@ -107,6 +107,14 @@ class Thread:
                     nanoseconds(call, "a computation")  # which refuses it
                 result = None
 
+    def perform(self, call: Call, now: int) -> object:
+        """For a call that a program defines itself: make `call` in its place."""
+        if type(call) is not int:
+            service, argument = as_syscall(call)
+            return service(self, argument, now)
+        self.dispatcher.start_burst(self, now, call)
+        return WAITING
+
     def block(self, reason: str, now: int) -> object:
         self.state = BLOCKED
         self.reason = reason

@@ -76,6 +76,12 @@ class Pooled:
             [s / (n or 1) for s, n in zip(sums, self.counts, strict=True)], self.counts
         )
 
+    def share_slower(self, seconds: float) -> float:
+        slower = sum(
+            int(part["count"][part["mean"] > seconds * 1e9 + 0.5].sum()) for part in self._parts
+        )
+        return slower / sum(self.counts) if any(self.counts) else 1
+
     def percentile(self, slower: float) -> Estimate:
         """Woodruff's interval: that of the share of slower requests, turned back into times.
 

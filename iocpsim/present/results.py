@@ -61,6 +61,9 @@ class Result(_Shown):
     def _repr_html_(self) -> str:
         keys = list(self.summary.columns[: len(self.scenario.axes) + 1])
         main = [metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU]
+        main += [
+            n for n in (metrics.GOODPUT, metrics.FAILED, metrics.RECOVERED) if n in self.summary
+        ]
         table = self.summary[[*keys, *main, metrics.SWITCHES, "limited_by"]].to_html(
             index=False, na_rep="", float_format="{:.5g}".format, max_rows=20
         )
@@ -129,6 +132,7 @@ def _to_dict(answer: Answer) -> dict[str, Any]:
     return setting_dict(answer.setting) | {
         "requests_simulated": answer.requests_simulated,
         "point": answer.label,
+        **({"pool": answer.search.setup.focus} if answer.search.setup.pools else {}),
         "verdict": sentences(answer),
         "rules": {name: setting.threads for name, setting in answer.rules.items()},
         "trials": [trial(setting) for setting in sorted(answer.search.trials)],

@@ -18,6 +18,13 @@ _STATE_AFTER = {
 }
 
 
+def leaves_its_thread(record: Record) -> bool:
+    """Whether the task that the record names is done with its thread."""
+    if record.kind == "fork":
+        return not record.detail[2]
+    return record.kind in ("finish", "reject", "io_start", "hand_over", "branch_end")
+
+
 @dataclass(slots=True, eq=False)
 class ThreadView:
     number: int
@@ -151,7 +158,7 @@ class Scene:
                 self.ports[record.port or 0].goal = goal
             case "drop", _:
                 self.ports[record.port or 0].queue.clear()
-            case "finish" | "io_start" as kind, (request, *_):
+            case kind, (request, *_) if leaves_its_thread(record):
                 thread, packet = self.carrier(request)
                 if thread:
                     thread.packets = [held for held in thread.packets if held != packet]

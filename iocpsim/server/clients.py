@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain, count, repeat
+from operator import itemgetter
 
 import numpy as np
 
@@ -56,28 +57,47 @@ class Clients:
         self._send_at(iter(self._scattered(in_flight, stagger)))
         Timer(self._env, fill).arm(math.ceil(stagger))
 
-    def loop(self, load: Load, stagger: float) -> Callable[[int], None]:
-        """Start clients that await their answers. Returns what to call as one is answered."""
-        env, post, requests, end = self._env, self._post, self._requests, load.length
+    def loop(self, load: Load, stagger: float) -> Callable[[Request, int, bool], None]:
+        """Start clients that await their answers. Returns what to call as a request ends."""
+        env, post, requests = self._env, self._post, self._requests
+        end = load.end if load.timed else math.inf
         thinking = self._streams.times(load.think, Source.THINKING)
         spare_timers: list[Timer] = []
+        leaving = 0  # clients that a phase has dismissed, and that stop in place of sending
 
         def send(timer: Timer) -> None:
+            nonlocal leaving
             spare_timers.append(timer)
+            if leaving:
+                leaving -= 1
+                return
             request = next(requests)
             request.arrived = timer.due
             self.sent += 1
             post(request, timer.due)
 
-        def think(now: int) -> None:
+        def think(_: Request, now: int, __: bool) -> None:
             # Even with no thinking, the next request is a later event than the handler's Get.
-            due = now + next(thinking)
-            if end is None or due < end:
+            if (due := now + next(thinking)) < end:
                 (spare_timers.pop() if spare_timers else Timer(env, send)).arm(due)
 
-        for first in self._scattered(load.clients or 0, stagger + load.think.moments.mean):
-            if end is None or first < end:
-                Timer(env, send).arm(first)
+        def change(by: int, now: int) -> None:
+            nonlocal leaving
+            joining, leaving = max(0, by - leaving), max(0, leaving - by)
+            for offset in self._scattered(joining, stagger + load.think.moments.mean):
+                if now + offset < end:
+                    Timer(env, send).arm(now + offset)
+
+        def follow(timer: Timer) -> None:
+            change(next(counts), timer.due)
+            if (due := next(times, None)) is not None:
+                timer.arm(due)
+
+        if load.phases:
+            times, counts = (map(itemgetter(part), _client_changes(load)) for part in (0, 1))
+            Timer(env, follow).arm(next(times))
+        else:
+            change(load.clients or 0, 0)
         return think
 
     def _send_at(self, times: Iterator[int]) -> None:
@@ -97,30 +117,47 @@ class Clients:
             self.arrival_due = True
             Timer(self._env, arrive).arm(first)
 
-    def _scattered(self, count: int, over: float) -> list[int]:
-        return [int(time) for time in np.sort(self._random.random(count) * over).tolist()]
+    def _scattered(self, many: int, over: float) -> list[int]:
+        return [int(time) for time in np.sort(self._random.random(many) * over).tolist()]
+
+
+def _client_changes(load: Load) -> Iterator[tuple[int, int]]:
+    """When clients come or go, and how many."""
+    present = 0
+    for stretch in load.stretches():
+        yield stretch.start, stretch.first_clients - present
+        present, ramp = stretch.last_clients, stretch.last_clients - stretch.first_clients
+        for step in range(abs(ramp)):
+            yield (
+                stretch.start + stretch.length * (2 * step + 1) // (2 * abs(ramp)),
+                ramp // abs(ramp),
+            )
 
 
 def _arrival_times(load: Load, random: np.random.Generator) -> Iterator[int]:
     if load.arrivals:
         return iter(sorted(arrival.at for arrival in load.arrivals))
+    even = load.spacing == "even"
     if load.rate and not load.timed:
         gap = 1e9 / load.rate
+        if even:
+            return map(round, count(0, gap))
         return accumulate(whole_numbers(lambda size: random.exponential(gap, size)))
-    return chain.from_iterable(_stretch_times(stretch, random) for stretch in load.stretches())
+    return chain.from_iterable(_stretch_times(each, random, even) for each in load.stretches())
 
 
-def _stretch_times(stretch: Stretch, random: np.random.Generator) -> Iterator[int]:
-    """A Poisson process with a linear rate: one of rate 1, through the inverse of its integral."""
+def _stretch_times(stretch: Stretch, random: np.random.Generator, even: bool) -> Iterator[int]:
+    """Arrivals at a linear rate: one of rate 1, through the inverse of its integral."""
     yield from repeat(stretch.start, stretch.burst)
     if not stretch.length:
         return
     rate = stretch.first_rate / 1e9
     slope = (stretch.last_rate / 1e9 - rate) / stretch.length
-    reached = 0.0
+    reached = -1.0 if even else 0.0
     while reached < stretch.requests:
-        counts = reached + np.cumsum(random.exponential(1, 1024))
+        counts = reached + np.cumsum(np.ones(1024) if even else random.exponential(1, 1024))
         reached = counts[-1]
-        counts = counts[counts < stretch.requests]
-        offsets = 2 * counts / (rate + np.sqrt(np.maximum(0, rate**2 + 2 * slope * counts)))
+        counts = counts[counts < stretch.requests - 1e-6]
+        rates = np.sqrt(np.maximum(1e-60, rate**2 + 2 * slope * counts))
+        offsets = np.minimum(2 * counts / (rate + rates) + 1e-3 * even, stretch.length)
         yield from (stretch.start + offset for offset in offsets.astype(np.int64).tolist())

@@ -1,14 +1,14 @@
 """Noticing that tasks wait for one another."""
 
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
 from iocpsim.kernel import Machine, Thread, Timer
 from iocpsim.measure.outcome import Waits
 
-from .stage import Stage
+from .stage import Stage, Worker
 from .task import Task
 
 
@@ -21,62 +21,99 @@ class Deadlock(Exception):
     finished: int = 0  # requests
 
 
-class Held(Protocol):
+class Awaited(Protocol):
+    """A resource, which any one of its holders can free; or branches, which must all end."""
+
     name: str
+    needs_all: bool
 
     @property
     def holders(self) -> Collection[Task]: ...
 
 
 class Watchdog:
-    """Every wait that only another thread can end goes through here."""
+    """Every wait that only another task can end goes through here."""
 
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._stuck: set[Thread] = set()
-        self._stuck_on: Counter[Stage] = Counter()
-        self._wanted: dict[Task, Held] = {}
-        self._cycle: list[Held] = []
+    def __init__(self, machine: Machine, stages: list[Stage]) -> None:
+        self.reasons: defaultdict[Stage, Counter[str]] = defaultdict(Counter)  # of stuck threads
+        self._machine, self._stages = machine, stages
+        self._stuck: dict[Stage, dict[Task, Thread]] = {stage: {} for stage in stages}
+        self._waits: dict[Task, tuple[Awaited, Stage]] = {}
+        self._cycle: list[Awaited] = []
         self._alarm = Timer(machine.env, self._stop)
 
-    def block(self, thread: Thread, reason: str, now: int) -> object:
-        stage = thread.local.stage
-        self._stuck.add(thread)
-        self._stuck_on[stage] += 1
-        if self._stuck_on[stage] == stage.most:
-            self._raise_alarm()
-        return thread.block(reason, now)
+    def wait(self, thread: Thread, awaited: Awaited, blocks: bool, now: int) -> object:
+        """The thread's task waits: on that thread, or else with none."""
+        task, stage = thread.local.task, thread.local.stage
+        self._waits[task] = awaited, stage
+        if blocks:
+            self._stuck[stage][task] = thread
+            self.reasons[stage][awaited.name] += 1
+        else:
+            task.leave_thread()
+        self.check(task)
+        return thread.block(awaited.name, now) if blocks else None
 
-    def unblock(self, thread: Thread, now: int) -> None:
-        self._stuck.remove(thread)
-        self._stuck_on[thread.local.stage] -= 1
-        thread.unblock(now)
+    def resume(self, task: Task, by: Worker, now: int) -> Stage | None:
+        """End a wait. Returns the stage of the thread that this wakes, if the task kept one."""
+        awaited, stage = self._waits.pop(task)
+        if thread := self._stuck[stage].pop(task, None):
+            self.reasons[stage][awaited.name] -= 1
+            thread.unblock(now)
+            return stage
+        stage.post_from(by, task, now)
+        self.check(task)
+        return None
 
-    def task_waits(self, task: Task, resource: Held | None) -> None:
-        if resource is None:
-            del self._wanted[task]
-            return
-        self._wanted[task] = resource
-        if cycle := self._never_freed(resource):
-            self._cycle = cycle
-            self._raise_alarm()
+    def check(self, task: Task) -> None:
+        """Call it when a task has begun to wait, or to need a thread of another pool."""
+        if (wait := self._waits.get(task)) and len(self._stages) == 1:
+            awaited, stage = wait
+            # Branches have only just been started.
+            under_way = awaited.needs_all or next(iter(awaited.holders)) not in self._waits
+            if under_way and len(self._stuck[stage]) < stage.most:
+                return
+        free: set[object] = set()
+        while True:
+            known = len(free)
+            seen: dict[Stage | Awaited, None] = {}
+            if self._can_go_on(task, free, seen):
+                return
+            if len(free) == known:  # or what it has learnt may free more
+                break
+        if not any(isinstance(each, Stage) for each in seen):
+            self._cycle = [
+                each for each in seen if not isinstance(each, Stage) and each not in free
+            ]
+        self._raise_alarm()
 
-    def _never_freed(self, resource: Held) -> list[Held]:
-        """The resources that this one's holders lead to, if all of their holders are waiting."""
-        reached = [resource]
-        for held in reached:
-            for holder in held.holders:
-                wanted = self._wanted.get(holder)
-                if wanted is None:
-                    return []
-                if wanted not in reached:
-                    reached.append(wanted)
-        return reached
+    def _can_go_on(self, task: Task, free: set[object], seen: dict[Stage | Awaited, None]) -> bool:
+        if wait := self._waits.get(task):
+            awaited, stage = wait
+            if not self._frees(awaited, free, seen):
+                return False
+            if task in self._stuck[stage]:
+                return True
+        else:  # it runs, or needs a thread, at the stage that it was last posted to
+            stage = getattr(task, "stage", self._stages[0])
+        return len(self._stuck[stage]) < stage.most or self._frees(stage, free, seen)
 
-    def check_for_a_stall(self, stages: Collection[Stage], io_pending: int) -> None:
+    def _frees(
+        self, what: Stage | Awaited, free: set[object], seen: dict[Stage | Awaited, None]
+    ) -> bool:
+        if what not in seen and what not in free:
+            seen[what] = None
+            tasks: Iterable[Task] = self._stuck[what] if isinstance(what, Stage) else what.holders
+            enough = all if not isinstance(what, Stage) and what.needs_all else any
+            if enough(self._can_go_on(task, free, seen) for task in tasks):
+                free.add(what)
+        return what in free
+
+    def check_for_a_stall(self, io_pending: int) -> None:
         """Catch the rest, such as a holder's packet in the batch of a thread that awaits it."""
-        busy = sum(stage.size - len(stage.port.parked) for stage in stages)
-        if 0 < len(self._stuck) == busy and not (io_pending or any(s.queued for s in stages)):
+        stuck = sum(map(len, self._stuck.values()))
+        busy = sum(stage.size - len(stage.port.parked) for stage in self._stages)
+        if 0 < stuck == busy and not (io_pending or any(stage.queued for stage in self._stages)):
             self._raise_alarm()
 
     def _raise_alarm(self) -> None:
@@ -86,9 +123,12 @@ class Watchdog:
 
     def _stop(self, alarm: Timer) -> None:
         waits = Waits(threads={}, holders={})
-        for thread in sorted(self._stuck, key=lambda thread: thread.number):
+        threads = (thread for stuck in self._stuck.values() for thread in stuck.values())
+        for thread in sorted(threads, key=lambda thread: thread.number):
             waits["threads"].setdefault(thread.reason, []).append(thread.name)
-        for held in self._cycle:
-            waits["holders"][held.name] = sorted({self._wanted[h].name for h in held.holders})
+        for held in (each for each in self._cycle if not each.needs_all):
+            waits["holders"][held.name] = sorted(
+                {self._waits[task][0].name for task in held.holders}
+            )
         self._machine.record("deadlock", detail=waits)
         raise Deadlock(alarm.due, waits)

@@ -1,7 +1,7 @@
 """Measuring a server over a window of simulated time."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -17,6 +17,8 @@ from iocpsim.scenario import Demand
 from iocpsim.scenario.spec.demand import CPUS, resource
 
 from .server import Server
+from .stage import Stage
+from .stage_meter import StageMeter
 
 _BUFFERED_LATENCIES = 10_000
 _BUSIEST_THREADS = 256
@@ -24,6 +26,14 @@ _LOOKS = 3  # at why tasks queue, in each call of `run`
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 _Totals = TypeVar("_Totals", bound=NamedTuple)
+
+
+class _Ends(NamedTuple):
+    sent: int  # first attempts
+    attempts: int
+    rejected: int
+    answered: int  # requests, as clients with retries count them
+    failed: int
 
 
 @dataclass
@@ -51,17 +61,15 @@ class Meter:
         self.finished = 0
         self.latency_ns = 0
         self._cpus = server.machine.usage()
-        self._port = server.stage.port.usage()
         self._resources = {name: each.usage() for name, each in server.resources.items()}
-        self._packets = {number: t.packets for number, t in server.machine.threads.items()}
-        self._hoarded_ns, self._created = server.stage.hoarded_ns, server.stage.created
-        self._retired_shares: Counter[int] = Counter()  # threads, by packets dequeued
+        grows = any(view.pool.can.grows for view in server.setup.by_pool)
+        self._stages = {stage: StageMeter(stage, grows) for stage in server.stages}
         self.timeouts = 0
-        self._queue_ns, self._thread_ns = server.stage.queue_ns, server.stage.thread_ns
-        self._phase = 0.0
-        self._queued_for: Counter[str] = Counter()  # sampled: tasks in the queue, by time
-        self._with_full_cpus: Counter[str] = Counter()
-        server.stage.peak = server.stage.size
+        self._counts = self._ends()
+        self._phase, self._busy = 0.0, (self.start, self._cpus.busy_ns)
+        # Sampled: for each stage, its tasks without a thread, by why; and those with no CPU idle.
+        self._queued_for: dict[Stage, Counter[str]] = {stage: Counter() for stage in server.stages}
+        self._with_full_cpus: Counter[tuple[Stage, str]] = Counter()
         self._stalled_ns = sum(server.ready_waits())
         self._buffers: dict[str, list[int]] = {kind: [] for kind in server.ledger.latencies}
         self._by_kind = {kind: Histogram() for kind in server.ledger.latencies if kind}
@@ -69,21 +77,36 @@ class Meter:
         server.machine.on_exit = self._note_exit
 
     def _note_exit(self, thread: Thread) -> None:
-        self._retired_shares[thread.packets - self._packets.pop(thread.number, 0)] += 1
+        self._stages[thread.local.stage].note_exit(thread)
+
+    def _ends(self) -> _Ends:
+        server, retrier = self._server, self._server.retrier
+        by_client = (retrier.answered, retrier.failed) if retrier else (0, 0)
+        return _Ends(server.clients.sent, server.attempts, server.ledger.rejected, *by_client)
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, and take in what finished. Call it often enough to bound that memory."""
-        server, stage, start = self._server, self._server.stage, self._server.machine.now
+        server, start = self._server, self._server.machine.now
+        seen: list[tuple[Stage, str, int, bool]] = []
         for part in range(_LOOKS):
             # Never on a regular beat, which could fall in with the timer's tick.
             self._phase = (self._phase + _GOLDEN) % 1
             server.run(start + int((until - start) * (part + self._phase) / _LOOKS), or_until)
-            if queued := stage.queued + stage.hoarded:
-                cause, weight = server.why_queued(), queued * (until - start)
-                self._queued_for[cause] += weight
-                self._with_full_cpus[cause] += weight * (not server.machine.dispatcher.idle_cpus)
+            full = not server.machine.dispatcher.idle_cpus
+            queues = ((stage, stage.queued + stage.hoarded) for stage in server.stages)
+            seen += [(stage, server.why_queued(stage), n, full) for stage, n in queues if n]
         server.run(until, or_until)
+        always_full = bool(seen) and self._cpus_were_full()
+        for stage, cause, queued, full in seen:
+            self._queued_for[stage][CPUS if always_full else cause] += queued * (until - start)
+            self._with_full_cpus[stage, cause] += queued * (until - start) * (full > always_full)
         self._collect()
+
+    def _cpus_were_full(self) -> bool:
+        """Since this was last asked."""
+        machine = self._server.machine
+        (then, before), self._busy = self._busy, (machine.now, machine.usage().busy_ns)
+        return self._busy[1] - before > 0.95 * (machine.now - then) * machine.cpus
 
     def _collect(self) -> None:
         server = self._server
@@ -118,16 +141,10 @@ class Meter:
         server, setup = self._server, self._server.setup
         window = server.machine.now - self.start
         cpus = _since(self._cpus, server.machine.usage())
-        port = server.stage.port.usage()
-        ns_by_active = Counter(port.ns_by_active) - Counter(self._port.ns_by_active)
+        cpu_ns, first = window * setup.machine.cpus, self._stages[server.stages[0]]
+        waited = {stage: meter.waited_ns for stage, meter in self._stages.items()}
         # A saturated queue always holds one request that has not yet "arrived".
-        queue_ns = server.stage.queue_ns - self._queue_ns - window * bool(setup.load.saturated)
-        limit, cpu_ns = setup.port.concurrency, window * setup.machine.cpus
-        packets = self._packets_by_thread()
-
-        def share_of_time(at_least: int) -> float:
-            return _ratio(sum(ns for n, ns in ns_by_active.items() if n >= at_least), window)
-
+        waited[first.stage] -= window * bool(setup.load.saturated)
         columns = {
             metrics.THROUGHPUT: _ratio(self.finished * 1e9, window),
             **_latency_columns("", self._overall),
@@ -135,14 +152,10 @@ class Meter:
             metrics.CPU: _ratio(cpus.busy_ns, cpu_ns),
             metrics.SWITCHES: _ratio(cpus.switches, self.finished),
             metrics.OVERHEAD: _ratio(cpus.switch_ns + cpus.refill_ns, cpu_ns),
-            metrics.QUEUE: math.nan if setup.load.saturated else _ratio(queue_ns, window),
-            metrics.ACTIVE: _ratio(sum(n * ns for n, ns in ns_by_active.items()), window),
-            metrics.ACTIVE_MAX: max(ns_by_active, default=0),
-            metrics.OVER_LIMIT: share_of_time(limit + 1),
+            **self._stage_columns(),
             metrics.SWITCH_RATE: _ratio(cpus.switches * 1e9, window),
-            metrics.THREADS_USED: packets.total(),
             metrics.CACHE_OVERHEAD: _ratio(cpus.refill_ns, cpu_ns),
-            **self._time_columns(queue_ns, cpus.ready_ns, cpus.busy_ns),
+            **self._time_columns(sum(waited.values()), cpus.ready_ns, cpus.busy_ns),
             **self._optional_columns(window),
             metrics.REQUESTS: self.finished,
             metrics.WARMUP: self.start / 1e9,
@@ -151,34 +164,46 @@ class Meter:
         latencies = {
             kind: each.pack() for kind, each in {"": self._overall, **self._by_kind}.items()
         }
-        return Reading(
-            columns, _busiest(packets), share_of_time(limit), latencies, self._delays(columns)
+        packets = sum(
+            (meter.packets_by_thread() for meter in self._stages.values()), Counter[int]()
         )
+        at_limit, delays = (
+            first.share_of_time(first.stage.port.limit),
+            self._delays(cpus.ready_ns, waited),
+        )
+        return Reading(columns, _busiest(packets), at_limit, latencies, delays)
 
-    def _delays(self, columns: dict[Metric, float]) -> dict[str, float]:
-        """The totals are exact. The queue's is shared out by what it was seen to wait for."""
-        delays = {CPUS: columns[metrics.TIME_READY]}
+    def _stage_columns(self) -> dict[Metric, float]:
+        """Those of all the pools together, and of each if they have names."""
+        parts = {stage.name: meter.columns() for stage, meter in self._stages.items()}
+        whole = {
+            name: (max if name == metrics.OVER_LIMIT else sum)(
+                [part[name] for part in parts.values()]
+            )
+            for name in next(iter(parts.values()))
+        }
+        columns = whole | {n.of(pool): x for pool, part in parts.items() for n, x in part.items()}
+        if self._server.setup.load.saturated:
+            columns |= {name: math.nan for name in columns if name.base == metrics.QUEUE}
+        return columns
+
+    def _delays(self, ready_ns: int, waited: dict[Stage, int]) -> dict[str, float]:
+        """The totals are exact. A queue's is shared out by what it was seen to wait for."""
+        delays = defaultdict(float, {CPUS: float(ready_ns)})
         for name, each in self._server.resources.items():
-            waited_ns = each.usage().waited_ns - self._resources[name].waited_ns
-            delays[resource(name)] = _ratio(waited_ns / 1e9, self.finished)
-        for cause, seen in (+self._queued_for).items():
-            share = seen / self._queued_for.total()
-            if self._with_full_cpus[cause] > 0.9 * seen:  # a thread would not have helped
-                cause = CPUS
-            delays[cause] = delays.get(cause, 0) + share * columns[metrics.TIME_QUEUED]
-        return {cause: delay for cause, delay in delays.items() if delay > 0}
-
-    def _packets_by_thread(self) -> Counter[int]:
-        """How many threads dequeued each number of packets, leaving out those with none."""
-        threads = self._server.machine.threads
-        counts = Counter(t.packets - self._packets.get(number, 0) for number, t in threads.items())
-        counts += self._retired_shares
-        del counts[0]
-        return counts
+            delays[resource(name)] = each.usage().waited_ns - self._resources[name].waited_ns
+        for stage, causes in self._queued_for.items():
+            for cause, seen in (+causes).items():
+                futile = self._with_full_cpus[stage, cause] > 0.9 * seen  # a thread needs a CPU
+                delays[CPUS if futile else cause] += waited[stage] * seen / causes.total()
+        return {
+            cause: ns / 1e9 / self.finished
+            for cause, ns in delays.items()
+            if ns > 0 < self.finished
+        }
 
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[Metric, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
-        queue_ns += self._server.stage.hoarded_ns - self._hoarded_ns
         blocks = Demand(self._server.setup).waits
         blocked_ns = (
             max(0, self.time_in_system_ns() - queue_ns - ready_ns - busy_ns) if blocks else 0
@@ -204,10 +229,19 @@ class Meter:
             columns[metrics.TIMEOUTS] = self.timeouts
             columns[metrics.TIMEOUT_SHARE] = _ratio(self.timeouts, self.finished)
             columns[metrics.GOODPUT] = _ratio((self.finished - self.timeouts) * 1e9, window)
-        if server.setup.pool.can.grows:
-            columns[metrics.THREADS_MEAN] = _ratio(server.stage.thread_ns - self._thread_ns, window)
-            columns[metrics.THREADS_MAX] = server.stage.peak
-            columns[metrics.THREADS_CREATED] = server.stage.created - self._created
+        return columns | self._failure_columns()
+
+    def _failure_columns(self) -> dict[Metric, float]:
+        server, ends = self._server, _since(self._counts, self._ends())
+        ended, columns = self.finished + ends.rejected, {}
+        if server.setup.admission:
+            columns[metrics.REJECTED] = _ratio(ends.rejected, ended)
+        if server.retrier:
+            columns[metrics.FAILED] = _ratio(ends.failed, ends.failed + ends.answered)
+            columns[metrics.ATTEMPTS] = _ratio(ends.attempts, ends.sent)
+            columns[metrics.WASTED] = _ratio(self.timeouts, self.finished)
+        elif server.setup.admission or server.setup.load.timeout:
+            columns[metrics.FAILED] = _ratio(self.timeouts + ends.rejected, ended)
         return columns
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from iocpsim.kernel import Machine, Thread
 
 from .deadlock import Watchdog
-from .stage import Stage
 from .task import Task
 
 
@@ -21,12 +20,14 @@ class ResourceUsage(NamedTuple):
 class Resource:
     """`acquire` and `free` are calls for a script."""
 
+    needs_all = False
+
     def __init__(self, machine: Machine, watchdog: Watchdog, name: str, slots: int) -> None:
         self.name = name
         self.slots = slots
         self.holders: dict[Task, int] = {}  # with the number of slots that each holds
-        self.waiters: deque[tuple[Task, Thread | Stage]] = deque()  # and where each carries on
-        self.in_use = self.blocked = 0  # slots, and threads that wait for one
+        self.waiters: deque[Task] = deque()
+        self.in_use = 0
         self._machine, self._watchdog = machine, watchdog
         self._acquisitions = self._held_ns = self._waited_ns = 0
 
@@ -36,11 +37,9 @@ class Resource:
             self._grant(task, now)
             return None
         self._record("want", task)
-        self.waiters.append((task, thread if blocks else thread.local.stage))
-        self.blocked += blocks
+        self.waiters.append(task)
         self._waited_ns -= now
-        self._watchdog.task_waits(task, self)
-        return self._watchdog.block(thread, self.name, now) if blocks else task.leave_thread()
+        return self._watchdog.wait(thread, self, blocks, now)
 
     def free(self, thread: Thread, _: None, now: int) -> None:
         """The slot passes straight to a waiter, which may have no CPU: that makes a convoy."""
@@ -51,15 +50,10 @@ class Resource:
             self.holders[task] = held - 1
         self._record("free", task)
         if self.waiters:
-            heir, place = self.waiters.popleft()
+            heir = self.waiters.popleft()
             self._waited_ns += now
-            self._watchdog.task_waits(heir, None)
             self._grant(heir, now)
-            if isinstance(place, Thread):
-                self.blocked -= 1
-                self._watchdog.unblock(place, now)
-            else:
-                place.post_from(thread.local, heir, now)
+            self._watchdog.resume(heir, thread.local, now)
 
     def _grant(self, task: Task, now: int) -> None:
         self.in_use += 1

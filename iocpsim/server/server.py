@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from iocpsim.kernel import Call, Machine, Trace
+from iocpsim.kernel import Machine, Trace
 from iocpsim.scenario import Demand, Setup
-from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, POOL, resource
+from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, POOL, of_pool, resource
 
+from .admission import Door
 from .clients import Clients
 from .deadlock import Deadlock, Watchdog
 from .policies import STAGES
 from .resource import Resource
-from .steps import Scripts
+from .retries import Retrier
+from .stage import Stage
+from .steps import Places, Script, Scripts
 from .streams import Source, Streams, whole_numbers
 from .task import Ledger, requests
 
@@ -35,30 +38,61 @@ class Server:
         streams = Streams(setup.run.seed, replication)
         self.machine = machine = Machine(**dict(setup.machine))
         self.trace = Trace(machine) if traced else None
-        self.stage = STAGES[setup.pool.policy](
-            machine, setup.pool, setup.port, streams.generator(Source.POOL)
-        )
-        self._watchdog = Watchdog(machine)
+        self.stages = [
+            STAGES[view.pool.policy](machine, view, streams.generator(Source.POOL, index))
+            for index, view in enumerate(setup.by_pool)
+        ]
+        self._watchdog = Watchdog(machine, self.stages)
         self.resources = {
             name: Resource(machine, self._watchdog, name, slots)
             for name, slots in setup.resources.items()
         }
+        starts = [stretch.start for stretch in setup.load.stretches()]
+        places = Places({stage.name: stage for stage in self.stages}, self.resources, starts)
+        self._scripts = Scripts(machine, streams, self._watchdog, places)
         self.ledger = Ledger(machine, setup.handler)
-        self._scripts = Scripts(machine, streams, self._watchdog, self.resources)
-        self.clients = Clients(machine, streams, requests(self._mix(streams)), self.stage.post)
-        demand = Demand(setup)
+        self.retrier: Retrier | None = None
+        self.clients = self._connect(streams)
+        self._start_load(staggered)
+
+    def _connect(self, streams: Streams) -> Clients:
+        """From the first stage outwards: admission, retries, and the clients."""
+        setup, load, post = self.setup, self.setup.load, self.stages[0].post
+        send = Door(setup.admission, self.stages[0], self.ledger).post if setup.admission else post
+        if load.retries is not None:
+            fresh = {kind: requests(each) for kind, each in self._by_kind(Source.RETRIES).items()}
+            backoffs, kinds = streams.times(load.backoff, Source.BACKOFF), _kinds(setup, streams)
+            self.retrier = Retrier(
+                self.machine, load, backoffs, kinds, lambda kind: next(fresh[kind]), send
+            )
+            self.ledger.on_end, send = self.retrier.attempt_ended, self.retrier.post
+        by_kind = self._by_kind(Source.STEPS)
+        scripts = map(next, map(by_kind.__getitem__, _kinds(setup, streams)))
+        [only, *others] = by_kind.values()
+        return Clients(self.machine, streams, requests(scripts if others else only), send)
+
+    def _by_kind(self, source: Source) -> dict[str, Iterator[Script]]:
+        handlers, ledger = self.setup.phase_handlers or [self.setup.handler], self.ledger
+        return {
+            name: self._scripts.of(
+                [each[name].steps for each in handlers], (ledger.finish, latencies), source, index
+            )
+            for index, (name, latencies) in enumerate(ledger.latencies.items())
+        }
+
+    def _start_load(self, staggered: bool) -> None:
+        load, demand = self.setup.load, Demand(self.setup)
         stagger = demand.total if staggered else 0
-        if setup.load.saturated:
-            in_flight = round(demand.throughput * stagger / 1e9)
-            self.clients.saturate(self.stage, in_flight, stagger)
-        elif setup.load.clients:
-            self.ledger.on_end = self.clients.loop(setup.load, stagger)
+        if load.saturated:
+            self.clients.saturate(self.stages[0], round(demand.throughput * stagger / 1e9), stagger)
+        elif load.clients:
+            (self.retrier or self.ledger).on_end = self.clients.loop(load, stagger)
         else:
-            self.clients.arrive(setup.load)
+            self.clients.arrive(load)
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
-        self._watchdog.check_for_a_stall([self.stage], self._scripts.io_pending)
+        self._watchdog.check_for_a_stall(self._scripts.io_pending)
         env = self.machine.env
         try:
             while or_until and (next_event := env.peek()) < until:
@@ -74,7 +108,8 @@ class Server:
         """The trace taken from the start, or else one from now."""
         if self.trace is None:
             self.trace = Trace(self.machine)
-            self.stage.describe()
+            for stage in self.stages:
+                stage.describe()
             self.trace.opening = len(self.trace.records)
         return self.trace
 
@@ -83,48 +118,51 @@ class Server:
         return self.ledger.finished
 
     @property
+    def attempts(self) -> int:
+        return self.clients.sent + (self.retrier.retried if self.retrier else 0)
+
+    @property
     def in_flight(self) -> int:
-        return self.clients.sent - self.finished
+        return self.attempts - self.finished - self.ledger.rejected
 
     def is_done(self) -> bool:
         """Whether a timed load has sent its last request, and that has finished."""
         over = not self.clients.arrival_due and self.machine.now >= self.setup.load.end
-        return over and not self.in_flight
+        return over and not self.in_flight and not (self.retrier and self.retrier.pending)
 
     @property
     def waiting(self) -> int:
         """Requests that wait for a thread, a CPU or a slot."""
         for_slots = sum(len(each.waiters) for each in self.resources.values())
-        return self.stage.queued + self.machine.dispatcher.ready_threads + for_slots
+        return (
+            sum(stage.queued for stage in self.stages)
+            + self.machine.dispatcher.ready_threads
+            + for_slots
+        )
 
-    def why_queued(self) -> str:
-        """Why a task that waits for a thread has none, at this instant."""
-        stage = self.stage
+    def why_queued(self, stage: Stage) -> str:
+        """Why a task that waits for one of its threads has none, at this instant."""
         if stage.has_a_free_thread and stage.port.active >= stage.port.limit:
-            return GATE if self.machine.dispatcher.idle_cpus else CPUS
+            return of_pool(GATE, stage.name) if self.machine.dispatcher.idle_cpus else CPUS
         if stage.has_a_free_thread:
-            return BATCH
+            return of_pool(BATCH, stage.name)
         # Threads that wait for a slot are missing from the pool because of it.
-        longest = max(self.resources.values(), key=lambda each: each.blocked, default=None)
-        return resource(longest.name) if longest and longest.blocked > stage.size / 8 else POOL
+        stuck = self._watchdog.reasons[stage]
+        longest = max(self.resources, key=stuck.__getitem__, default="")
+        return resource(longest) if stuck[longest] > stage.size / 8 else of_pool(POOL, stage.name)
 
     def ready_waits(self) -> list[int]:
         return self.machine.dispatcher.ready_waits(self.machine.now)
 
-    def _mix(self, streams: Streams) -> Iterator[tuple[Call, ...]]:
-        """The script of one request after another, each of a kind drawn by weight."""
-        setup, ledger = self.setup, self.ledger
-        by_kind = {
-            name: self._scripts.of(index, kind.steps, (ledger.finish, ledger.latencies[name]))
-            for index, (name, kind) in enumerate(setup.handler.items())
-        }
-        sources = list(by_kind.values())
-        if len(sources) == 1:
-            return sources[0]
-        random, shares = streams.generator(Source.KINDS), list(setup.shares.values())
-        choices = whole_numbers(lambda size: random.choice(len(sources), size, p=shares))
-        mixed = map(next, map(sources.__getitem__, choices))
-        if setup.load.arrivals:
-            script = sorted(setup.load.arrivals, key=lambda arrival: arrival.at)
-            return (next(mixed if each.kind is None else by_kind[each.kind]) for each in script)
-        return mixed
+
+def _kinds(setup: Setup, streams: Streams) -> Iterator[str]:
+    """The kind of one request after another: as scripted, or else drawn by weight."""
+    names, shares = list(setup.shares), list(setup.shares.values())
+    random = streams.generator(Source.KINDS)
+    drawn = map(
+        names.__getitem__, whole_numbers(lambda size: random.choice(len(names), size, p=shares))
+    )
+    if not setup.load.arrivals:
+        return drawn
+    script = sorted(setup.load.arrivals, key=lambda arrival: arrival.at)
+    return (next(drawn) if each.kind is None else each.kind for each in script)

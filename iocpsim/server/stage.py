@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 
 import numpy as np
 
 from iocpsim.kernel import Machine, Port, Program, Thread
-from iocpsim.scenario import PoolSpec, PortSpec
+from iocpsim.scenario import Setup
 
 from .task import Task
 
@@ -28,10 +29,10 @@ class Worker:
 
 
 class Stage:
-    def __init__(
-        self, machine: Machine, pool: PoolSpec, port: PortSpec, random: np.random.Generator
-    ) -> None:
-        self.port = Port(machine, port.concurrency, port.wake_order)
+    def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
+        """For the pool that `setup` has in focus."""
+        pool, port, self.name = setup.pool, setup.port, setup.focus
+        self.port = Port(machine, port.concurrency, port.wake_order, self.name)
         #: Work from outside the pool, and that whose I/O has ended. A port queues them alike.
         self.post: Callable[[Task, int], None] = self.port.deliver
         self.post_completion: Callable[[Task, int], None] = self.post
@@ -43,7 +44,7 @@ class Stage:
         #: How long it must go without growing, to be taken for settled.
         self.patience = 0
         self._machine, self._pool, self._port_spec = machine, pool, port
-        self._thread_ns = 0
+        self._thread_ns, self._numbers = 0, count(1)
 
     @property
     def queued(self) -> int:
@@ -89,6 +90,7 @@ class Stage:
     def _spawn(self, create_cost: int = 0) -> None:
         self._resize(+1)
         worker = Worker(self)
+        name = f"{self.name} {next(self._numbers)}" if self.name else ""
         program = self._work(worker, create_cost)
-        worker.thread = self._machine.spawn(program, parked=True, computes_first=True)
+        worker.thread = self._machine.spawn(program, name, parked=True, computes_first=True)
         worker.thread.local = worker

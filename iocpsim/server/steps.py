@@ -1,8 +1,10 @@
 """What each kind of step does, as a script of calls for a pool thread."""
 
-from collections.abc import Callable, Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count, repeat
+from typing import NamedTuple
 
 from iocpsim.kernel import Call, Machine, Syscall, Thread, Timer, sleep, waits
 from iocpsim.scenario import Step
@@ -10,21 +12,37 @@ from iocpsim.scenario import Step
 from .deadlock import Watchdog
 from .resource import Resource
 from .stage import Stage
-from .streams import Source, Streams
+from .streams import Streams
 from .task import Child, Task
+
+Script = tuple[Call, ...]
+#: A list of steps as each phase has it, or just once. They differ only in their times.
+Versions = Sequence[list[Step]]
+
+
+class Places(NamedTuple):
+    """What steps refer to."""
+
+    stages: Mapping[str, Stage]
+    resources: Mapping[str, Resource]
+    phase_starts: Sequence[int]
+
+
+class _Branches:
+    name, needs_all = "a task", True
+
+    def __init__(self, children: list[Child]) -> None:
+        self.holders: dict[Task, None] = dict.fromkeys(children)
 
 
 class Scripts:
     def __init__(
-        self,
-        machine: Machine,
-        streams: Streams,
-        watchdog: Watchdog,
-        resources: Mapping[str, Resource],
+        self, machine: Machine, streams: Streams, watchdog: Watchdog, places: Places
     ) -> None:
         self.io_pending = 0
-        self._machine, self._streams = machine, streams
-        self._watchdog, self._resources = watchdog, resources
+        self._machine, self._streams, self._watchdog = machine, streams, watchdog
+        self._stages, self._resources, self._phase_starts = places
+        self._branches: dict[Task, _Branches] = {}  # by parent
         #: For each kind of timed step, its calls from its times.
         self._calls: dict[str, Callable[[Iterator[int]], Iterator[Call]]] = {
             "cpu": iter,
@@ -34,9 +52,13 @@ class Scripts:
             "sync_over_async": partial(zip, repeat(self._wait_for_io_task)),
         }
 
-    def of(self, kind: int, steps: list[Step], ending: Syscall) -> Iterator[tuple[Call, ...]]:
+    def of(self, steps: Versions, ending: Syscall, *source: int) -> Iterator[Script]:
         """Endless scripts for one kind of request, with their times already drawn."""
-        sources = ((Source.STEPS, kind, position) for position in count())
+        return self._scripts(steps, ending, ((*source, position) for position in count()))
+
+    def _scripts(
+        self, steps: Versions, ending: Syscall, sources: Iterator[tuple[int, ...]]
+    ) -> Iterator[Script]:
         columns: list[Iterator[Call]] = []
         # Pool threads promise to compute first after every wait, so a 0 goes where they would not.
         may_have_waited = True
@@ -48,18 +70,48 @@ class Scripts:
         return zip(*columns, strict=False)
 
     def _columns(
-        self, steps: list[Step], sources: Iterator[tuple[int, ...]]
+        self, steps: Versions, sources: Iterator[tuple[int, ...]]
     ) -> Iterator[tuple[str, Iterator[Call]]]:
         """For each step, the call of one request after another."""
-        for step in steps:
+        for versions in zip(*steps, strict=True):
+            step, blocks = versions[0], versions[0].waiting == "block"
             if step.hold is not None:
                 resource = self._resources[step.hold]
-                yield "hold", repeat((resource.acquire, step.waiting == "block"))
-                yield from self._columns(step.steps, sources)
+                yield "hold", repeat((resource.acquire, blocks))
+                yield from self._columns([each.steps for each in versions], sources)
                 yield "free", repeat((resource.free, None))
+            elif step.post is not None:
+                yield "post", repeat((self._post, self._stages[step.post]))
+            elif step.parallel:
+                branches = zip(*(each.parallel or () for each in versions), strict=True)
+                scripts = [self._scripts(each, (self._join, None), sources) for each in branches]
+                forks = zip(*scripts * step.copies, strict=False)
+                yield "parallel", zip(repeat(partial(self._fork, blocks)), forks)
             else:
-                times = self._streams.times(step.time, *next(sources))
-                yield step.form, self._calls[step.form](times)
+                yield self._timed(versions, next(sources))
+
+    def _timed(
+        self, versions: Sequence[Step], source: tuple[int, ...]
+    ) -> tuple[str, Iterator[Call]]:
+        times = [step.time for step in versions]
+        distinct = [time for index, time in enumerate(times) if time not in times[:index]]
+        form = versions[0].form
+        calls = [self._calls[form](self._streams.times(time, *source)) for time in distinct]
+        if len(calls) == 1:
+            return form, calls[0]
+        choose = partial(self._in_this_phase, list(map(distinct.index, times)))
+        return "by phase", zip(repeat(choose), zip(*calls, strict=False))
+
+    def _in_this_phase(self, choices: list[int], thread: Thread, calls: Script, now: int) -> object:
+        return thread.perform(calls[choices[bisect_right(self._phase_starts, now) - 1]], now)
+
+    def _post(self, thread: Thread, stage: Stage, now: int) -> None:
+        task = thread.local.task
+        task.leave_thread()
+        task.stage = stage
+        self._machine.record("hand_over", detail=(task, stage.name))
+        stage.post_from(thread.local, task, now)
+        self._watchdog.check(task)
 
     def _await_io(self, thread: Thread, time: int, now: int) -> None:
         worker = thread.local
@@ -68,16 +120,37 @@ class Scripts:
 
     def _wait_for_io_task(self, thread: Thread, time: int, now: int) -> object:
         """The I/O's packet is a task of its own, whose only work is to wake this thread."""
+        [child] = self._spawn(thread, [(0, (self._join, None))])
+        self._start_io(child, thread.local.stage, time, now)
+        return self._await_children(thread, True, now)
+
+    def _fork(self, blocks: bool, thread: Thread, scripts: Sequence[Script], now: int) -> object:
+        worker, children = thread.local, self._spawn(thread, scripts)
+        self._machine.record("fork", detail=(worker.task, len(children), blocks))
+        for child in children:
+            worker.stage.post_from(worker, child, now)
+        return self._await_children(thread, blocks, now)
+
+    def _spawn(self, thread: Thread, scripts: Sequence[Script]) -> list[Child]:
         worker = thread.local
-        child = Child((0, (self._join, None)), worker.task, thread)
-        self._start_io(child, worker.stage, time, now)
-        worker.stage.task_waits(+1, now)
-        return self._watchdog.block(thread, "a task", now)
+        children = [Child(script, worker.task, worker.stage) for script in scripts]
+        self._branches[worker.task] = _Branches(children)
+        return children
+
+    def _await_children(self, thread: Thread, blocks: bool, now: int) -> object:
+        if blocks:
+            thread.local.stage.task_waits(+1, now)
+        return self._watchdog.wait(thread, self._branches[thread.local.task], blocks, now)
 
     def _join(self, thread: Thread, _: None, now: int) -> None:
-        waiter = thread.local.task.waiter
-        waiter.local.stage.task_waits(-1, now)
-        self._watchdog.unblock(waiter, now)
+        child = thread.local.task
+        unfinished = self._branches[child.parent].holders
+        del unfinished[child]
+        self._machine.record("branch_end", detail=(child, child.parent, len(unfinished)))
+        if not unfinished:
+            del self._branches[child.parent]
+            if stage := self._watchdog.resume(child.parent, thread.local, now):
+                stage.task_waits(-1, now)
 
     def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
         self.io_pending += 1

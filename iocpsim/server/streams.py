@@ -24,6 +24,8 @@ class Source(IntEnum):
     KINDS = 2
     STEPS = 3
     POOL = 4
+    RETRIES = 5
+    BACKOFF = 6
 
 
 class Streams(NamedTuple):

@@ -8,9 +8,10 @@ from iocpsim.kernel import Call, Machine, Thread
 class Task:
     """A script of calls, and the packet that asks a thread to carry on with it."""
 
-    __slots__ = ("script",)
+    __slots__ = ("script", "stage")
 
     script: Iterator[Call]
+    stage: object  # that it was last sent to; unset while that is the first
 
     def leave_thread(self) -> None:
         """Take the rest of the script from the thread that runs it, which finds it at an end."""
@@ -18,7 +19,7 @@ class Task:
 
 
 class Request(Task):
-    """The task that a client sent. They are numbered from 1."""
+    """An attempt that a client sent. They are numbered from 1, and a retry keeps the number."""
 
     __slots__ = ("arrived", "number")
 
@@ -27,12 +28,12 @@ class Request(Task):
 
 
 class Child(Task):
-    """A task that another began, and waits for on the thread `waiter`."""
+    """A task that another began, and waits for."""
 
-    __slots__ = ("parent", "waiter")
+    __slots__ = ("parent",)
 
-    def __init__(self, script: Iterable[Call], parent: Task, waiter: Thread) -> None:
-        self.script, self.parent, self.waiter = iter(script), parent, waiter
+    def __init__(self, script: Iterable[Call], parent: Task, stage: object) -> None:
+        self.script, self.parent, self.stage = iter(script), parent, stage
 
 
 def requests(scripts: Iterable[Iterable[Call]]) -> Iterator[Request]:
@@ -45,12 +46,13 @@ def requests(scripts: Iterable[Iterable[Call]]) -> Iterator[Request]:
 
 
 class Ledger:
-    """Where every request ends."""
+    """Where every attempt ends: finished, or rejected."""
 
     def __init__(self, machine: Machine, kinds: Iterable[str]) -> None:
         #: By kind, the latencies in ns of the requests that finished since they were last taken.
         self.latencies: dict[str, list[int]] = {kind: [] for kind in kinds}
-        self.on_end: Callable[[int], None] | None = None
+        self.on_end: Callable[[Request, int, bool], None] | None = None  # told if it finished
+        self.rejected = 0
         self._dispatcher = machine.dispatcher
         self._taken = 0
 
@@ -61,7 +63,14 @@ class Ledger:
         if self._dispatcher.log:
             self._dispatcher.log("finish", None, None, (request,))
         if self.on_end:
-            self.on_end(now)
+            self.on_end(request, now, True)
+
+    def reject(self, request: Request, limit: str, now: int) -> None:
+        self.rejected += 1
+        if self._dispatcher.log:
+            self._dispatcher.log("reject", None, None, (request, limit))
+        if self.on_end:
+            self.on_end(request, now, False)
 
     @property
     def finished(self) -> int:

@@ -55,3 +55,11 @@ def finite_source_use(cpus: int, threads: int, wait_ratio: float) -> float:
     peak = max(logs)
     weights = [math.exp(log - peak) for log in logs]
     return sum(min(n, cpus) * weight for n, weight in enumerate(weights)) / (cpus * sum(weights))
+
+
+def mmck_rejection(servers: int, room: int, erlangs: float) -> float:
+    """The share of arrivals that find an M/M/c/K queue full. `room` counts those in service."""
+    full = 1.0
+    for count in range(1, room + 1):  # as for Erlang B
+        full = erlangs * full / (min(count, servers) + erlangs * full)
+    return full

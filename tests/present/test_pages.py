@@ -116,10 +116,10 @@ def test_the_last_step_of_each_instant_shows_what_the_kernel_then_held(visit):
         page.fill("#scrub", str(step))
         shown, threads = board(page), server.machine.threads.values()
         assert lines[step].endswith(page.inner_text("#sentence"))
-        assert shown["reading"] == f"{server.stage.port.active} / 2"
-        assert len(shown["queue"].split()) == len(server.stage.port.queue)
+        assert shown["reading"] == f"{server.stages[0].port.active} / 2"
+        assert len(shown["queue"].split()) == len(server.stages[0].port.queue)
         assert shown["parked"].split() == [
-            thread.name for thread in reversed(server.stage.port.parked)
+            thread.name for thread in reversed(server.stages[0].port.parked)
         ]
         for place, state in [("cpus", "running"), ("ready", "ready"), ("blocked", "blocked")]:
             assert set(shown[place].split()) == {t.name for t in threads if t.state == state}

@@ -219,8 +219,8 @@ def test_the_schema_rejects_what_the_loader_does():
 KEYS = """name params params.a machine machine.cpus machine.quantum port port.concurrency pool
 pool.policy pool.max_threads resources resources.a load load.rate load.phases load.arrivals
 load.think handler handler.0 handler.0.cpu handler.0.steps handler.a run run.seed sweep sweep.load
-variants variants.a variant"""
-INNER_KEYS = "cpu steps hold rate for at burst a uniform policy pool handler params"
+variants variants.a variant pools pools.a admission load.retries load.timeout handler.0.parallel"""
+INNER_KEYS = "cpu steps hold rate for at burst a uniform policy pool handler params post clients"
 junk = st.recursive(
     st.sampled_from(
         [None, True, 0, 1, -1, 10**30, "", "1ms", "2x", "$a", "5/s", "dotnet", "saturated", "é"]
@@ -258,3 +258,51 @@ def test_a_trial_is_checked_like_any_point():
 def test_a_misspelt_key_is_reported_on_its_own_line_not_its_params(load):
     with pytest.raises(ScenarioError, match=r":7: pool\.thraeds"):
         load(CLEAN.replace("threads: 2x", "thraeds: $n") + "params: {n: 4}\n")
+
+
+PHASES = "{phases: [{rate: 1/s, for: 1s, params: {%s}}]}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("- cpu: 500us", "- post: logic", "'logic' is not under `pools`"),
+        ("name: 完成端口", "pools: {io: {}}", "pool: does not go with `pools`"),
+        ("2000/s", "2000/s, retries: 2", ":8: load.retries: needs `timeout`"),
+        ("2000/s", "2000/s, timeout: 1s, backoff: 1s", "load.backoff: needs `retries`"),
+        (
+            "cpu: 500us",
+            "{parallel: [[cpu: 1ms]], copies: 1001}",
+            "outside the limits of 1 to 1,000",
+        ),
+        (
+            "cpu: 500us",
+            "{parallel: [[{parallel: [[cpu: 1ms]], copies: 40}]], copies: 40}",
+            "1,640 branches",
+        ),
+        ("cpu: 500us", "parallel: [cpu: 1ms]", "is not a list"),
+        ("cpu: 500us", "{cpu: 1ms, copies: 2}", "`copies` does not go with `cpu`"),
+        (
+            "{rate: 2000/s}",
+            "{phases: [{rate: 1/s, for: 1s}, {ramp_to: 9, for: 1s}]}",
+            "mixes rates and clients",
+        ),
+        ("{rate: 2000/s}", PHASES % "sql: 1ms", "params.sql: is never used as $sql"),
+        (
+            "2x\nload: {rate: 2000/s}",
+            "$n\nparams: {n: 2}\nload: " + PHASES % "n: 3",
+            "can change only the times",
+        ),
+        (
+            "{rate: 2000/s}\nhandler:",
+            PHASES % "t: 7" + "\nparams: {t: 1ms}\nhandler:\n  - cpu: $t",
+            ":8: handler.0.cpu: 7 has no unit",
+        ),
+        ("{rate: 2000/s}", "{clients: 9}\nadmission: {max_queue: 1}", "needs `think`"),
+        ("{rate: 2000/s}", "saturated\nadmission: {max_queue: 1}", "no arrivals to turn away"),
+    ],
+)
+def test_a_mistake_in_an_incident_is_named(load, old, new, message):
+    with pytest.raises(ScenarioError) as error:
+        load(CLEAN.replace(old, new, 1))
+    assert message in str(error.value)

@@ -137,7 +137,11 @@ def test_the_published_burst_on_windows(cooperative, seconds):
 def test_the_real_runtime(workload, handler, load, cpus):
     runs = map(json.loads, RUNS.read_text(encoding="utf-8").splitlines())
     real = median(run["mean_s"] for run in runs if run["workload"] == workload)
-    options = {"machine__timer_tick": 0, "run__replications": 3, "pool__policy": "dotnet"}
+    options = {
+        "machine__timer_tick": 0,
+        "run__replications": 12 if "block" in handler else 2,
+        "pool__policy": "dotnet",
+    }
     assert row(f"[cpu: 20us, {handler}]", load, cpus, "1x", **options).latency_mean_s == approx(
         real, rel=0.25
     )

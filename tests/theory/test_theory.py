@@ -52,3 +52,7 @@ def test_gate(limit, threads, values):
 def test_overload_has_no_formula():
     with pytest.raises(ValueError, match="overload"):
         theory.mmc_mean(2, 2, 1)
+
+
+def test_mmck():
+    assert theory.mmck_rejection(3, 7, 4) == approx(0.2910, abs=1e-4)

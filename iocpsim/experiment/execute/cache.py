@@ -45,6 +45,7 @@ class Cache:
     def _path(self, setup: Setup, replication: int) -> Path:
         # A replication does not depend on how many others there are.
         settings = setup.model_dump(exclude={"run": {"replications"}}, warnings=False)
+        settings["phases"] = setup.phase_handlers
         key = sha256(f"{code_fingerprint()} {replication} {settings!r}".encode("utf-8", "replace"))
         return self.folder / f"{key.hexdigest()[:40]}.outcome"
 

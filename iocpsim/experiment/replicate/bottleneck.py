@@ -5,13 +5,24 @@ from collections.abc import Callable
 
 from iocpsim.measure import metrics
 from iocpsim.scenario import Demand, Setup
-from iocpsim.scenario.spec.demand import CPUS, GATE, LOAD, POOL, resource
+from iocpsim.scenario.spec.demand import (
+    ADMISSION,
+    CPUS,
+    GATE,
+    LOAD,
+    POOL,
+    located,
+    of_pool,
+    resource,
+)
 from iocpsim.server import Reading
 
 FULL = 0.95
 
 
-def of_closed_run(setup: Setup, reading: Reading, more_threads_help: Callable[[], bool]) -> str:
+def of_closed_run(
+    setup: Setup, reading: Reading, more_threads_help: Callable[[Setup], bool]
+) -> str:
     columns, delays = reading.columns, reading.delays
     slots = {resource(name): columns[metrics.USE.of(name)] for name in setup.resources}
     uses = {CPUS: columns[metrics.CPU], **slots}
@@ -26,18 +37,19 @@ def of_closed_run(setup: Setup, reading: Reading, more_threads_help: Callable[[]
         return demand.scarcest if held_up and by_demand > 0.85 else busiest
     if setup.load.clients:
         if not _worth_removing(setup, reading, max(by_demand, uses[busiest])):
-            return LOAD
+            return ADMISSION if columns.get(metrics.REJECTED, 0) > 0.01 else LOAD
         limit = max(delays, key=delays.__getitem__)
     elif (
         setup.port.concurrency < min(setup.machine.cpus, setup.pool.most) and reading.at_limit > 0.5
     ):
-        limit = GATE
+        limit = of_pool(GATE, setup.focus)
     else:
         spare = not setup.pool.can.grows and columns[metrics.THREADS_USED] < setup.pool.threads
-        limit = busiest if spare else POOL
+        limit = busiest if spare else of_pool(POOL, setup.focus)
     # Every thread may be taken, and yet one more only lengthen the line for a lock.
     contended = max(slots, key=lambda name: delays.get(name, 0), default="")
-    if limit == POOL and contended in delays and not more_threads_help():
+    plain, view = located(limit, setup)
+    if plain == POOL and contended in delays and not more_threads_help(view):
         return contended
     return limit
 
@@ -50,7 +62,11 @@ def _worth_removing(setup: Setup, reading: Reading, use: float) -> bool:
     return bool(delay) and gain > max(0.02, min(1, 1 / (use or 1) - 1) / 2)
 
 
-def of_timed_run(reading: Reading) -> str:
-    delays = reading.delays
-    matter = sum(delays.values()) > 0.25 * reading.columns[metrics.MEAN]
-    return max(delays, key=delays.__getitem__) if matter else LOAD
+def of_open_run(reading: Reading, timed: bool) -> str:
+    """Under a steady load, waiting limits nothing while all that is sent gets done."""
+    delays, refuses = reading.delays, reading.columns.get(metrics.REJECTED, 0) > 0.01
+    if (timed or refuses) and sum(delays.values()) > 0.25 * reading.columns[metrics.MEAN]:
+        return max(delays, key=delays.__getitem__)
+    if refuses:
+        return CPUS if reading.columns[metrics.CPU] >= FULL else ADMISSION
+    return LOAD

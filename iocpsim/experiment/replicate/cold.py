@@ -3,7 +3,7 @@
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.scenario import Demand
-from iocpsim.scenario.spec.demand import POOL
+from iocpsim.scenario.spec.demand import POOL, of_pool
 from iocpsim.server import Server
 
 
@@ -12,15 +12,17 @@ class ColdStart:
         self.held_back = False  # whether work was ever seen to wait for the pool to grow
         self._server = server
         # Hill climbing needs some dozens of service times before it moves at all.
-        self._patience = server.stage.patience + 100 * Demand(server.setup).thread
+        self._patience = (
+            max(each.patience for each in server.stages) + 100 * Demand(server.setup).total
+        )
         self._open = bool(server.setup.load.rate)
         self._backlog = self._cleared_at = self._size = self._grew_at = 0
 
     def look(self) -> None:
-        server, stage, now = self._server, self._server.stage, self._server.machine.now
+        server, now = self._server, self._server.machine.now
         self.held_back = self.held_back or waits_for_growth(server)
-        if stage.size > 1.05 * self._size:
-            self._size, self._grew_at = stage.size, now
+        if (size := sum(each.size for each in server.stages if each.patience)) > 1.05 * self._size:
+            self._size, self._grew_at = size, now
         if (waiting := server.waiting) > self._backlog:
             self._backlog, self._cleared_at = waiting, 0
         elif not self._cleared_at and waiting <= self._backlog / 20:
@@ -37,14 +39,14 @@ class ColdStart:
 
     @property
     def growing(self) -> bool:
-        stage = self._server.stage
+        room = any(stage.size < stage.most for stage in self._server.stages)
         quiet = self._server.machine.now >= 1.25 * self._grew_at + self._patience
-        return self.held_back and stage.size < stage.most and not quiet
+        return self.held_back and room and not quiet
 
     @property
     def shrinking(self) -> bool:
         """Threads that only the backlog needed may have yet to time out."""
-        idle_timeout = self._server.setup.pool.idle_timeout or 0
+        idle_timeout = max(view.pool.idle_timeout or 0 for view in self._server.setup.by_pool)
         return self.held_back and self._server.machine.now < self._cleared_at + 1.2 * idle_timeout
 
     def columns(self, longest: float) -> dict[Metric, float]:
@@ -57,6 +59,10 @@ class ColdStart:
 
 
 def waits_for_growth(server: Server) -> bool:
-    stage = server.stage
-    can_grow = stage.patience and stage.size < stage.most and server.machine.dispatcher.idle_cpus
-    return bool(can_grow and stage.queued and server.why_queued() == POOL)
+    return bool(server.machine.dispatcher.idle_cpus) and any(
+        stage.patience
+        and stage.size < stage.most
+        and stage.queued
+        and server.why_queued(stage) == of_pool(POOL, stage.name)
+        for stage in server.stages
+    )

@@ -23,17 +23,20 @@ class OverCapacity(Exception):
 
 def stressed(setup: Setup) -> Setup:
     """The server with just enough tireless clients to keep a backlog: it runs at its capacity."""
-    demand, pool = Demand(setup), setup.pool
-    in_service = demand.throughput * demand.total_at_most / 1e9
-    busy_threads = min(demand.throughput * demand.thread / 1e9, pool.most)
-    runnable = min(setup.machine.cpus if pool.can.grows else pool.least, setup.port.concurrency)
-    hoarded = 2 * (busy_threads + runnable) * (setup.port.batch - 1)  # so that batches fill
-    clients = round(2 * in_service + hoarded) + runnable + 200
-    changes: dict[str, object] = {"load": {"clients": min(clients, limits.CLIENTS)}}
-    if pool.can.grows and pool.can.reuses_threads:  # it would get there, under a lasting backlog
-        grown = clients if pool.can.gated else busy_threads
-        changes[THREADS] = max(pool.least, math.ceil(min(grown, pool.most, limits.THREADS)))
-    return trial(setup, changes)
+    demand, changes = Demand(setup), dict[str, object]()
+    clients = round(2 * demand.throughput * demand.total_at_most / 1e9) + 200
+    busy = {}
+    for view in setup.by_pool:
+        pool, port = view.pool, view.port
+        busy[view.focus] = threads = min(demand.throughput * Demand(view).thread / 1e9, pool.most)
+        runnable = min(setup.machine.cpus if pool.can.grows else pool.least, port.concurrency)
+        clients += runnable + round(2 * (threads + runnable) * (port.batch - 1))  # so batches fill
+    for view in setup.by_pool:
+        pool = view.pool
+        if pool.can.grows and pool.can.reuses_threads:  # it would get there, under a backlog
+            grown = min(clients if pool.can.gated else busy[view.focus], pool.most, limits.THREADS)
+            changes[view.key(THREADS)] = max(pool.least, math.ceil(grown))
+    return trial(setup, changes | {"load": {"clients": min(clients, limits.CLIENTS)}})
 
 
 class BacklogWatch:
@@ -51,9 +54,12 @@ class BacklogWatch:
         self._streak = self._streak + 1 if waiting and not waits_for_growth(server) else 0
         if self._streak == _SUSPICIOUS_SLICES:
             self._probe()
-        # A pool that has caught up once can starve again, when its spare threads have retired.
-        relapsed = self._run.settled and waits_for_growth(server) and waiting > self._by_chance()
-        if relapsed or waiting > _HOPELESS:
+        # With no probe, or once a pool has settled and then starves again, the backlog decides.
+        judged = (
+            server.setup.sheds and not self._run.catching_up and server.setup.run.warmup is None
+        )
+        judged = judged or (self._run.settled and waits_for_growth(server))
+        if waiting > _HOPELESS or (judged and waiting > self._by_chance()):
             raise FallsBehind
 
     def after_run(self) -> None:
@@ -64,13 +70,17 @@ class BacklogWatch:
             raise FallsBehind
 
     def _by_chance(self) -> float:
-        """Chance moves a backlog by the root of the requests; one slow request, by its span."""
+        """Chance moves a backlog by the root of the requests; a slow request, by its span."""
         demand, sent = self._demand, self._server.clients.sent
-        return 4 * math.sqrt(sent * demand.noise) + demand.throughput * demand.span / 1e9
+        limit, rate = demand.setup.admission, demand.setup.load.rate or 0
+        admitted = max(limit.max_queue or 0, limit.max_in_flight or 0)
+        rate *= 1 + (demand.setup.load.retries or 0) * bool(limit.max_wait)
+        time = demand.span + 2 * (limit.max_wait or 0)
+        return 4 * math.sqrt(sent * demand.noise) + rate * time / 1e9 + admitted
 
     def _probe(self) -> None:
         setup = self._server.setup
-        if self._demand.total:
+        if self._demand.total and not setup.sheds:  # its clients would neither leave nor retry
             probe = trial(stressed(setup), {"run": {"seed": setup.run.seed, "precision": "2%"}})
             too_slow, self.probed = _too_slow(pickle.dumps(probe), setup.load.rate or 0)
             if too_slow:

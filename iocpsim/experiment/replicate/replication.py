@@ -5,7 +5,6 @@ import math
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
-from iocpsim.scenario.spec.demand import LOAD
 from iocpsim.server import Deadlock, Reading, Server
 
 from . import bottleneck
@@ -27,19 +26,20 @@ def replicate(setup: Setup, replication: int) -> Outcome:
 
 
 def _run_open(setup: Setup, replication: int, rate: float) -> Outcome:
-    if rate >= Demand(setup).capacity:
+    if rate >= Demand(setup).capacity and not setup.sheds:
         return _overloaded(_run_closed(stressed(setup), replication), at_capacity=True)
     run = SteadyRun(setup, replication)
     watch = BacklogWatch(run)
     try:
-        outcome = _outcome(run, run.run(), LOAD)  # it finishes all that is sent
+        reading = run.run()
+        outcome = _outcome(run, reading, bottleneck.of_open_run(reading, timed=False))
         watch.after_run()
     except OverCapacity:
         outcome = _overloaded(_run_closed(stressed(setup), replication), at_capacity=True)
         outcome.simulated += run.server.finished
     except FallsBehind:
         reading = run.last_look()
-        limit = max(reading.delays, key=reading.delays.__getitem__, default=run.server.why_queued())
+        limit = max(reading.delays, key=reading.delays.__getitem__, default=Demand(setup).scarcest)
         outcome = _overloaded(_outcome(run, reading, limit), at_capacity=False)
         outcome.columns[metrics.BACKLOG] = max(run.backlog)
     outcome.probed = watch.probed
@@ -50,13 +50,13 @@ def _run_closed(setup: Setup, replication: int) -> Outcome:
     run = SteadyRun(setup, replication)
     reading = run.run()
 
-    def more_threads_help() -> bool:
-        pool, columns = setup.pool, reading.columns
+    def more_threads_help(view: Setup) -> bool:
+        pool, columns = view.pool, reading.columns
         if pool.can.grows or pool.threads == limits.THREADS:
             return True
         more = min(math.ceil(1.15 * pool.threads), limits.THREADS)
         changes = {
-            THREADS: more,
+            view.key(THREADS): more,
             "run.duration": "auto",
             "run.requests": columns[metrics.REQUESTS] or 1,
         }

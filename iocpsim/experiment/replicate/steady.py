@@ -11,7 +11,7 @@ from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.scenario import Demand, Setup
-from iocpsim.scenario.spec.demand import COMPUTING
+from iocpsim.scenario.spec.demand import computing
 from iocpsim.server import Meter, Reading, Server
 
 from .cold import ColdStart
@@ -57,7 +57,7 @@ class SteadyRun:
         self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / demand.throughput)
         self._events = self._events_to_settle = 0
         self._meter = Meter(self.server)
-        self._cold = ColdStart(self.server) if self.server.stage.patience else None
+        self._cold = ColdStart(self.server) if any(s.patience for s in self.server.stages) else None
         self._cold_columns: dict[Metric, float] = {}
         rarest = min((setup.shares[kind] for kind in demand.weighty_kinds), default=1)
         self._to_see_each_kind = _SIGHTINGS / rarest
@@ -79,6 +79,10 @@ class SteadyRun:
         else:
             self._run_until_enough(enough or self._precise)
         return self._read()
+
+    @property
+    def catching_up(self) -> bool:
+        return bool(self._cold and self._cold.held_back)
 
     def last_look(self) -> Reading:
         """What a server that is falling behind gets done, as things stand."""
@@ -160,7 +164,7 @@ class SteadyRun:
     def _run_until_enough(self, enough: Callable[[Progress], bool]) -> None:
         server, meter, demand = self.server, self._meter, self._demand
         # Batch means cannot know of a rare long request before one has come; the inputs do.
-        variability = max(demand.variability(), demand.variability(COMPUTING))
+        variability = max(demand.variability(), demand.variability(computing))
         wanted = variability / (2 * _ERROR_PER_PRECISION * self._settings.precision) ** 2
         wanted = max(wanted, self._to_see_each_kind)
         marks = [(meter.start, 0, 0)]

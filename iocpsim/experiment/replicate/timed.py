@@ -1,11 +1,8 @@
 """Running a load that has a start and an end: from cold, until its last request finishes."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-
-import numpy as np
 
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
@@ -13,6 +10,7 @@ from iocpsim.scenario import Demand, Load
 from iocpsim.server import Meter, Server
 
 from . import bottleneck
+from .recovery import Course
 
 _SAMPLES = 120
 _SAMPLES_PER_E_FOLD = 60
@@ -38,8 +36,11 @@ def run_timed(server: Server) -> Outcome:
         for name, value in while_on.items()
         if name.pooling is metrics.Pooling.BY_TIME or name == metrics.DURATION
     }
-    status = OVERLOADED if _ends_falling_behind(server, series, backlog) else OK
-    outcome = reading.outcome(status, server.finished, bottleneck.of_timed_run(reading))
+    course = Course(server.setup, series, backlog)
+    if load.on_until:
+        reading.columns[metrics.RECOVERED] = course.recovered_after()
+    status = OVERLOADED if course.ends_falling_behind() else OK
+    outcome = reading.outcome(status, server.finished, bottleneck.of_open_run(reading, True))
     outcome.series = dict(series)
     return outcome
 
@@ -60,7 +61,7 @@ def _sample_times(load: Load, request_ns: float) -> Iterator[int]:
 
 def _totals(server: Server, meter: Meter) -> dict[str, float]:
     """Under each metric's name, the running total that it is the rate of."""
-    machine, stage = server.machine, server.stage
+    machine, stages = server.machine, server.stages
     totals: dict[str, float] = {
         metrics.TIME: machine.now / 1e9,
         metrics.SENT: server.clients.sent,
@@ -70,31 +71,22 @@ def _totals(server: Server, meter: Meter) -> dict[str, float]:
         totals[metrics.GOODPUT] = meter.finished - meter.timeouts
     totals |= {
         metrics.IN_FLIGHT: server.in_flight,  # a level, not a total
-        metrics.QUEUE: stage.queue_ns / 1e9,
-        metrics.THREADS: stage.thread_ns / 1e9,
+        metrics.QUEUE: sum(stage.queue_ns for stage in stages) / 1e9,
+        metrics.THREADS: sum(stage.thread_ns for stage in stages) / 1e9,
         metrics.CPU: machine.usage().busy_ns / 1e9 / machine.cpus,
         metrics.MEAN: meter.latency_ns / 1e9,
     }
     if server.setup.load.timeout:
         totals[metrics.TIMEOUT_RATE] = meter.timeouts
-    if (goal_ns := stage.goal_ns) is not None:
-        totals[metrics.GOAL] = goal_ns / 1e9
+    if server.setup.admission:
+        totals[metrics.REJECTION_RATE] = server.ledger.rejected
+    if server.retrier:
+        totals[metrics.RETRY_RATE] = server.retrier.retried
+    for stage in stages:
+        if stage.name:
+            totals[metrics.QUEUE.of(stage.name)] = stage.queue_ns / 1e9
+        if (goal_ns := stage.goal_ns) is not None:
+            totals[metrics.GOAL.of(stage.name)] = goal_ns / 1e9
     for name, resource in server.resources.items():
         totals[metrics.WAITERS.of(name)] = resource.usage().waited_ns / 1e9
     return totals
-
-
-def _ends_falling_behind(
-    server: Server, series: dict[str, list[float]], backlog: list[int]
-) -> bool:
-    """Whether the backlog outgrew chance in the last flow's second half, and still grows."""
-    load = server.setup.load
-    if load.clients or load.on_until is None:
-        return False
-    start = max(s.start for s in load.stretches() if s.start < load.on_until)
-    times = np.array([0.5, 0.85, 1]) * (load.on_until - start) / 1e9 + start / 1e9
-    sent, waiting = (
-        np.interp(times, series[metrics.TIME], y) for y in (series[metrics.SENT], backlog)
-    )
-    chance = math.sqrt((sent[2] - sent[0]) * Demand(server.setup).noise)
-    return bool(waiting[2] - waiting[0] > 3 * chance and waiting[2] > waiting[1])

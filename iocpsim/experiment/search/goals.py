@@ -1,10 +1,12 @@
 """What "enough" means, to the sizing search and to a verdict."""
 
 from iocpsim.measure import metrics
+from iocpsim.measure.histogram import Pooled
 from iocpsim.measure.outcome import Outcome
 
 ENOUGH = 0.95  # of the best throughput
 LATENCY_SLACK = 1.1
+FEW_FAILURES = 0.01
 
 
 class Goal:
@@ -13,11 +15,10 @@ class Goal:
 
     def __init__(self, value: float = 0) -> None:
         self.value = value
-        self.changes: dict[str, object] = {}  # to the scenario, in each trial
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
         """Positive if one replication meets the goal. `best` had the same requests."""
-        return 1
+        raise NotImplementedError
 
     def threshold(self, best: float) -> float:
         """The goal as a value of `column`."""
@@ -25,17 +26,28 @@ class Goal:
 
 
 class KeepUp(Goal):
-    """Met by any server that is neither overloaded nor deadlocked."""
+    """Met by any server that is neither overloaded nor deadlocked, and fails few requests."""
+
+    def lead(self, outcome: Outcome, best: Outcome) -> float:
+        return FEW_FAILURES - _failed(outcome)
 
 
 class NearBest(Goal):
     cautious = False
 
+    def __init__(self, pools: int = 1) -> None:
+        super().__init__()
+        self._root = 1 / pools  # pools are sized in turn, and each may use its part of the slack
+
     def lead(self, outcome: Outcome, best: Outcome) -> float:
-        return outcome.columns[self.column] - self.threshold(best.columns[self.column])
+        ours, theirs = (
+            run.columns[self.column] * (1 - run.columns.get(metrics.WASTED, 0))
+            for run in (outcome, best)
+        )
+        return ours - self.threshold(theirs)
 
     def threshold(self, best: float) -> float:
-        return ENOUGH * best
+        return float(ENOUGH**self._root * best)
 
 
 class NearBestLatency(NearBest):
@@ -44,10 +56,13 @@ class NearBestLatency(NearBest):
     column = metrics.MEAN
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
-        return -super().lead(outcome, best)
+        ours, theirs = outcome.columns[self.column], best.columns[self.column]
+        # Turning requests away is no way to be quick.
+        fails_more = _failed(outcome) > _failed(best) + FEW_FAILURES
+        return -theirs if fails_more else self.threshold(theirs) - ours
 
     def threshold(self, best: float) -> float:
-        return LATENCY_SLACK * best
+        return float(LATENCY_SLACK**self._root * best)
 
 
 class P99Within(Goal):
@@ -55,9 +70,17 @@ class P99Within(Goal):
 
     column = metrics.P99
 
-    def __init__(self, time: int) -> None:
-        super().__init__(time / 1e9)
-        self.changes = {"load.timeout": f"{time}ns"}
-
     def lead(self, outcome: Outcome, best: Outcome) -> float:
-        return 0.01 - outcome.columns[metrics.TIMEOUT_SHARE]
+        return 0.01 - self.share_over(outcome)
+
+    def share_over(self, outcome: Outcome) -> float:
+        """A request that failed counts as too slow."""
+        slower = Pooled([outcome.latencies.get("", "")]).share_slower(self.value)
+        rejected = outcome.columns.get(metrics.REJECTED, 0)
+        return max(rejected + (1 - rejected) * slower, outcome.columns.get(metrics.FAILED, 0))
+
+
+def _failed(outcome: Outcome) -> float:
+    """Where a timeout is only counted, latency tells the whole story."""
+    sheds = outcome.columns.keys() & {metrics.REJECTED, metrics.ATTEMPTS}
+    return outcome.columns[metrics.FAILED] if sheds else 0

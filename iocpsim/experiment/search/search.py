@@ -15,7 +15,7 @@ from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Point, Setup, limits, trial
 
-from .goals import Goal, NearBest, P99Within
+from .goals import FEW_FAILURES, Goal, NearBest, P99Within
 
 #: A setting gets more replications only while it is too close to the goal to call.
 REPLICATIONS = (4, 8, 16)
@@ -36,7 +36,7 @@ class Search:
         self.setup = setup
         self.goal = goal
         self.trials: dict[Setting, list[Outcome]] = {}
-        self.most = limits.THREADS if not setup.pool.can.grows else setup.pool.most
+        self.most = largest_size(setup)
         self.from_cold = grows_slowly(setup) and not setup.load.timed and not setup.run.warmup
         self._runner = runner
         self._cpus = setup.machine.cpus
@@ -135,6 +135,10 @@ class Search:
 
     def _beats(self, one: Setting, other: Setting) -> bool:
         self.sample([one, other])
+        if self.setup.sheds and not (self.failure(one) or self.failure(other)):
+            ours, theirs = (fmean(self.values(each, metrics.FAILED)) for each in (one, other))
+            if abs(ours - theirs) > FEW_FAILURES / 4:
+                return ours < theirs
         by_latency = self._by_latency and not (self.failure(one) and self.failure(other))
         column = self.goal.column if by_latency else metrics.THROUGHPUT
         ours, theirs = (sum(self.values(each, column)[: REPLICATIONS[0]]) for each in (one, other))
@@ -146,7 +150,9 @@ class Search:
         load, too_few = self.setup.load, self.fewest - 1
         if not self.setup.pool.can.grows and not load.timed:
             # No pool finishes more requests than its threads have time for, give or take noise.
-            needed = load.rate or (0.97 * self.threshold if self._relative else 0)
+            needed = (load.rate or 0) * (1 - FEW_FAILURES * self.setup.sheds) or (
+                0.97 * self.threshold if self._relative else 0
+            )
             too_few = min(max(too_few, int(needed * self._demand.thread / 1e9)), enough.threads - 1)
         threads = _boundary(
             too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n))
@@ -204,7 +210,7 @@ class Search:
 
     def result(self, setting: Setting) -> PointResult:
         self.sample([setting])
-        return PointResult(Point(self._trial(setting), (), {}), self.trials[setting])
+        return PointResult(Point(self.trial(setting), (), {}), self.trials[setting])
 
     def estimate(self, setting: Setting) -> Estimate:
         self.sample([setting])
@@ -221,17 +227,30 @@ class Search:
             for index in range(len(self.trials.setdefault(setting, [])), replications)
         ]
         if wanted:
-            outcomes = self._runner.run([(self._trial(each), index) for each, index in wanted])
+            outcomes = self._runner.run([(self.trial(each), index) for each, index in wanted])
             for (setting, _), outcome in zip(wanted, outcomes, strict=True):
                 self.trials[setting].append(outcome)
 
-    def _trial(self, setting: Setting) -> Setup:
-        changes = {THREADS: setting.threads, CONCURRENCY: setting.concurrency, **self.goal.changes}
+    def trial(self, setting: Setting) -> Setup:
+        changes: dict[str, object] = {
+            self.setup.key(key): value
+            for key, value in zip((THREADS, CONCURRENCY), setting, strict=True)
+        }
         if not self.setup.load.timed:
             changes |= {"run.duration": "auto", "run.requests": self.requests}
         if self.from_cold:
             changes["run.warmup"] = 0
         return trial(self.setup, changes)
+
+
+def largest_size(setup: Setup) -> int:
+    return setup.pool.most if setup.pool.can.grows else limits.THREADS
+
+
+def ample_size(setup: Setup) -> int:
+    """For the pool in focus: twice what the load can keep busy, and unlikely to deadlock."""
+    busy = min(Demand(setup, limits.THREADS).busy_threads, 1e9)
+    return max(math.ceil(2 * busy) + setup.machine.cpus, Risk(setup).safe_size)
 
 
 def grows_slowly(setup: Setup) -> bool:

@@ -28,7 +28,8 @@ _FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
 
 @style.chart
 def throughput(result: Result, ax: Target = None) -> Drawn:
-    return columns(result, [metrics.THROUGHPUT], ax, topic="Throughput")
+    retry = any(point.setup.load.retries is not None for point in result.points)
+    return columns(result, [metrics.THROUGHPUT, *[metrics.GOODPUT] * retry], ax, topic="Throughput")
 
 
 @style.chart
@@ -45,6 +46,8 @@ def latency(result: Result, ax: Target = None) -> Drawn:
     names = [
         each.of(kind) for kind in list(kinds)[:4] or [""] for each in (metrics.MEAN, metrics.P99)
     ]
+    if any(point.setup.sheds for point in result.points):  # never latency without its price
+        names.append(metrics.FAILED)
     known = [name for name in names if any(point[name].known for point in result.points)]
     return columns(result, known or [metrics.MEAN], ax, topic="Latency")
 

@@ -17,6 +17,8 @@ from .style import COLOURS, PALE, Drawn, Target, plain
 _PANELS = {
     metrics.THROUGHPUT: "Throughput\n(requests/s)",
     metrics.TIMEOUT_RATE: "Timeouts\n(requests/s)",
+    metrics.RETRY_RATE: "Retries\n(attempts/s)",
+    metrics.REJECTION_RATE: "Rejections\n(attempts/s)",
     metrics.MEAN: "Mean latency,\nas they finish",
     metrics.IN_FLIGHT: "Requests\nin flight",
     metrics.QUEUE: "Waiting for\na thread",
@@ -70,7 +72,7 @@ def _panels(points: list[PointResult]) -> dict[Metric, str]:
     panels = {
         name: label for name, label in _PANELS.items() if any(name in p.course for p in points)
     }
-    if not any(point.setup.pool.can.grows for point in points):
+    if not any(view.pool.can.grows for point in points for view in point.setup.by_pool):
         del panels[metrics.THREADS]
     resources = list(dict.fromkeys(name for point in points for name in point.setup.resources))
     return panels | {

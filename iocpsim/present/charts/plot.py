@@ -7,6 +7,7 @@ from .breakdown import cpu_time, packets_per_thread, request_time
 from .curves import columns, latency, overhead, resources, throughput
 from .heatmap import heatmap
 from .over_time import over_time
+from .recovery import recovery
 from .size_chart import sizing
 from .timeline import timeline
 
@@ -18,6 +19,7 @@ __all__ = [
     "over_time",
     "overhead",
     "packets_per_thread",
+    "recovery",
     "request_time",
     "resources",
     "sizing",

@@ -70,5 +70,5 @@ def _draw(ax: Axes, answer: Answer) -> None:
     style.show_unit(ax.yaxis, search.goal.column.unit)
     ax.set_xlabel("Pool size (threads)")
     ax.set_ylabel(column_title(search.goal.column))
-    ax.set_title(plain(answer.label, 70))
+    ax.set_title(plain(", ".join(filter(None, (answer.label, search.setup.focus))), 70))
     style.legend(ax, ax, handles)

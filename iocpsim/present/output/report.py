@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from iocpsim.measure import metrics
 from iocpsim.present import pages
 from iocpsim.present.charts import plot, style
+from iocpsim.present.charts.recovery import has_goodput
 from iocpsim.present.results import Result
 from iocpsim.present.words.table import summary_table
 from iocpsim.scenario import CONCURRENCY, THREADS
@@ -29,6 +30,7 @@ def _ran(result: Result) -> bool:
 
 
 CHARTS = {
+    "recovery.png": Chart("Goodput", plot.recovery, lambda r: any(map(has_goodput, r.points))),
     "over-time.png": Chart("Over time", plot.over_time, lambda r: any(p.course for p in r.points)),
     "throughput.png": Chart("Throughput", plot.throughput),
     "latency.png": Chart("Latency", plot.latency, _ran),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from iocpsim.kernel import Trace
-from iocpsim.present.scene import Scene, ThreadView
+from iocpsim.present.scene import Scene, ThreadView, leaves_its_thread
 
 
 class Span(NamedTuple):
@@ -36,7 +36,7 @@ class Lanes:
                 self.active[port or 0][time] = detail
                 continue
             thread = scene.threads.get(number)
-            if kind in ("finish", "io_start"):
+            if leaves_its_thread(record):
                 thread = scene.carrier(detail[0])[0]
             if thread and self._since[thread] < time:
                 self._close(thread, time)

@@ -15,7 +15,7 @@ from .wording import capitalized, in_case, listed
 
 _MOST_COMPARISONS = 6
 _MOST_CHANGES = 3
-_PLURAL = (metrics.SWITCHES, metrics.THREADS_USED, metrics.TIMEOUT_SHARE)
+_PLURAL = (metrics.SWITCHES, metrics.THREADS_USED, metrics.TIMEOUT_SHARE, metrics.FAILED)
 
 
 def sentences(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:

@@ -7,11 +7,22 @@ import numpy as np
 
 from iocpsim.experiment import findings
 from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.search.goals import FEW_FAILURES
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OVERLOADED
 from iocpsim.scenario import Demand
-from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, LOAD, POOL, resource
+from iocpsim.scenario.spec.demand import (
+    ADMISSION,
+    BATCH,
+    CPUS,
+    GATE,
+    LOAD,
+    POOL,
+    located,
+    of_pool,
+    resource,
+)
 
 from . import wording
 from .wording import percent
@@ -40,6 +51,9 @@ def figures(point: PointResult, kind: str = "") -> str:
         return "its latency is not known"
     said = f"{label(point, mean)} is {value(point, mean)}"
     said += f" and p99 is {value(point, p99)}" * point[p99].known
+    if not kind and point.setup.sheds:
+        failed = f"{percent(point.failed)} of requests fail"
+        return f"{failed}, and for attempts that finish, {said}" if point.failed else said
     if not kind and (late := point[metrics.TIMEOUT_SHARE].mean) > 0:
         said += f", and {percent(late)} of requests time out"
     return said
@@ -68,24 +82,31 @@ def outcome(point: PointResult) -> str:
         )
         return f"the server is overloaded: {offered} arrive, and {can}"
     if load.rate and not load.timed:
+        if point.failed > FEW_FAILURES:
+            return f"the server does {served} of {offered}: {figures(point)}"
         return f"the server keeps up with {offered}: {figures(point)}"
     while_on = " while the load is on" * bool(load.on_until)
+    if load.retries is not None:
+        served = f"{value(point, metrics.GOODPUT)} in time"
     return f"the server does {served}{while_on}: {figures(point)}"
 
 
 def cold_start(point: PointResult) -> Iterator[str]:
     if (after := point[metrics.CAUGHT_UP].mean) > 0:
+        view = next(view for view in point.setup.by_pool if view.pool.can.grows)
         worst = wording.quantity(metrics.MEAN, point[metrics.COLD_LONGEST].mean)
-        settled = f"settles at about {point[metrics.THREADS_MEAN].mean:,.0f} threads"
+        settled = f"settles at about {point[metrics.THREADS_MEAN.of(view.focus)].mean:,.0f} threads"
         if any(run.still_growing for run in point.typical):
-            settled = f"is still growing at {point[metrics.THREADS_MAX].mean:,.0f} threads"
+            settled = (
+                f"is still growing at {point[metrics.THREADS_MAX.of(view.focus)].mean:,.0f} threads"
+            )
         if findings.starts_badly(point):
             yield (
                 f"from cold it first takes {wording.time(after)} to catch up, in which requests "
-                f"take up to {worst}, while the pool grows from {point.setup.pool.least:,} and "
-                f"{settled}. {wording.capitalized(remedy(point, POOL))}"
+                f"take up to {worst}, while the pool grows from {view.pool.least:,} and "
+                f"{settled}. {wording.capitalized(remedy(point, of_pool(POOL, view.focus)))}"
             )
-        elif point[metrics.THREADS_MEAN].mean > point.setup.pool.least + 1.5:
+        elif point[metrics.THREADS_MEAN.of(view.focus)].mean > view.pool.least + 1.5:
             yield f"from cold the pool grows for {wording.time(after)}, and {settled}"
 
 
@@ -102,7 +123,11 @@ def cause(point: PointResult) -> str:
 
 
 def _evidence(point: PointResult, limit: str, busy: str) -> str:
-    setup, pool = point.setup, point.setup.pool
+    limit, setup = located(limit, point.setup)
+    pool = setup.pool
+    if limit == ADMISSION:
+        rejected = percent(point[metrics.REJECTED].mean)
+        return f", which rejects {rejected} of attempts with the CPUs {busy} busy"
     if limit == CPUS:
         if full := _when_full(point):
             return f", which are full {full}"
@@ -113,7 +138,7 @@ def _evidence(point: PointResult, limit: str, busy: str) -> str:
     if limit == POOL and not pool.can.grows:
         return f": its threads are all taken, with the CPUs {busy} busy"
     if limit == POOL:
-        reached = point[metrics.THREADS_MAX].mean
+        reached = point[metrics.THREADS_MAX.of(setup.focus)].mean
         if reached < min(pool.least + 1, pool.most):
             return f", which does not grow past its minimum of {wording.threads(pool.least)}"
         if reached >= pool.most:
@@ -139,7 +164,8 @@ def _when_full(point: PointResult) -> str:
 
 
 def remedy(point: PointResult, limit: str = "") -> str:
-    setup, pool, limit = point.setup, point.setup.pool, limit or findings.trouble(point)
+    limit, setup = located(limit or findings.trouble(point), point.setup)
+    pool = setup.pool
     or_await = ", or await the waits in place of blocking" * point.demand.blocks
     if point.status == DEADLOCKED:
         waits = point.typical[0].waits
@@ -149,6 +175,9 @@ def remedy(point: PointResult, limit: str = "") -> str:
             setup.load.clients
         )
         return f"await in place of blocking{more}"
+    storms = point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.5
+    if storms and not setup.admission and (setup.load.rate or 0) < point.demand.capacity:
+        return "a retry budget or a queue limit would let it drain"
     if limit == CPUS and not pool.can.reuses_threads and pool.create_cost:
         return "a pool would save the CPU time that creating threads takes"
     if limit == CPUS and point[metrics.OVERHEAD].mean > 0.1:
@@ -160,15 +189,26 @@ def remedy(point: PointResult, limit: str = "") -> str:
     if limit == POOL and not pool.can.grows:
         return f"add threads{or_await}"
     if limit == POOL:
-        wanted = findings.roomy_minimum(point)
+        wanted = findings.roomy_minimum(setup)
         if wanted > pool.most or not pool.can.reuses_threads:
             return f"raise max_threads, since the load needs about {wanted:,}{or_await}"
         return f"raise the minimum{f' to about {wanted:,}' * (wanted > pool.least)}{or_await}"
     return {
         LOAD: "",
+        ADMISSION: "admit more",
         GATE: f"raise it to the CPU count, {setup.machine.cpus:,}",
         BATCH: "use a smaller batch",
     }.get(limit, "more threads cannot help; hold it for less time, or give it more slots")
+
+
+def storm(point: PointResult) -> Iterator[str]:
+    """For a steady load that has collapsed."""
+    if point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.05:
+        yield (
+            f"retries keep it down: each request is sent {point[metrics.ATTEMPTS].mean:.1f} times, "
+            f"and {percent(point[metrics.WASTED].mean)} of what it finishes is for clients "
+            "that have gone"
+        )
 
 
 def explanation(point: PointResult) -> list[str]:
@@ -180,6 +220,7 @@ def shortage(demand: Demand, limit: str) -> str:
     """For a rate that the demands alone show to be too high."""
     need = demand.needs[limit]
     wanted = wording.number(need.use(demand.setup.load.rate or math.nan) * need.units)
-    units = {CPUS: "CPUs", POOL: "threads", GATE: "CPUs"}.get(limit, "slots")
-    limit = "the pool's maximum" if limit == POOL else limit
+    plain, _ = located(limit, demand.setup)
+    units = {CPUS: "CPUs", POOL: "threads", GATE: "CPUs"}.get(plain, "slots")
+    limit = f"the maximum of {limit}" if plain == POOL else limit
     return f"the limit is {limit}: the load keeps {wanted} {units} busy, and it has {need.units:,}"

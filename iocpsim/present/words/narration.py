@@ -13,12 +13,27 @@ _ABOUT_REQUESTS = {
     "finish": ("{name} finished {packet}", "Finishing"),
     "io_start": ("{packet} started async I/O", "I/O"),
     "io_end": ("the I/O of {packet} ended", "I/O"),
+    "hand_over": ("{name} hands {packet} to the pool {0}", "Posting"),
+    "fork": ("{packet} starts {0} in parallel", "Branches"),
+    "branch_end": ("{name} finished {packet}, which another was waiting for", "Branches"),
+    "reject": ("{packet} is rejected, by {0}", "Admission"),
+    "give_up": ("a client gives up on {packet}{0}", "Giving up"),
     "want": ("{packet} must wait for {0}", "Resource"),
     "acquire": ("{packet} got a slot of {0}", "Resource"),
     "free": ("{packet} freed its slot of {0}", "Resource"),
 }
 # A step is a cause, with what led up to it and what followed from it at the same instant.
-_PRELUDES = {*_ABOUT_REQUESTS, "join", "leave", "grow", "adopt", "port", "pool", "move", "idle"}
+_PRELUDES = {
+    *_ABOUT_REQUESTS.keys() - {"reject", "give_up"},
+    "join",
+    "leave",
+    "grow",
+    "adopt",
+    "port",
+    "pool",
+    "move",
+    "idle",
+}
 _PARTS_OF_A_DEQUEUE = {"release", "count", "take", "post"}
 _CONSEQUENCES = {"count", "release", "run", "move", "drop", "abandon", "leave"}
 _COUNT_CHANGES = dict.fromkeys(("block", "suspend", "exit", "leave"), "fell")
@@ -124,6 +139,7 @@ class _Teller:
         self._cause: Record | None = None
         self._last: Record | None = None
         self._threads: dict[ThreadView, None] = {}
+        self._carriers: list[str] = []  # names, which keep their case
         self._taker: ThreadView | None = None
         self._take_clause = (0, "")
         self._changes_count: tuple[int, str] | None = None  # which clause, and which way
@@ -234,7 +250,7 @@ class _Teller:
     def _hear_of_port(self, record: Record, port: PortView) -> None:
         after = self._last.kind if self._last else ""
         if record.kind == "post" and after != "take":
-            continued = after in ("io_end", "acquire")
+            continued = after in ("io_end", "acquire", "hand_over", "fork", "branch_end")
             self._say(
                 f"packet {self._scene.posted} {'is posted for it' if continued else 'arrived'}",
                 "Queueing",
@@ -262,8 +278,11 @@ class _Teller:
         request, *details = record.detail
         thread, number = self._scene.carrier(request)
         clause, rule = _ABOUT_REQUESTS[record.kind]
+        if record.kind == "give_up":
+            details = [", and will try again" * details[0]]
         packet = f"packet {number}" if number else "a request"
         name = thread.name if thread else "a thread"
+        self._carriers += [name] * bool(thread)
         self._say(clause.format(*details, name=name, packet=packet), rule)
 
     def conclude(self) -> Moment:
@@ -287,7 +306,7 @@ class _Teller:
             if thread.state == "ready" and cause.kind not in ("preempt", "rotate"):
                 self._say(f"{thread.name} waits for a CPU")
         first, *rest = self.clauses
-        named = any(first.startswith(thread.name) for thread in self._threads)
+        named = first.startswith((*(thread.name for thread in self._threads), *self._carriers))
         sentence = "; ".join([first if named else capitalized(first), *rest]) + "."
         return Moment(cause.time, self._rule, sentence, list(self._threads))
 

@@ -6,8 +6,8 @@ from iocpsim.experiment.findings import PoolSweep, trouble
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
-from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
-from iocpsim.scenario.spec.demand import POOL
+from iocpsim.scenario import CONCURRENCY, Scenario
+from iocpsim.scenario.spec.demand import POOL, of_pool
 
 from . import diagnosis, wording
 from .wording import capitalized, in_case, listed, percent
@@ -21,7 +21,7 @@ def sentences(scenario: Scenario, sweeps: list[PoolSweep]) -> Iterator[str]:
         return
     one_concurrency = len({sweep.largest.setup.port.concurrency for sweep in sweeps}) == 1
     for sweep in sweeps:
-        skipped = (THREADS, CONCURRENCY) if one_concurrency else (THREADS,)
+        skipped = (sweep.key, CONCURRENCY) if one_concurrency else (sweep.key,)
         case = wording.case(scenario, sweep.largest.point, *skipped)
         conclusion = in_case(case, _conclusion(sweep))
         rest = [f"{capitalized(said)}." for said in _reasons(sweep, len(sweeps) <= 2) if said]
@@ -65,7 +65,7 @@ def _conclusion(sweep: PoolSweep) -> str:
         close = [p for p in sweep.tried if sweep.is_enough(p) is None]
         none = "is surely enough" if close else "is enough"
         return f"no pool tried {none}: with {_size(sweep.largest)}, {_fares(sweep, sweep.largest)}"
-    if enough[metrics.TIMEOUT_SHARE].mean > 0.01:
+    if enough[metrics.FAILED].mean > 0.01:
         return f"more than {_size(enough)} gains little, and yet {diagnosis.figures(enough)}"
     threads, fewest = enough.setup.pool.threads, sweep.exact_fewest
     verb = "is" if threads == 1 or enough.setup.pool.can.grows else "are"
@@ -90,7 +90,7 @@ def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
     explained = [p for p in smaller if p.status == DEADLOCKED][-1:] or [
         lesser or (smaller or [best])[-1]
     ]
-    if best.status != OK or (enough and enough[metrics.TIMEOUT_SHARE].mean > 0.01):
+    if best.status != OK or (enough and enough[metrics.FAILED].mean > 0.01):
         explained = [enough or best]
     elif enough is None and not sweep.endless:
         explained = [sweep.largest]
@@ -104,7 +104,7 @@ def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
             if point is not lesser
             else diagnosis.cause(point)
         )
-        if not (enough and trouble(point) == POOL):
+        if not (enough and trouble(point) == of_pool(POOL, point.setup.focus)):
             yield diagnosis.remedy(point)
         elif point.demand.blocks:
             yield f"use {_size(enough)}, or await the waits in place of blocking"

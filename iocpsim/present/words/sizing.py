@@ -41,7 +41,7 @@ def sentences(answer: Answer) -> list[str]:
 def _found(search: Search, found: Setting, aim: str) -> Iterator[str]:
     load, pool = search.setup.load, search.setup.pool
     size = pool.most if pool.can.grows else found.threads
-    chance = bool(search.risk) and not pool.can.grows and size <= (load.clients or size)
+    chance = bool(search.risk) and not pool.can.grows and search.risk.is_possible(size)
     aim += " and should last a year" * chance
     name = wording.capitalized(_name(search, found))
     yield f"{name} is the smallest setting that {aim}: {_gives(search, found)}."
@@ -87,6 +87,7 @@ def _name(search: Search, setting: Setting) -> str:
         grows
         + wording.threads(setting.threads)
         + f" at concurrency {limit}" * search.setup.pool.can.gated
+        + f" in {search.setup.focus}" * bool(search.setup.pools)
     )
 
 
@@ -98,12 +99,14 @@ def _gives(search: Search, setting: Setting) -> str:
     column = search.goal.column
     value = wording.with_margin(column, search.estimate(setting))
     if isinstance(search.goal, goals.P99Within):
-        slower = Estimate.of(search.values(setting, metrics.TIMEOUT_SHARE))
+        slower = Estimate.of(list(map(search.goal.share_over, search.trials[setting])))
         low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)
         share = f"{low:.1%} to {high:.1%}" if high - low >= 0.001 else f"{slower.mean:.1%}"
         doubt = ", which is not surely under 1%" if low <= 0.01 < high else ""
         p99 = format_time(search.estimate(setting).mean)
         return f"p99 is about {p99}, and {share} of requests are over the goal{doubt}"
+    if (failed := search.result(setting).failed) > goals.FEW_FAILURES:
+        return f"{wording.percent(failed)} of requests fail"
     if isinstance(search.goal, goals.KeepUp):
         queued = fmean(search.values(setting, metrics.TIME_QUEUED))
         return f"it keeps up, and a request queues for about {format_time(queued)}"

@@ -1,12 +1,13 @@
 """The summary as a person reads it, in the terminal and in the report."""
 
+from iocpsim.experiment import findings
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.present.results import Result
 
-from . import wording
+from . import incident, wording
 
-_OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT)
+_OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT, metrics.QUEUE)
 
 
 def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[list[str]]]:
@@ -25,8 +26,16 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
         tails = [name for name in owned if name.base == metrics.P99][:3]
         main += [name for name in tails if any(point[name].known for point in points)]
         columns = {name: f"{name.owner} {name.short}".strip() for name in main}
-    if any(point.setup.load.timeout for point in points):
-        columns[metrics.TIMEOUT_SHARE] = metrics.TIMEOUT_SHARE.label
+    sheds = any(point.setup.sheds for point in points)
+    extras = (
+        [metrics.GOODPUT, metrics.FAILED, metrics.REJECTED, metrics.WASTED]
+        if sheds
+        else [metrics.TIMEOUT_SHARE]
+    )
+    columns |= {name: name.short for name in extras if any(point[name].known for point in points)}
+    if sheds and not wide:
+        del columns[metrics.SWITCHES]
+    incidents = any(map(findings.is_an_incident, points))
     rows = []
     for point in points:
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]
@@ -35,9 +44,11 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
                 text = f"{text} {wording.margin(point[name])}".strip()
             cells.append(text or point.status * (name == metrics.MEAN and point.status != OK))
+        cells += [incident.recovery(point) if findings.is_an_incident(point) else ""] * incidents
         rows.append([*cells, point.limited_by])
     return [
         *(wording.short(axis.key) or axis.key for axis in axes),
         *columns.values(),
+        *["last phase"] * incidents,
         "limited by",
     ], rows

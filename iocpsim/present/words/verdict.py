@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from iocpsim.experiment import findings
 from iocpsim.experiment.findings import PoolSweep
 from iocpsim.experiment.points import FEWEST_SIGHTINGS, PointResult, spread
 from iocpsim.experiment.risk import YEAR, Risk
@@ -9,8 +10,9 @@ from iocpsim.experiment.sweep import MOST_POOL_SWEEPS
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
+from iocpsim.scenario.spec.demand import POOL, of_pool
 
-from . import comparison, diagnosis, pool_verdict, wording
+from . import comparison, diagnosis, incident, pool_verdict, wording
 from .wording import capitalized
 
 
@@ -20,6 +22,8 @@ def verdict(scenario: Scenario, points: list[PointResult], pools: list[PoolSweep
         said.append(f"Those are {len(pools)} of the cases; the table has every point.")
     if len(points) == 1 or list(scenario.swept) == [THREADS] * (not pools):
         said += _alone(points[0])
+    elif not pools and _about_recovery(points):
+        said += incident.compared(scenario, points)
     elif not pools or CONCURRENCY in scenario.swept:
         compared = list(comparison.sentences(scenario, points))
         # The key with more values is the one that the scenario asks about.
@@ -32,8 +36,17 @@ def verdict(scenario: Scenario, points: list[PointResult], pools: list[PoolSweep
     return [*said, *_risks(scenario, spread(recommended, 12)), *_caveats(points)]
 
 
+def _about_recovery(points: list[PointResult]) -> bool:
+    troubled = any(incident.stays_down(p) or any(findings.recoveries(p)) for p in points)
+    return troubled and all(map(findings.is_an_incident, points))
+
+
 def _alone(point: PointResult) -> Iterator[str]:
     yield f"{capitalized(diagnosis.outcome(point))}."
+    if findings.is_an_incident(point):
+        yield from incident.alone(point)
+    elif not point.setup.load.timed:
+        yield from (f"{capitalized(said)}." for said in diagnosis.storm(point))
     kinds = list(point.setup.handler) if len(point.setup.handler) > 1 else []
     known = [kind for kind in kinds if point[metrics.MEAN.of(kind)].known]
     if known:
@@ -51,15 +64,22 @@ def _alone(point: PointResult) -> Iterator[str]:
 
 
 def _risks(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
-    for point in points:
-        risk, pool = Risk(point.setup), point.setup.pool
+    for point in [p for p in points if p.status == OK and findings.could_storm(p)][:1]:
+        said = (
+            "one stall longer than the timeout would start a retry storm that the server cannot "
+            "outrun. A retry budget or a queue limit would prevent that."
+        )
+        yield wording.in_case(wording.case(scenario, point.point), said)
+    for point, view in [(p, each) for p in points for each in p.setup.by_pool]:
+        risk, pool = Risk(view), view.pool
         if point.status == OK and (time := risk.mean_time(pool.most)) < YEAR:
             said = (
-                f"a pool of {wording.threads(pool.most)} will deadlock by chance, after roughly "
-                f"{wording.time(time)}: its threads wait for work that needs one of them. Await in "
-                f"place of blocking; {risk.safe_size:,} threads would last a year of this load."
+                f"{of_pool(POOL, view.focus)}, of {wording.threads(pool.most)}, will deadlock by "
+                f"chance, after roughly {wording.time(time)}: its threads wait for work that needs "
+                "one of them. Await in place of blocking; "
+                f"{risk.safe_size:,} threads would last a year of this load."
             )
-            yield wording.in_case(wording.case(scenario, point.point, THREADS), said)
+            yield wording.in_case(wording.case(scenario, point.point, view.key(THREADS)), said)
             return
 
 

@@ -54,7 +54,11 @@ def threads(count: int) -> str:
 
 
 def pool_size(setup: Setup) -> str:
-    return "a minimum of " * setup.pool.can.grows + threads(setup.pool.threads)
+    return (
+        "a minimum of " * setup.pool.can.grows
+        + threads(setup.pool.threads)
+        + f" in {setup.focus}" * bool(setup.pools)
+    )
 
 
 def time(seconds: float) -> str:
@@ -78,7 +82,7 @@ def percent(share: float) -> str:
 def short(key: str) -> str:
     """A swept key with no more of its path than a reader needs."""
     section, _, rest = key.partition(".")
-    if rest and section in ("params", "port", "pool", "machine", "load"):
+    if rest and section in ("params", "port", "pool", "pools", "machine", "load", "admission"):
         return rest
     return "" if key == VARIANT else key
 
@@ -88,8 +92,8 @@ def setting(scenario: Scenario, point: Point, key: str) -> str:
     index = [axis.key for axis in scenario.axes].index(key)
     label, setup = scenario.axes[index].labels[point.levels[index]], point.setup
     return {
+        **{view.key(THREADS): pool_size(view) for view in setup.by_pool},
         VARIANT: f'"{label}"',
-        THREADS: pool_size(setup),
         CONCURRENCY: f"concurrency {concurrency(setup.port.concurrency)}",
         "machine.cpus": f"{setup.machine.cpus:,} CPU{'s' * (setup.machine.cpus > 1)}",
         "load.clients": f"{label} client{'s' * (setup.load.clients != 1)}",

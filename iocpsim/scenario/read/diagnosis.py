@@ -75,7 +75,12 @@ def _right_key(location: KeyPath) -> str:
         return advice
     for name, field in Setup.model_fields.items():
         home = _section_in(field.annotation)
-        if home and location[-1] in home.key_names() and name != "handler":
+        if (
+            home
+            and name != location[0]
+            and location[-1] in home.key_names()
+            and name not in ("handler", "pools")
+        ):
             return f"it belongs under `{name}`"
     section = _section_at(location[:-1]) or Setup
     return suggest(location[-1], [*section.key_names(), *(_TOP_LEVEL if section is Setup else ())])
@@ -84,7 +89,7 @@ def _right_key(location: KeyPath) -> str:
 def _section_at(location: KeyPath) -> type[Section] | None:
     section: type[Section] | None = Setup
     for before, part in zip((None, *location), location, strict=False):
-        if section and before != "handler" and part in section.key_names():
+        if section and before not in ("handler", "pools") and part in section.key_names():
             fields = dict(zip(section.key_names(), section.model_fields.values(), strict=True))
             section = _section_in(fields[str(part)].annotation)
     return section

@@ -16,7 +16,13 @@ from ruamel.yaml.reader import ReaderError
 from .. import limits
 from ..problems import KeyPath, Place, Problem, ScenarioError, dotted, shown
 
-_HOLD_NAMES = ("params", "resources", "variants", "handler")  # keys under these are the user's
+_HOLD_NAMES = (
+    "params",
+    "resources",
+    "variants",
+    "handler",
+    "pools",
+)  # keys under these are the user's
 _TOO_DEEP = f"is nested deeper than the limit of {limits.NESTING} levels"
 _DIGIT_GROUP = re.compile(r"0\d+|\d+\s*[kKM]?/.*|\d+\s*([nuµμm]?s|min)", re.IGNORECASE)
 

@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from .. import limits
 from ..problems import KeyPath, Place, Problem, Refusal, ScenarioError, shown, suggest
-from ..spec.demand import Demand
+from ..spec import feasible
 from ..spec.setup import Setup, Written
+from ..spec.steps import Kind, flatten
 from ..units import parse_count
 from .diagnosis import UNKNOWN_KEY, diagnose
 from .document import Document, key_path
@@ -28,7 +29,8 @@ class Override(NamedTuple):
 def trial(setup: Setup, changes: Mapping[str, object]) -> Setup:
     """The point with dotted keys changed, checked as any other. A `2x` follows a new CPU count."""
     overrides = [Override(key_path(key), value, ()) for key, value in changes.items()]
-    return Draft(Document(setup._written.data, Place("a trial")), overrides).finish()
+    changed = Draft(Document(setup._written.data, Place("a trial")), overrides).finish()
+    return changed.focused(setup.focus)
 
 
 def with_value(data: Any, key: KeyPath, value: object, params: Any = None) -> Any:
@@ -50,7 +52,7 @@ def with_value(data: Any, key: KeyPath, value: object, params: Any = None) -> An
 
 class Draft:
     def __init__(self, document: Document, overrides: list[Override]) -> None:
-        self._document = document
+        self._document, self._overrides = document, overrides
         self._problems: list[Problem] = []
         # For errors: each key that came from elsewhere in the document, and from where.
         self._overridden = [(override.key, override.origin) for override in overrides]
@@ -83,32 +85,101 @@ class Draft:
 
     def finish(self) -> Setup:
         """The checked setup, or a ScenarioError with all that is wrong with it."""
+        setup = self._validated()
+        setup._written = Written(self._data)
+        try:
+            setup._phase_handlers = self._phase_handlers(setup)
+            feasible.check(setup)
+        except Refusal as refusal:
+            self._report(refusal.key, str(refusal))
+            raise ScenarioError(self._problems) from None
+        return setup
+
+    def _phase_handlers(self, setup: Setup) -> tuple[dict[str, Kind], ...]:
+        phases = setup.load.phases or []
+        if not (count := sum(bool(phase.params) for phase in phases)):
+            return ()
+        if count > limits.PHASES_WITH_PARAMS:
+            raise Refusal(
+                ("load", "phases"),
+                f"has params in {count}; the limit is {limits.PHASES_WITH_PARAMS}",
+            )
+        used = {str(param[1]) for _, param in self._substituted}
+        used |= params_used(self._document.data.get("variants"))
+        handlers = []
+        for index, phase in enumerate(phases):
+            where, changes = ("load", "phases", index, "params"), []
+            for name, value in (phase.params or {}).items():
+                if name not in used:
+                    raise Refusal(
+                        (*where, name), f"is never used as ${name}; {suggest(name, sorted(used))}"
+                    )
+                origin = _trace_back((*where, name), self._overridden)
+                changes.append(Override(("params", name), value, origin))
+            then = (
+                Draft(self._document, self._overrides + changes)._validated() if changes else setup
+            )
+            if changes and _but_for_times(then) != _but_for_times(setup):
+                raise Refusal(where, "can change only the times of the handler's steps")
+            handlers.append(then.handler)
+        return tuple(handlers)
+
+    def _validated(self) -> Setup:
         try:
             setup = Setup.model_validate(self._settings, context=self._context())
-            Demand(setup).check()
         except ValidationError as error:
             for key, message in diagnose(error, self._settings):
                 if key not in self._undefined:
                     self._report(key, message)
-        except Refusal as refusal:
-            self._report(refusal.key, str(refusal))
         if self._problems:
             raise ScenarioError(self._problems)
-        setup._written = Written(self._data)
         return setup
 
     def _context(self) -> dict[str, object]:
         """What some fields need to know about others. If wrong, those say so themselves."""
-        cpus, resources = 1, self._settings.get("resources")
+        cpus, named = 1, {key: self._settings.get(key) for key in ("resources", "pools")}
         with suppress(ValueError, LookupError, TypeError):
             cpus = parse_count(self._settings["machine"]["cpus"], 1, limits.CPUS)
-        return {"cpus": cpus, "resources": resources if isinstance(resources, dict) else {}}
+        return {"cpus": cpus, **{key: v if isinstance(v, dict) else {} for key, v in named.items()}}
 
     def _report(self, key: KeyPath, message: str) -> None:
         # An unknown key is wrong where it stands, wherever its value came from.
         moves = [m for m in self._substituted if not (m[0] == key and UNKNOWN_KEY in message)]
         origin = _trace_back(_trace_back(key, moves), self._overridden)
         self._problems.append(Problem(self._document.place(origin), key, message))
+
+
+def _but_for_times(setup: Setup) -> object:
+    """Everything that a phase may not change."""
+    sections = {key: value for key, value in setup if key not in ("handler", "load")}
+    shapes = [
+        (
+            name,
+            kind.weight,
+            step.form,
+            step.hold,
+            step.post,
+            step.waiting,
+            step.copies,
+            len(step.steps),
+            list(map(len, step.parallel or ())),
+        )
+        for name, kind in setup.handler.items()
+        for step in flatten(kind.steps)
+    ]
+    return (
+        sections,
+        shapes,
+        setup.load.model_dump(exclude={"phases": {"__all__": {"params"}}}, warnings=False),
+    )
+
+
+def params_used(value: object) -> set[str]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return set().union(*map(params_used, items))
+    match = PARAM.fullmatch(value) if isinstance(value, str) else None
+    return {match[1]} if match else set()
 
 
 def _trace_back(key: KeyPath, moves: list[tuple[KeyPath, KeyPath]]) -> KeyPath:

@@ -5,10 +5,10 @@ from typing import Any
 
 from ..problems import KeyPath, Place, Problem, ScenarioError, dotted, shown, suggest, value_at
 from .document import Document, key_path, read
-from .draft import PARAM, with_value
+from .draft import params_used, with_value
 
 VARIANT = "variant"
-_MERGED_SECTIONS = ("machine", "port", "pool", "resources", "run", "params")
+_MERGED_SECTIONS = ("machine", "port", "pool", "resources", "run", "params", "pools", "admission")
 _SET = Place("--set")
 
 
@@ -21,14 +21,6 @@ def variant_keys(variant: Mapping[str, Any]) -> dict[KeyPath, KeyPath]:
         else:
             keys[key_path(key)] = (key,)
     return keys
-
-
-def params_used(value: object) -> set[str]:
-    if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return set().union(*map(params_used, items))
-    match = PARAM.fullmatch(value) if isinstance(value, str) else None
-    return {match[1]} if match else set()
 
 
 def unused_param(key: KeyPath, data: object) -> str | None:

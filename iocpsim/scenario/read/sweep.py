@@ -108,6 +108,8 @@ class Scenario:
             defaults["pool"] = {"threads": _defaults(PoolSpec)["threads"]}
         else:  # these defaults depend on the policy
             del defaults["port"]["concurrency"]
+        if any(point.setup.pools for point in self.points):
+            defaults = {key: defaults[key] for key in ("machine", "run")}
         for section, values in defaults.items():
             if isinstance(given := data.get(section) or {}, dict):
                 data[section] = given | {k: v for k, v in values.items() if k not in given}

@@ -1,33 +1,49 @@
-"""What a setup's requests ask for, known before any simulation, and whether that can be run."""
+"""What a setup's requests ask for, known before any simulation."""
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
-from itertools import takewhile
-from operator import attrgetter
+from functools import cached_property
 from typing import NamedTuple
 
-from .. import limits
-from ..problems import Refusal
+from .route import Leg, legs
 from .setup import Setup
-from .steps import Effect, Step, flatten, timed
-
-#: Which steps to count.
-Counted = Callable[[Effect], object]
-COMPUTING, ON_A_THREAD = attrgetter("computes"), attrgetter("keeps_thread")
+from .steps import Kind, flatten
 
 # What can limit a server, as the column `limited_by` names it.
-CPUS, POOL, GATE, BATCH, LOAD = (
-    "the CPUs",
-    "the pool",
-    "the concurrency value",
-    "the batch",
-    "the load",
-)
+CPUS = "the CPUs"
+POOL = "the pool"
+GATE = "the concurrency value"
+BATCH = "the batch"
+ADMISSION = "the admission limit"
+LOAD = "the load"
+
+#: Which legs to count.
+Counted = Callable[[Leg], object]
+
+
+def computing(leg: Leg) -> bool:
+    return leg.effect.computes
+
+
+def own(leg: Leg) -> bool:
+    return not leg.in_branch
 
 
 def resource(name: str) -> str:
     return f"the resource {name}"
+
+
+def of_pool(limit: str, name: str) -> str:
+    """POOL, GATE or BATCH, for one of several pools."""
+    return f"{limit} {'of ' * (limit != POOL)}{name}" if name else limit
+
+
+def located(limit: str, setup: Setup) -> tuple[str, Setup]:
+    """The reverse of `of_pool`: the plain limit, and the setup with its pool in focus."""
+    pairs = ((plain, view) for view in setup.by_pool for plain in (POOL, GATE, BATCH))
+    return next(
+        (pair for pair in pairs if of_pool(pair[0], pair[1].focus) == limit), (limit, setup)
+    )
 
 
 class Need(NamedTuple):
@@ -42,73 +58,91 @@ class Need(NamedTuple):
 
 
 class Demand:
-    """Means per request, in ns. They leave out switches, cache refills and all queueing."""
+    """Means per request, in ns. They leave out switches, cache refills and all queueing.
 
-    def __init__(self, setup: Setup, threads: int | None = None) -> None:
-        self.setup = setup
-        self._threads = threads or setup.pool.most
-        self._named = {
-            name: (share, setup.handler[name].steps)
-            for name, share in setup.shares.items()
-            if share or setup.load.arrivals
+    `threads` stands in for the size of the pool in focus, and `handler` for the setup's own.
+    """
+
+    def __init__(
+        self, setup: Setup, threads: int | None = None, handler: dict[str, Kind] | None = None
+    ) -> None:
+        self.setup, self._threads = setup, threads
+        self._pools = setup.by_pool
+        first, handler = self._pools[0], handler or setup.handler
+        self._shares = {
+            n: share for n, share in setup.shares.items() if share or setup.load.arrivals
         }
-        self._kinds = self._named.values()
-        overhead = setup.port.dequeue_cost / setup.port.batch
-        if not setup.pool.can.reuses_threads:
-            overhead += setup.pool.create_cost
-        self.cpu = self._mean(COMPUTING) + overhead
-        self.thread = self._mean(ON_A_THREAD) + overhead
-        self.total = self._mean(None) + overhead
-        sleeps = sum(
-            share for share, steps in self._kinds for s in timed(steps) if s.effect.ends_on_a_tick
+        self._legs = {name: legs(handler[name].steps, first.focus) for name in self._shares}
+        self.steps = [step for name in self._shares for step in flatten(handler[name].steps)]
+        self._overhead = first.port.dequeue_cost / first.port.batch
+        self._overhead += first.pool.create_cost * (not first.pool.can.reuses_threads)
+        self.cpu = self.mean(computing) + self._overhead
+        self.total = self.mean(own) + self._overhead
+        self.total_at_most = self.total + self._tick_time(own)
+        #: For which a request keeps a thread of the pool in focus.
+        self.thread = self._threads_of(setup).time
+        effects = {leg.effect for each in self._legs.values() for leg in each}
+        holds = [step.waiting for step in self.steps if step.hold is not None]
+        self.waits = bool(holds) or not all(effect.computes for effect in effects)
+        self.blocks = "block" in holds or any(e.keeps_thread > e.computes for e in effects)
+
+    def mean(self, counted: Counted) -> float:
+        return sum(share * self._moments(name, counted)[0] for name, share in self._shares.items())
+
+    def share(self, counted: Counted) -> float:
+        """Of the requests, those with any such leg."""
+        return sum(
+            share for name, share in self._shares.items() if any(map(counted, self._legs[name]))
         )
-        self.total_at_most = self.total + sleeps * setup.machine.timer_tick
-        self.forms = {step.form for _, steps in self._kinds for step in flatten(steps)}
-        effects = {step.effect for _, steps in self._kinds for step in timed(steps)}
-        self.waits = "hold" in self.forms or not all(map(COMPUTING, effects))
-        holds = [
-            step for _, steps in self._kinds for step in flatten(steps) if step.hold is not None
-        ]
-        self.blocks = any(effect.keeps_thread > effect.computes for effect in effects)
-        self.blocks = self.blocks or any(hold.waiting == "block" for hold in holds)
 
-    def _mean(self, counted: Counted | None) -> float:
-        return sum(share * _sum_of_means(steps, counted) for share, steps in self._kinds)
+    def _moments(self, kind: str, counted: Counted) -> tuple[float, float]:
+        """The mean of these legs' total, and its mean square."""
+        chosen = list(filter(counted, self._legs[kind]))
+        mean = sum(leg.copies * leg.time.mean for leg in chosen)
+        return mean, mean**2 + sum(leg.copies * leg.time.variance for leg in chosen)
 
-    def variability(self, counted: Counted | None = None) -> float:
-        """The squared coefficient of variation of a request's time in these steps."""
-        second_moment = sum(share * _square(_among(steps, counted)) for share, steps in self._kinds)
-        mean = self._mean(counted)
-        return max(0.0, second_moment / mean**2 - 1) if mean else 0.0
+    def _need(self, units: int, counted: Counted, overhead: float = 0) -> Need:
+        squares = {n: share * self._moments(n, counted)[1] for n, share in self._shares.items()}
+        return Need(units, self.mean(counted) + overhead, squares)
+
+    def _threads_of(self, view: Setup) -> Need:
+        size = view.focus == self.setup.focus and self._threads
+        overhead = self._overhead * (view.focus == self._pools[0].focus)
+        return self._need(size or view.pool.most, _on_a_thread_of(view.focus), overhead)
+
+    def _tick_time(self, counted: Counted) -> float:
+        """The most that timer ticks add to these legs."""
+        return self.setup.machine.timer_tick * sum(
+            share * leg.copies
+            for name, share in self._shares.items()
+            for leg in self._legs[name]
+            if leg.effect.ends_on_a_tick and counted(leg)
+        )
+
+    def variability(self, counted: Counted = own) -> float:
+        """The squared coefficient of variation of a request's time in these legs."""
+        _, mean, squares = self._need(1, counted)
+        return max(0.0, sum(squares.values()) / mean**2 - 1) if mean else 0.0
 
     @cached_property
     def span(self) -> float:
         """How long a slow request, and its client's thinking, lasts when nothing is in its way."""
         tick = self.setup.machine.timer_tick
         return self.setup.load.think.moments.long + max(
-            sum(step.time.moments.long + tick * step.effect.ends_on_a_tick for step in timed(steps))
-            for _, steps in self._kinds
+            sum(leg.time.long * own(leg) + tick * leg.effect.ends_on_a_tick for leg in each)
+            for each in self._legs.values()
         )
 
     @cached_property
     def needs(self) -> dict[str, Need]:
-        setup, cpus = self.setup, self.setup.machine.cpus
-
-        def need(units: int, pick: Callable[[list[Step]], list[Step]], time: float = 0) -> Need:
-            chosen = {name: (share, pick(steps)) for name, (share, steps) in self._named.items()}
-            time = time or sum(share * _sum_of_means(s, None) for share, s in chosen.values())
-            return Need(
-                units, time, {name: share * _square(s) for name, (share, s) in chosen.items()}
-            )
-
-        needs = {
-            CPUS: need(cpus, partial(_among, counted=COMPUTING), self.cpu),
-            POOL: need(self._threads, partial(_among, counted=ON_A_THREAD), self.thread),
-        }
-        if not self.blocks and setup.port.concurrency < cpus:  # so there is no overshoot
-            needs[GATE] = needs[CPUS]._replace(units=setup.port.concurrency)
-        for name, slots in setup.resources.items():
-            needs[resource(name)] = need(slots, partial(_holding, name))
+        cpus = self.setup.machine.cpus
+        needs = {CPUS: self._need(cpus, computing, self._overhead)}
+        for view in self._pools:
+            needs[of_pool(POOL, view.focus)] = threads = self._threads_of(view)
+            if not self.blocks and view.port.concurrency < cpus:  # so there is no overshoot
+                needs[of_pool(GATE, view.focus)] = threads._replace(units=view.port.concurrency)
+        for name, slots in self.setup.resources.items():
+            needs[resource(name)] = self._need(slots, _holding(name))
         return needs
 
     @cached_property
@@ -120,6 +154,14 @@ class Demand:
         """Requests per second that the server certainly cannot exceed."""
         need = self.needs[self.scarcest]
         return 1e9 * need.units / need.time if need.time else math.inf
+
+    @cached_property
+    def throughput(self) -> float:
+        """The most requests per second that a steady run can finish."""
+        load = self.setup.load
+        cycle = self.total + load.think.moments.mean
+        offered = 1e9 * load.clients / cycle if load.clients and cycle else load.rate
+        return min(self.capacity, offered or math.inf)
 
     @property
     def peak_rate(self) -> float:
@@ -144,98 +186,31 @@ class Demand:
         tight = [n for n in self.needs.values() if n.use(rate) * n.units >= 0.8 * (n.units - 1)]
         return [
             name
-            for name, (share, steps) in self._named.items()
-            if share * _sum_of_means(steps, None)
+            for name, share in self._shares.items()
+            if share * self._moments(name, own)[0]
             + sum(rate / 1e9 * need.squares[name] / 2 / need.units for need in tight)
             > 0.01 * self.total
         ]
 
+    @cached_property
+    def in_each_phase(self) -> list["Demand"]:
+        handlers = self.setup.phase_handlers
+        return [Demand(self.setup, self._threads, handler) for handler in handlers] or [self]
+
     @property
     def busy_threads(self) -> float:
-        """By Little's law, at the peak of the load. A burst needs a thread for each request."""
-        load = self.setup.load
-        bursts = [stretch.burst for stretch in load.stretches()]
-        flows = not (load.arrivals or load.phases) or any(
-            s.requests > s.burst for s in load.stretches()
-        )
-        held = self.thread + self.total_at_most - self.total
-        return (
-            (flows and held and self.peak_rate * held / 1e9)
-            + sum(bursts)
-            + len(load.arrivals or ())
-        )
-
-    @cached_property
-    def throughput(self) -> float:
-        """The most requests per second that a steady run can finish."""
-        load = self.setup.load
-        cycle = self.total + load.think.moments.mean
-        offered = 1e9 * load.clients / cycle if load.clients and cycle else load.rate
-        return min(self.capacity, offered or math.inf)
-
-    def check(self) -> None:
-        """Refuse a run that would never end, or that is past a limit."""
-        setup, load = self.setup, self.setup.load
-        if load.saturated and not any(_holds_a_thread_at_first(s) for _, s in self._kinds):
-            raise Refusal(
-                ("handler",),
-                "takes no time before it lets its thread go, so a saturated load is a closed "
-                "loop that never advances; start with a cpu step longer than 0",
-            )
-        if load.saturated and any(s.waiting == "async" for _, k in self._kinds for s in flatten(k)):
-            raise Refusal(
-                ("load",),
-                "cannot be saturated with `waiting: async`, which would let requests pile up "
-                "at the resource without bound; use {clients: N} or a rate",
-            )
-        if load.clients and not self.total + load.think.moments.mean:
-            raise Refusal(
-                ("handler",),
-                "takes no time and the clients do not think, so this closed loop never advances",
-            )
-        if self.cpu / setup.machine.quantum > limits.QUANTA_PER_REQUEST:
-            raise Refusal(
-                ("machine", "quantum"),
-                f"cuts a request into more than the limit of {limits.QUANTA_PER_REQUEST:,} slices",
-            )
-        if load.timed:
-            sent = sum(stretch.requests for stretch in load.stretches())
-            if load.clients:
-                sent = self.throughput * load.end / 1e9
-            _at_most(sent, limits.REQUESTS_TIMED, ("load",), "sends")
-            return
-        per_ns = self.throughput / 1e9
-        _at_most(per_ns * self.total, limits.REQUESTS_IN_FLIGHT, ("load",), "keeps in flight")
-        run = setup.run
-        for key, time in (("warmup", run.warmup), ("duration", run.duration)):
-            _at_most(per_ns * (time or 0), limits.REQUESTS_FIXED, ("run", key), "covers")
-        if run.warmup is None or not (run.duration or run.requests):
-            need = "needs `warmup` and `duration`: to outlast its slowest requests, `auto` needs"
-            _at_most(per_ns * self.span * 6, limits.REQUESTS_AUTO, ("run",), need)
+        """In the pool in focus, by Little's law, at the worst of the load."""
+        load, counted = self.setup.load, _on_a_thread_of(self.setup.focus)
+        held = [
+            (each.peak_rate, each.thread + each._tick_time(counted)) for each in self.in_each_phase
+        ]
+        flowing = max(time and rate * time / 1e9 for rate, time in held) if load.flows else 0
+        return flowing + sum(s.burst for s in load.stretches()) + len(load.arrivals or ())
 
 
-def _sum_of_means(steps: list[Step], counted: Counted | None) -> float:
-    return sum(step.time.moments.mean for step in _among(steps, counted))
+def _on_a_thread_of(pool: str) -> Counted:
+    return lambda leg: leg.effect.keeps_thread and leg.pool == pool
 
 
-def _square(steps: list[Step]) -> float:
-    """The mean square of these timed steps' total."""
-    return _sum_of_means(steps, None) ** 2 + sum(step.time.moments.variance for step in steps)
-
-
-def _holding(name: str, steps: list[Step]) -> list[Step]:
-    return [each for step in flatten(steps) if step.hold == name for each in timed(step.steps)]
-
-
-def _among(steps: list[Step], counted: Counted | None) -> list[Step]:
-    return [step for step in timed(steps) if not counted or counted(step.effect)]
-
-
-def _holds_a_thread_at_first(steps: list[Step]) -> bool:
-    first = takewhile(lambda step: step.effect.keeps_thread, timed(steps))
-    return any(step.time.moments.mean for step in first)
-
-
-def _at_most(requests: float, limit: int, key: tuple[str, ...], verb: str) -> None:
-    if requests > limit:
-        raise Refusal(key, f"{verb} about {requests:,.0f} requests; the limit is {limit:,}")
+def _holding(name: str) -> Counted:
+    return lambda leg: name in leg.held

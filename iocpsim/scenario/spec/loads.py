@@ -4,13 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, ClassVar, NamedTuple
+from itertools import islice
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field, model_validator
 
 from .. import limits
 from ..problems import Refusal, shown, suggest
-from .fields import Duration, OneOf, PositiveDuration, Rate, Section, Text, count, word
+from ..units import parse_count, parse_rate
+from .fields import (
+    Duration,
+    Number,
+    OneOf,
+    PositiveDuration,
+    Rate,
+    Section,
+    Text,
+    choice,
+    count,
+    parsed,
+    word,
+)
 from .times import Time
 
 
@@ -25,17 +39,29 @@ class Arrival(Section):
         return value if isinstance(value, dict) else {"at": value}
 
 
+def _rate_or_clients(value: object) -> float:
+    """A count is an int, which the load then tells from a rate."""
+    plain = isinstance(value, int) or word(value).isdecimal()
+    return parse_count(value, 0, limits.CLIENTS) if plain else parse_rate(value)
+
+
 class Phase(OneOf):
     """A stretch of a load that changes over time."""
 
-    FORMS: ClassVar = {"rate": ("for",), "ramp_to": ("for",), "burst": ()}
+    FORMS: ClassVar = dict.fromkeys(("rate", "clients", "ramp_to"), ("for", "params")) | {
+        "burst": ()
+    }
 
-    rate: Rate | None = Field(None, description="Poisson arrivals at this rate.")
-    ramp_to: Rate | None = Field(None, description="Move evenly from the last rate to this one.")
+    rate: Rate | None = Field(None, description="Arrivals at this rate.")
+    clients: Annotated[int, count(0, limits.CLIENTS)] | None = None
+    ramp_to: Annotated[float, parsed(_rate_or_clients)] | None = Field(
+        None, description="Move evenly from the last rate, or number of clients, to this one."
+    )
     burst: Annotated[int, count(1, limits.CLIENTS)] | None = Field(
         None, description="This many requests at one instant."
     )
     length: PositiveDuration | None = Field(None, alias="for")
+    params: dict[str, Any] | None = Field(None, description="For steps that start in this phase.")
 
     @model_validator(mode="after")
     def _has_a_length(self) -> Phase:
@@ -49,13 +75,22 @@ class Stretch(NamedTuple):
 
     start: int
     length: int
-    first_rate: float
-    last_rate: float
-    burst: int
+    first_rate: float = 0
+    last_rate: float = 0
+    burst: int = 0
+    first_clients: int = 0
+    last_clients: int = 0
 
     @property
     def requests(self) -> float:
         return self.burst + (self.first_rate + self.last_rate) / 2 * self.length / 1e9
+
+    @property
+    def flows(self) -> bool:
+        return self.requests > self.burst or bool(self.first_clients or self.last_clients)
+
+
+_GIVING_UP = ("timeout", "retries", "backoff", "retry_budget")
 
 
 class Load(OneOf):
@@ -63,10 +98,10 @@ class Load(OneOf):
 
     FORMS: ClassVar = {
         "saturated": ("timeout",),
-        "rate": ("for", "timeout"),
-        "clients": ("think", "for", "timeout"),
-        "phases": ("timeout",),
-        "arrivals": ("timeout",),
+        "rate": ("for", "spacing", *_GIVING_UP),
+        "clients": ("think", "for", *_GIVING_UP),
+        "phases": ("think", "spacing", *_GIVING_UP),
+        "arrivals": _GIVING_UP,
     }
 
     saturated: bool | None = None
@@ -81,6 +116,12 @@ class Load(OneOf):
         None, alias="for", description="Start cold, and stop sending after this long."
     )
     timeout: PositiveDuration | None = Field(None, description="Count requests slower than this.")
+    spacing: Annotated[str, choice("poisson", "even")] = "poisson"
+    retries: Annotated[int, count(0, limits.RETRIES)] | None = Field(
+        None, description="Give up at the timeout or a rejection, and try again this often."
+    )
+    backoff: Time = Field(0, description="Before the first retry; doubled for each later one.")  # type: ignore[assignment]
+    retry_budget: Number | None = Field(None, description="Retries, as a share of first attempts.")
 
     @classmethod
     def expand(cls, value: object) -> object:
@@ -95,9 +136,45 @@ class Load(OneOf):
     def _sends_something(self) -> Load:
         if self.rate == 0 or self.saturated is False:
             raise Refusal((self.form,), "sends no requests")
-        if self.phases and not any(stretch.requests for stretch in self.stretches()):
+        if self.phases and not any(each.flows or each.burst for each in self.stretches()):
             raise Refusal(("phases",), "send no requests; give one a rate above 0")
         return self
+
+    @model_validator(mode="after")
+    def _has_what_retries_need(self) -> Load:
+        if self.retries is not None and not self.timeout:
+            raise Refusal(("retries",), "needs `timeout`, after which a client gives up")
+        for key in self.given().keys() & {"backoff", "retry_budget"}:
+            if self.retries is None and self.given()[key] is not None:
+                raise Refusal((key,), "needs `retries`")
+        return self
+
+    @model_validator(mode="after")
+    def _is_open_or_closed(self) -> Load:
+        """With phases of clients, `clients` becomes the most that there are at once."""
+        closed = self._has_phases_of_clients
+        for index, phase in enumerate(self.phases or ()):
+            counts = phase.form == "clients" or isinstance(phase.ramp_to, int)
+            if counts != closed and phase.ramp_to != 0:
+                advice = (
+                    "write a rate with its unit, as in 2000/s" if counts else "keep to one of them"
+                )
+                raise Refusal(("phases", index, phase.form), f"mixes rates and clients: {advice}")
+        if self.phases and (key := "spacing" if closed else "think") in self.given():
+            raise Refusal((key,), f"does not go with phases of {'clients' if closed else 'rates'}")
+        if closed:
+            vars(self)["clients"] = max(stretch.last_clients for stretch in self.stretches())
+        return self
+
+    @cached_property
+    def _has_phases_of_clients(self) -> bool:
+        sending = (phase for phase in self.phases or () if phase.ramp_to != 0)
+        return any(p.form == "clients" or isinstance(p.ramp_to, int) for p in islice(sending, 1))
+
+    @property
+    def flows(self) -> bool:
+        """Whether it is more than single requests and bursts."""
+        return not (self.arrivals or self.phases) or any(each.flows for each in self.stretches())
 
     @property
     def timed(self) -> bool:
@@ -114,15 +191,19 @@ class Load(OneOf):
     @cached_property
     def on_until(self) -> int | None:
         """When a timed load's last flow stops. None if it ends with single requests or a burst."""
-        last = [stretch for stretch in self.stretches() if stretch.requests][-1:]
+        last = [stretch for stretch in self.stretches() if stretch.flows or stretch.burst][-1:]
         return self.length or next((s.start + s.length for s in last if s.length), None)
 
     def stretches(self) -> Iterator[Stretch]:
         if self.rate and self.length:
-            yield Stretch(0, self.length, self.rate, self.rate, 0)
-        start, rate = 0, 0.0
+            yield Stretch(0, self.length, self.rate, self.rate)
+        start, level = 0, 0.0
         for phase in self.phases or ():
-            first = rate if phase.rate is None else phase.rate
-            rate = first if phase.ramp_to is None else phase.ramp_to
-            yield Stretch(start, phase.length or 0, first, rate, phase.burst or 0)
-            start += phase.length or 0
+            given = phase.rate if phase.clients is None else phase.clients
+            first = level if given is None else given
+            level, length = first if phase.ramp_to is None else phase.ramp_to, phase.length or 0
+            if self._has_phases_of_clients:
+                yield Stretch(start, length, first_clients=int(first), last_clients=int(level))
+            else:
+                yield Stretch(start, length, first, level, phase.burst or 0)
+            start += length

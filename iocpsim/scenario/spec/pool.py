@@ -108,3 +108,22 @@ class PoolSpec(Section):
     @property
     def most(self) -> int:
         return self.max_threads if self.can.grows else self.threads
+
+
+class NamedPool(PoolSpec):
+    """One of several pools, with a port of its own."""
+
+    port: PortSpec = Field({})
+
+    @classmethod
+    def expand(cls, value: object) -> object:
+        value = super().expand(value)
+        return value | port_for(value, value.get("port")) if isinstance(value, dict) else value
+
+
+def port_for(pool: object, port: object) -> dict[str, object]:
+    """The `port` key, where the pool's policy overrides it."""
+    policy = POLICIES.get(word(pool.get("policy"))) if isinstance(pool, dict) else None
+    if policy and not policy.gated and isinstance(port := port or {}, dict):
+        return {"port": port | {"concurrency": "unlimited", "batch": 1}}
+    return {}

@@ -13,9 +13,9 @@ from pydantic import Field, field_validator, model_validator
 from .. import limits
 from ..problems import Refusal, shown, suggest
 from ..units import parse_number, parse_time
-from .fields import Duration, Section, Text, count, parsed, positive_time, word
+from .fields import Duration, Section, Text, count, parsed, positive_time
 from .loads import Load
-from .pool import POLICIES, PoolSpec, PortSpec
+from .pool import NamedPool, PoolSpec, PortSpec, port_for
 from .steps import Kind
 
 
@@ -64,6 +64,23 @@ class RunSpec(Section):
         return self
 
 
+class Admission(Section):
+    """Turning attempts away. Each limit is off by default."""
+
+    max_queue: Annotated[int | None, count(1, limits.CLIENTS, off=None)] = Field(
+        "off", description="New attempts that may wait for their first thread."
+    )
+    max_in_flight: Annotated[int | None, count(1, limits.CLIENTS, off=None)] = Field(
+        "off", description="Attempts that may be accepted and unfinished."
+    )
+    max_wait: Annotated[int | None, parsed(positive_time, off=None)] = Field(
+        "off", description="An attempt that queued longer is rejected when it is dequeued."
+    )
+
+    def __bool__(self) -> bool:
+        return bool(self.max_queue or self.max_in_flight or self.max_wait)
+
+
 @dataclass(frozen=True)
 class Written:
     """What a setup was checked from. Two setups that mean the same are equal."""
@@ -74,13 +91,21 @@ class Written:
 class Setup(Section):
     """An iocpsim scenario."""
 
+    # With `pools`, `pool` and `port` are those of the pool in focus: the first, or see `focused`.
+
     machine: MachineSpec
     port: PortSpec = Field({})
     pool: PoolSpec = Field({})
+    pools: dict[Text, NamedPool] = Field(
+        {},
+        max_length=limits.POOLS,
+        description="In place of `pool` and `port`. Requests arrive at the first.",
+    )
     resources: dict[Text, Annotated[int, count(1, limits.CLIENTS)]] = Field(
         {}, description="Locks and connection pools, each with its number of slots."
     )
     load: Load
+    admission: Admission = Field({})
     handler: dict[Text, Kind] = Field(
         min_length=1,
         max_length=limits.KINDS,
@@ -88,14 +113,18 @@ class Setup(Section):
     )
     run: RunSpec = Field({})
     _written: Written
+    _focus: str = ""
+    _phase_handlers: tuple[dict[str, Kind], ...] = ()
 
     @classmethod
     def expand(cls, value: Any) -> object:
-        pool, port = value.get("pool"), value.get("port") or {}
-        policy = POLICIES.get(word(pool.get("policy"))) if isinstance(pool, dict) else None
-        if policy and not policy.gated and isinstance(port, dict):
-            value = value | {"port": port | {"concurrency": "unlimited", "batch": 1}}
-        return value | {"resources": value.get("resources") or {}}
+        for key in ("pool", "port"):
+            if value.get("pools") and value.get(key) is not None:
+                raise Refusal(
+                    (key,), "does not go with `pools`; give each pool its own settings there"
+                )
+        mappings = {key: value.get(key) or {} for key in ("resources", "pools")}
+        return value | port_for(value.get("pool"), value.get("port")) | mappings
 
     @field_validator("handler", mode="before")
     @classmethod
@@ -125,7 +154,41 @@ class Setup(Section):
         for key in ("warmup", "duration", "requests"):
             if self.load.timed and getattr(self.run, key):
                 raise Refusal(("run", key), "does not apply: this load has its own start and end")
+        if self.pools:
+            first = self.focused(next(iter(self.pools)))
+            vars(self).update(pool=first.pool, port=first.port)
+            self._focus = first._focus
         return self
+
+    def focused(self, name: str) -> Setup:
+        """The same server, with `pool` and `port` standing for the pool of that name."""
+        if not self.pools:
+            return self
+        view = self.model_copy(update={"pool": self.pools[name], "port": self.pools[name].port})
+        view._focus = name
+        return view
+
+    @property
+    def focus(self) -> str:
+        return self._focus
+
+    @property
+    def by_pool(self) -> list[Setup]:
+        return [self.focused(name) for name in self.pools or [""]]
+
+    def key(self, key: str) -> str:
+        """A key under `pool` or `port`, as it is written for the pool in focus."""
+        return f"pools.{self._focus}.{key.removeprefix('pool.')}" if self.pools else key
+
+    @property
+    def phase_handlers(self) -> tuple[dict[str, Kind], ...]:
+        """The handler with each phase's params; empty if no phase has any."""
+        return self._phase_handlers
+
+    @property
+    def sheds(self) -> bool:
+        """Whether a request can end unanswered, so that latency alone no longer judges a server."""
+        return bool(self.admission) or self.load.retries is not None
 
     @property
     def shares(self) -> dict[str, float]:

@@ -7,8 +7,9 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from .. import limits
 from ..problems import shown, suggest
-from .fields import Number, OneOf, Section, Text, choice
+from .fields import Number, OneOf, Section, Text, choice, count
 from .times import Time
 
 
@@ -24,7 +25,9 @@ class Step(OneOf):
     """One thing that a request does."""
 
     FORMS: ClassVar[dict[str, tuple[str, ...]]] = {
-        "hold": ("steps", "waiting")
+        "hold": ("steps", "waiting"),
+        "post": (),
+        "parallel": ("copies", "waiting"),
     }  # and each key that has an effect
 
     cpu: Annotated[Time | None, Effect(computes=True)] = Field(
@@ -44,16 +47,24 @@ class Step(OneOf):
     )
     hold: Text | None = Field(None, description="Hold a slot of this resource during `steps`.")
     steps: list[Step] = Field([])
+    post: Text | None = Field(None, description="Go on from a packet on this pool's port.")
+    parallel: (
+        Annotated[list[Annotated[list[Step], Field(min_length=1)]], Field(min_length=1)] | None
+    ) = Field(
+        None, description="Lists of steps, each posted to the present pool. It ends with the last."
+    )
+    copies: Annotated[int, count(1, limits.BRANCHES)] = Field(1, description="Of each branch.")
     waiting: Annotated[str, choice("block", "async")] = Field(
-        "block", description="Whether a request that waits for a slot keeps its thread."
+        "block", description="Whether a request that waits for a slot or branches keeps its thread."
     )
 
-    @field_validator("hold")
+    @field_validator("hold", "post")
     @classmethod
-    def _names_a_resource(cls, name: str | None, info: ValidationInfo) -> str | None:
-        if name is not None and info.context and name not in info.context["resources"]:
-            known = suggest(name, info.context["resources"])
-            raise ValueError(f"{shown(name)} is not under `resources`; {known}")
+    def _names_one(cls, name: str | None, info: ValidationInfo) -> str | None:
+        section = "resources" if info.field_name == "hold" else "pools"
+        if name is not None and info.context and name not in info.context[section]:
+            known = suggest(name, info.context[section])
+            raise ValueError(f"{shown(name)} is not under `{section}`; {known}")
         return name
 
     @model_validator(mode="after")
@@ -88,10 +99,11 @@ class Kind(Section):
 
 
 def flatten(steps: Iterable[Step]) -> Iterator[Step]:
-    """Every step in order, with each `hold` before the steps inside it."""
+    """Every step in order, with each before any steps inside it."""
     for step in steps:
         yield step
-        yield from flatten(step.steps)
+        for inner in step.parallel or [step.steps]:
+            yield from flatten(inner)
 
 
 def timed(steps: Iterable[Step]) -> list[Step]:

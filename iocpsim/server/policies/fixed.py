@@ -3,16 +3,14 @@
 import numpy as np
 
 from iocpsim.kernel import Machine, Program
-from iocpsim.scenario import PoolSpec, PortSpec
+from iocpsim.scenario import Setup
 from iocpsim.server.stage import Stage, Worker
 
 
 class FixedPool(Stage):
-    def __init__(
-        self, machine: Machine, pool: PoolSpec, port: PortSpec, random: np.random.Generator
-    ) -> None:
-        super().__init__(machine, pool, port, random)
-        for _ in range(pool.least):
+    def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
+        super().__init__(machine, setup, random)
+        for _ in range(setup.pool.least):
             self._spawn()
 
     def _work(self, worker: Worker, create_cost: int) -> Program:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from iocpsim.kernel import Machine, Program
-from iocpsim.scenario import PoolSpec, PortSpec
+from iocpsim.scenario import Setup
 from iocpsim.server.stage import Stage, Worker
 from iocpsim.server.task import Task
 
@@ -15,13 +15,13 @@ from .governor import Governor
 
 
 class DotNetPool(Stage):
-    def __init__(
-        self, machine: Machine, pool: PoolSpec, port: PortSpec, random: np.random.Generator
-    ) -> None:
-        super().__init__(machine, pool, port, random)
-        self.patience = 20 * pool.grow_delay
+    def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
+        super().__init__(machine, setup, random)
+        self.patience = 20 * setup.pool.grow_delay
         self.on_dequeue = []
-        self._governor = Governor(self.port, pool, random, self._create_thread, lambda: self.size)
+        self._governor = Governor(
+            self.port, setup.pool, random, self._create_thread, lambda: self.size
+        )
         self._global: deque[Task] = deque()
         self._completions: deque[Task] = deque()
         self._locals: dict[Worker, deque[Task]] = {}  # only those with work in them

@@ -1,0 +1,60 @@
+"""What a timed run's last phase shows: a server that is falling behind, or when it recovered."""
+
+import math
+
+import numpy as np
+
+from iocpsim.measure import metrics
+from iocpsim.scenario import Demand, Setup
+
+_FAILING = 0.05  # of the attempts that end in an interval
+_FEWEST_FAILURES = 3
+
+
+class Course:
+    """`series` has running totals, and `backlog` the requests waiting, at the same times."""
+
+    def __init__(self, setup: Setup, series: dict[str, list[float]], backlog: list[int]) -> None:
+        load = setup.load
+        self._open = bool(load.on_until) and not load.clients
+        end = load.on_until or 0
+        self._start = max((s.start for s in load.stretches() if s.start < end), default=0) / 1e9
+        times = np.array(series[metrics.TIME])
+        last_phase = (times >= self._start) & (times <= end / 1e9)
+
+        def total(name: str) -> np.typing.NDArray[np.float64]:
+            return np.array(series.get(name, np.zeros(len(times))), dtype=float)[last_phase]
+
+        self._times, self._sent = total(metrics.TIME), total(metrics.SENT)
+        self._waiting = np.array(backlog, dtype=float)[last_phase]
+        rejected = total(metrics.REJECTION_RATE)
+        self._failures = np.diff(total(metrics.TIMEOUT_RATE) + rejected)
+        self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)
+        self._noise = Demand(setup).in_each_phase[-1].noise if self._open else 0
+
+    def ends_falling_behind(self) -> bool:
+        """Whether the backlog outgrew chance in the phase's second half, and still grows."""
+        if not self._open:
+            return False
+        times = self._start + np.array([0.5, 0.85, 1]) * (self._times[-1] - self._start)
+        sent, waiting = (np.interp(times, self._times, y) for y in (self._sent, self._waiting))
+        chance = math.sqrt((sent[2] - sent[0]) * self._noise)
+        return bool(waiting[2] - waiting[0] > 3 * chance and waiting[2] > waiting[1])
+
+    def recovered_after(self) -> float:
+        """Seconds until the last backlog has cleared and attempts stop failing; NaN if never."""
+        times, waiting = self._times, self._waiting
+        chance = math.sqrt((self._sent[-1] - self._sent[0]) * self._noise)
+        behind = (waiting > max(chance, 5)) & self._open
+        failing = self._failures >= np.maximum(_FEWEST_FAILURES, _FAILING * self._ended)
+        if behind[-1] or failing[-1]:
+            return math.nan
+        recovered = max(times[1:][failing], default=self._start)
+        if behind.any():
+            last = np.flatnonzero(behind)[-1]
+            # It cleared by the first ordinary sample: where the last slope would reach zero.
+            ordinary = last + 1 + np.argmax(waiting[last + 1 :] <= np.median(waiting[last + 1 :]))
+            slope = last and (waiting[last - 1] - waiting[last]) / (times[last] - times[last - 1])
+            cleared = times[last] + waiting[last] / slope if slope > 0 else math.inf
+            recovered = max(recovered, min(cleared, times[ordinary]))
+        return float(recovered - self._start)

@@ -1,0 +1,55 @@
+"""An incident at a glance: for each point, how much of what clients asked for they got in time."""
+
+import math
+
+from matplotlib.patches import Patch
+
+from iocpsim.errors import InputError
+from iocpsim.experiment.points import PointResult, spread
+from iocpsim.measure import metrics
+from iocpsim.present.results import Result
+from iocpsim.present.words import incident
+
+from . import style
+from .layout import point_label, title_of
+from .style import BLUE, GREY, ORANGE, RED, Drawn, Target, plain
+
+
+def has_goodput(point: PointResult) -> bool:
+    return metrics.GOODPUT in point.course and bool(point.setup.load.on_until)
+
+
+@style.chart
+def recovery(result: Result, ax: Target = None) -> Drawn:
+    shown = spread(list(filter(has_goodput, result.points)), 8)
+    if not shown:
+        raise InputError("this result has no timed load with a timeout to chart")
+    title = title_of(result, "Goodput", len(shown))
+    axes = style.grid(ax, title, 1.2 + (1.25 if len(shown) > 1 else 2.6) * len(shown), len(shown))
+    top = 1.05 * max(
+        point.course[name].max() for point in shown for name in (metrics.SENT, metrics.THROUGHPUT)
+    )
+    for cell, point in zip(axes, shown, strict=True):
+        course, end = point.course, (point.setup.load.on_until or math.nan) / 1e9
+        times, good = course[metrics.TIME], course[metrics.GOODPUT]
+        cell.fill_between(times, good, color=BLUE, lw=0)
+        cell.fill_between(times, good, course[metrics.THROUGHPUT], color=ORANGE, lw=0)
+        cell.plot(times[times < end], course[metrics.SENT][times < end], color="black", lw=1)
+        for stretch in list(point.setup.load.stretches())[1:20]:
+            cell.axvline(stretch.start / 1e9, color=GREY, ls=":", lw=1)
+        fate = f"{incident.recovery(point)}; {incident.losses(point)}"
+        cell.set_title(plain(point_label(result, point), 32, 1), fontweight="bold")
+        cell.set_title(fate, loc="right", color=RED if incident.stays_down(point) else BLUE)
+        cell.set(xlim=(0, end), ylim=(0, top))
+        style.show_unit(cell.xaxis, "s")
+        style.show_unit(cell.yaxis, "")
+        cell.tick_params(labelbottom=cell is axes[-1])
+    axes[len(axes) // 2].set_ylabel("Requests/s")
+    axes[-1].set_xlabel("Time")
+    areas = [
+        Patch(color=BLUE, label="answered\nin time"),
+        Patch(color=ORANGE, label="finished\ntoo late"),
+    ]
+    lines = [style.key("new requests", "black", lw=1), style.key("a new phase", ls=":", lw=1)]
+    style.legend(ax, axes[0], [*areas, *lines])
+    return style.drawn(axes)

@@ -1,0 +1,97 @@
+"""Refusing a run that would never end, or that is past a limit."""
+
+import math
+from itertools import takewhile
+
+from .. import limits
+from ..problems import Refusal
+from .demand import Demand
+from .route import branches, legs
+from .setup import Setup
+
+
+def check(setup: Setup) -> None:
+    most = max(branches(kind.steps) for kind in setup.handler.values())
+    if most > limits.BRANCHES:
+        raise Refusal(
+            ("handler",), f"starts {most:,} branches a request; the limit is {limits.BRANCHES:,}"
+        )
+    for demand in Demand(setup).in_each_phase:
+        _advances(setup, demand)
+        _fits(setup, demand, 1 + most)
+
+
+def _advances(setup: Setup, demand: Demand) -> None:
+    load = setup.load
+    if load.saturated:
+        routes = (
+            legs(setup.handler[name].steps, "") for name, share in setup.shares.items() if share
+        )
+        firsts = (takewhile(lambda leg: leg.effect.keeps_thread, route) for route in routes)
+        if not any(leg.time.mean for first in firsts for leg in first):
+            raise Refusal(
+                ("handler",),
+                "takes no time before it lets its thread go, so a saturated load is a closed "
+                "loop that never advances; start with a cpu step longer than 0",
+            )
+        for step in demand.steps:
+            if step.post is not None or (step.hold is not None and step.waiting == "async"):
+                why, where = (
+                    ("`post`", "next pool")
+                    if step.hold is None
+                    else ("`waiting: async`", "resource")
+                )
+                raise Refusal(
+                    ("load",),
+                    f"cannot be saturated with {why}, which would let requests pile up "
+                    f"at the {where} without bound; use {{clients: N}} or a rate",
+                )
+        if setup.admission:
+            raise Refusal(
+                ("admission",), "has no arrivals to turn away from a saturated load; give a rate"
+            )
+    if load.clients and not load.think.moments.mean:
+        if not demand.total:
+            raise Refusal(
+                ("handler",),
+                "takes no time and the clients do not think, so this closed loop never advances",
+            )
+        room = min(setup.admission.max_queue or math.inf, setup.admission.max_in_flight or math.inf)
+        # Attempts whose clients have gone take up room too.
+        refuses = room < (load.clients if load.retries is None else math.inf)
+        pauses = load.retries and load.backoff.moments.mean and load.retry_budget is None
+        if refuses and not pauses:
+            raise Refusal(
+                ("load",),
+                "needs `think`: a rejected client would send again at once, "
+                "in a closed loop that never advances",
+            )
+    if demand.cpu / setup.machine.quantum > limits.QUANTA_PER_REQUEST:
+        raise Refusal(
+            ("machine", "quantum"),
+            f"cuts a request into more than the limit of {limits.QUANTA_PER_REQUEST:,} slices",
+        )
+
+
+def _fits(setup: Setup, demand: Demand, tasks: int) -> None:
+    """Each branch counts as a request, and each retry too."""
+    load, run = setup.load, setup.run
+    per_ns = (load.rate if setup.sheds and load.rate else demand.throughput) / 1e9 * tasks
+    if load.timed:
+        sent = (
+            per_ns * load.end if load.clients else tasks * sum(s.requests for s in load.stretches())
+        )
+        _at_most(sent * (1 + (load.retries or 0)), limits.REQUESTS_TIMED, ("load",), "sends")
+        return
+    _at_most(per_ns * demand.total, limits.REQUESTS_IN_FLIGHT, ("load",), "keeps in flight")
+    for key, time in (("warmup", run.warmup), ("duration", run.duration)):
+        _at_most(per_ns * (time or 0), limits.REQUESTS_FIXED, ("run", key), "covers")
+    if run.warmup is None or not (run.duration or run.requests):
+        need = "needs `warmup` and `duration`: to outlast its slowest requests, `auto` needs"
+        needed = max(6 * demand.span, 5e12 / demand.throughput * bool(setup.admission))
+        _at_most(per_ns * needed, limits.REQUESTS_AUTO, ("run",), need)
+
+
+def _at_most(requests: float, limit: int, key: tuple[str, ...], verb: str) -> None:
+    if requests > limit:
+        raise Refusal(key, f"{verb} about {requests:,.0f} requests; the limit is {limit:,}")

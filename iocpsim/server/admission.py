@@ -1,0 +1,42 @@
+"""Turning attempts away, at the door or as they leave the queue."""
+
+import math
+
+from iocpsim.kernel import Thread
+from iocpsim.scenario.spec.setup import Admission
+
+from .stage import Stage
+from .task import Ledger, Request
+
+
+class Door:
+    """Stands before the first stage, with the same `post`."""
+
+    def __init__(self, limits: Admission, stage: Stage, ledger: Ledger) -> None:
+        self._max_queue = limits.max_queue or math.inf
+        self._max_in_flight = limits.max_in_flight
+        self._max_wait = limits.max_wait or math.inf
+        self._stage, self._ledger = stage, ledger
+        self._queued: set[Request] = set()
+        self._offered = 0
+        stage.on_dequeue.append(self._on_dequeue)
+
+    def post(self, request: Request, now: int) -> None:
+        ledger, most = self._ledger, self._max_in_flight
+        before, self._offered = self._offered, self._offered + 1
+        if most and before - ledger.finished - ledger.rejected >= most:
+            ledger.reject(request, "max_in_flight", now)
+        elif len(self._queued) >= self._max_queue:
+            ledger.reject(request, "max_queue", now)
+        else:
+            self._queued.add(request)
+            self._stage.post(request, now)
+
+    def _on_dequeue(self, request: Request, now: int) -> None:
+        if request in self._queued:
+            self._queued.remove(request)
+            if now - request.arrived > self._max_wait:
+                request.script = iter((0, (self._reject, request)))
+
+    def _reject(self, _: Thread, request: Request, now: int) -> None:
+        self._ledger.reject(request, "max_wait", now)

@@ -1,0 +1,91 @@
+"""Clients that give up, and try again. The server never hears that they have gone."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from iocpsim.kernel import Machine, Timer
+from iocpsim.scenario import Load
+
+from .task import Request
+
+
+class Retrier:
+    """Stands between the clients and the server, with the same `post`.
+
+    `kinds` has the kind of each first attempt in turn, and `another` gives a new attempt of a kind.
+    """
+
+    def __init__(
+        self,
+        machine: Machine,
+        load: Load,
+        backoffs: Iterator[int],
+        kinds: Iterator[str],
+        another: Callable[[str], Request],
+        post: Callable[[Request, int], None],
+    ) -> None:
+        self.retried = self.answered = self.failed = 0
+        self.on_end: Callable[[Request, int, bool], None] | None = None  # of a whole request
+        self._machine, self._backoffs, self._kinds = machine, backoffs, kinds
+        self._another, self._post = another, post
+        self._retries = load.retries or 0
+        self._patience = (load.timeout or 0) + 1  # an answer at the timeout itself is in time
+        self._budget = math.inf if load.retry_budget is None else load.retry_budget
+        self._first_attempts = self._granted = 0
+        # With one timeout for all, deadlines come in the order of sending, and need one timer.
+        self._awaited: OrderedDict[Request, tuple[str, int]] = OrderedDict()
+        self._deadline = Timer(machine.env, self._time_out)
+
+    @property
+    def pending(self) -> int:
+        """Requests that have been neither answered nor given up on."""
+        return self._first_attempts - self.answered - self.failed
+
+    def post(self, request: Request, now: int) -> None:
+        self._first_attempts += 1
+        self._send(request, next(self._kinds), 0, now)
+
+    def _send(self, attempt: Request, kind: str, retries: int, now: int) -> None:
+        self._awaited[attempt] = kind, retries
+        if not self._deadline.callbacks:
+            self._deadline.arm(now + self._patience)
+        self._post(attempt, now)
+
+    def attempt_ended(self, attempt: Request, now: int, finished: bool) -> None:
+        if attempt not in self._awaited:
+            return
+        if finished and now - attempt.arrived < self._patience:
+            del self._awaited[attempt]
+            self.answered += 1
+            if self.on_end:
+                self.on_end(attempt, now, True)
+        else:
+            self._give_up(attempt, now)
+
+    def _time_out(self, timer: Timer) -> None:
+        for attempt in iter(lambda: next(iter(self._awaited), None), None):
+            if (due := attempt.arrived + self._patience) > timer.due:
+                timer.arm(due)
+                return
+            self._give_up(attempt, timer.due)
+
+    def _give_up(self, attempt: Request, now: int) -> None:
+        kind, retries = self._awaited.pop(attempt)
+        again = retries < self._retries and self._granted + 1 <= self._budget * self._first_attempts
+        self._machine.record("give_up", detail=(attempt, again))
+        if again:
+            self._granted += 1
+            retry = partial(self._retry, attempt.number, kind, retries + 1)
+            Timer(self._machine.env, retry).arm(now + (next(self._backoffs) << retries))
+        else:
+            self.failed += 1
+            if self.on_end:
+                self.on_end(attempt, now, False)
+
+    def _retry(self, number: int, kind: str, retries: int, timer: Timer) -> None:
+        attempt = self._another(kind)
+        attempt.number, attempt.arrived = number, timer.due
+        self.retried += 1
+        self._send(attempt, kind, retries, timer.due)
