@@ -78,7 +78,7 @@ def test_starvation():
 
 
 def test_hill_climbing():
-    result = run("hill-climbing", sweep__pool__threads=[4, 24], run__replications=3)
+    result = run("hill-climbing", sweep__pool__threads=[4, 24], run__replications=8)
     assert result.verdict[0].startswith("A minimum of 24 threads is enough")
     assert list(result.summary.latency_mean_s) == approx([0.68, 0.0307], rel=0.3)  # the real pool's
 
@@ -132,3 +132,34 @@ def test_runtimes():
     assert summary.throughput_per_s["libuv"] == approx(1 / 300e-6, rel=0.02)
     assert summary.cache_overhead.idxmax() == "Java executor"
     assert summary.threads_mean[".NET"] > 8  # hill climbing looks above the minimum
+
+
+def test_retry_storm():
+    result = run("retry-storm", run__replications=1)
+    got = result.summary.set_index("variant")
+    assert result.verdict[0].endswith('it stays down with "as it is".')
+    assert list(got.failed_share[["higher minimum", "async"]]) == [0, 0]
+    # For 20 s of the 90, nearly all that arrive are turned away.
+    assert got.failed_share["queue limit"] == approx(20 / 90, rel=0.1)
+    assert got.recovered_after_s["queue limit"] < 2 < got.recovered_after_s["retry budget"]
+
+
+def test_two_pools():
+    result = run("two-pools", run__requests=20_000)
+    one, two = result.summary["quick.latency_p99_s"]
+    assert two == approx(50e-6 * 4.6, rel=0.1)  # that of its own parsing
+    assert one > 5 * two
+    assert result.verdict[0].startswith('"two pools" does better than "one pool"')
+
+
+def test_fan_out():
+    # The slowest of 10 is under its p99 when each is under its 99.9th: 5 ms x 10^(3.089 / 2.326).
+    one, ten = run("fan-out", sweep__params__calls=[1, 10]).summary.latency_p99_s
+    assert (one, ten) == approx((0.05, 0.1064), rel=0.1)
+
+
+def test_child_tasks():
+    result = run("child-tasks", run__replications=1)
+    assert result.verdict[0] == 'The server recovers with "awaited"; it stays down with "blocking".'
+    # It adds a thread every 250 ms for as long as it is down, and each takes a new request.
+    assert result.summary.threads_max[0] > 4 * 40
