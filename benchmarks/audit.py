@@ -17,12 +17,13 @@ import random_scenarios
 
 import iocpsim
 from iocpsim.measure.estimate import Estimate
-from iocpsim.measure.metrics import DEADLOCK_AT, DURATION, MEAN, P99, THROUGHPUT, WARMUP
+from iocpsim.measure.metrics import DEADLOCK_AT, DURATION, FAILED, MEAN, P99, THROUGHPUT, WARMUP
 from iocpsim.scenario import UNLIMITED, Demand, trial
-from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, LOAD, POOL, resource
+from iocpsim.scenario.spec.demand import ADMISSION, BATCH, CPUS, GATE, LOAD, POOL, of_pool, resource
 from iocpsim.server import Deadlock, Server
 
 NEEDED = {"estimates": 0.9, "statuses": 0.95, "limits": 0.95, "sizes": 0.95}
+BATCHES = 5
 OTHER_NUMBERS = 100  # replications that a default run never reaches
 
 
@@ -30,6 +31,8 @@ class Plain(NamedTuple):
     status: str
     throughput: float = 0
     latencies: np.ndarray = np.array([math.inf])
+    failed: float = 0  # of requests, where clients or the server give up
+    rates: tuple = ()  # in each of its batches
 
 
 def plain(setup, number, seconds=0, discard=0.2):
@@ -40,16 +43,22 @@ def plain(setup, number, seconds=0, discard=0.2):
     )
     marks, latencies = [], []
 
+    def ends():
+        if retrier := server.retrier:
+            return np.array([retrier.failed, retrier.answered])
+        return np.array([server.ledger.rejected, server.finished])
+
     def take():
         return np.concatenate([server.ledger.take_latencies(kind) for kind in setup.handler]) / 1e9
 
     try:
         server.run(start)
         take()
+        before = ends()
         for time in np.linspace(start, end, 61).astype(int).tolist():
             server.run(time)
             latencies.append(take())
-            marks.append((time, server.finished, server.clients.sent, server.waiting))
+            marks.append((time, server.finished, server.attempts, server.waiting))
             if server.waiting > 1_000_000:
                 break
         while load.timed and not server.is_done():
@@ -59,26 +68,37 @@ def plain(setup, number, seconds=0, discard=0.2):
     times, finished, sent, waiting = np.array(marks, dtype=float).T
     late = len(marks) * 5 // 6 if load.timed else len(marks) // 2
     slope = np.polyfit(sent[late:], waiting[late:], 1)[0] if np.ptp(sent[late:]) else 1
-    grows = slope > (0.03 if load.timed else 0.003) and waiting[late:].min() > 30
+    grows = slope > (0.03 if load.timed else 0.003) and waiting[late:].min() > 30 + (
+        setup.admission.max_queue or 0
+    )
     status = "overloaded" if grows and not (load.clients or load.saturated) else "ok"
     rate = 1e9 * (finished[-1] - finished[0]) / (times[-1] - times[0] or 1)
-    return Plain(status, rate, np.concatenate([*latencies, take()]))
+    edges = np.linspace(0, len(marks) - 1, BATCHES + 1).astype(int)
+    rates = 1e9 * np.diff(finished[edges]) / np.diff(times[edges]).clip(1)
+    latencies, (lost, ended) = np.concatenate([*latencies, take()]), ends() - before
+    late = np.sum(latencies > load.timeout / 1e9) if load.timeout and not server.retrier else 0
+    return Plain(status, rate, latencies, setup.sheds * (lost + late) / (lost + ended or 1), rates)
 
 
 def check_estimates(point, seconds):
     """Ten times as long: each replication, or else ten times as many of a timed load."""
     timed = point.setup.load.timed
-    count = 50 if timed else 5 if point.status == "ok" else 3
+    count = 50 if timed else 2
     runs = [plain(point.setup, number, 10 * seconds) for number in range(count)]
     statuses = Counter(run.status for run in runs)
     status = "deadlocked" if statuses["deadlocked"] else statuses.most_common(1)[0][0]
     yield "statuses", status == point.status, f"{point.status}, against {dict(statuses)}"
     if status != point.status or status == "deadlocked":
         return
-    references = {THROUGHPUT: Estimate.of([run.throughput for run in runs])}
+    rates = [run.throughput for run in runs] if timed else [x for run in runs for x in run.rates]
+    references = {THROUGHPUT: Estimate.of(rates)}
+    if point.setup.sheds and status == "ok":
+        references[FAILED] = Estimate.of([run.failed for run in runs])
     if status == "ok" or timed:
-        references[MEAN] = Estimate.of([run.latencies.mean() for run in runs])
-        groups = [np.concatenate([run.latencies for run in runs[n::5]]) for n in range(5)]
+        groups = [np.concatenate([run.latencies for run in runs[n::10]]) for n in range(10 * timed)]
+        if not timed:  # batches, each of which is longer than a default replication
+            groups = [group for run in runs for group in np.array_split(run.latencies, BATCHES)]
+        references[MEAN] = Estimate.of([group.mean() for group in groups])
         spread = Estimate.of([np.percentile(group, 99) for group in groups]).ci95
         references[P99] = Estimate(np.percentile(np.concatenate(groups), 99), spread)
     for name, theirs in references.items():
@@ -94,18 +114,25 @@ def shown(estimate):
 
 def relaxations(setup):
     """Twice as much of each thing that could be the limit, and nothing else changed."""
-    cpus, pool, port, load = setup.machine.cpus, setup.pool, setup.port, setup.load
-    threads = max(2 * pool.threads, math.ceil(2 * Demand(setup).busy_threads) * pool.can.grows)
-    gate = min(port.concurrency * (2 if port.concurrency >= cpus else 1), UNLIMITED)
-    yield CPUS, {"machine.cpus": 2 * cpus, "pool.threads": pool.threads, "port.concurrency": gate}
-    yield (
-        POOL,
-        {"pool.threads": threads, "pool.max_threads": min(max(threads, 2 * pool.most), 10**5)},
-    )
-    if port.concurrency < cpus:
-        yield GATE, {"port.concurrency": 2 * port.concurrency}
-    if port.batch > 1:
-        yield BATCH, {"port.batch": 1}
+    cpus, load = setup.machine.cpus, setup.load
+    more_cpus = {"machine.cpus": 2 * cpus}
+    for view in setup.by_pool:
+        pool, port, key = view.pool, view.port, view.key
+        gate = min(port.concurrency * (2 if port.concurrency >= cpus else 1), UNLIMITED)
+        more_cpus |= {key("pool.threads"): pool.threads, key("port.concurrency"): gate}
+        threads = max(2 * pool.threads, math.ceil(2 * Demand(view).busy_threads) * pool.can.grows)
+        most = min(max(threads, 2 * pool.most), 10**5)
+        yield (
+            of_pool(POOL, view.focus),
+            {key("pool.threads"): threads, key("pool.max_threads"): most},
+        )
+        if port.concurrency < cpus:
+            yield of_pool(GATE, view.focus), {key("port.concurrency"): 2 * port.concurrency}
+        if port.batch > 1:
+            yield of_pool(BATCH, view.focus), {key("port.batch"): 1}
+    yield CPUS, more_cpus
+    if setup.admission:
+        yield ADMISSION, {"admission": {}}
     for name, slots in setup.resources.items():
         yield resource(name), {f"resources.{name}": 2 * slots}
     if load.clients and not load.timed:
@@ -115,12 +142,14 @@ def relaxations(setup):
 def check_limit(point, seconds):
     """The named limit must gain at least half of what the best relaxation does."""
     setup, timed = point.setup, point.setup.load.timed
-    if point.status == "deadlocked" or (point.status == "ok" and setup.load.rate and not timed):
+    if point.status == "deadlocked" or (point.limited_by == LOAD and setup.load.rate and not timed):
         return  # its limit is its status, which is checked
 
     def merit(changes):
         runs = [plain(trial(setup, changes), n, 2 * seconds) for n in range(3 if timed else 1)]
-        return np.mean([1 / run.latencies.mean() if timed else run.throughput for run in runs])
+        if timed:  # a request that fails is worth nothing
+            return np.mean([(1.01 - run.failed) / run.latencies.mean() for run in runs])
+        return runs[0].throughput
 
     before = merit({}) or 1e-9
     gains = {name: merit(changes) / before - 1 for name, changes in relaxations(setup)}
@@ -131,22 +160,25 @@ def check_limit(point, seconds):
     yield "limits", agrees, f"{point.limited_by}, against {said}"
 
 
-def check_size(scenario, point):
+def check_sizes(scenario, point):
+    load = point.setup.load
+    if any(view.pool.can.reuses_threads for view in point.setup.by_pool):
+        p99 = 1.5 * point[P99].mean if load.rate and not load.timed and point[P99].known else None
+        for answer in iocpsim.size(scenario, p99 and f"{p99:.9f}s", jobs=1, cache=False).answers:
+            yield from check_size(answer, point, p99)
+
+
+def check_size(answer, point, p99):
     """The answer must meet its goal, and a clearly smaller pool must not clearly meet it."""
-    setup, load = point.setup, point.setup.load
-    if not setup.pool.can.reuses_threads:
-        return
-    steady_rate = load.rate and not load.timed
-    p99 = 1.5 * point[P99].mean if steady_rate and point[P99].known else None
-    [answer] = iocpsim.size(scenario, p99 and f"{p99:.9f}s", jobs=1, cache=False).answers
-    search = answer.search
+    search, setup, load = answer.search, answer.search.setup, point.setup.load
+    steady_rate, size_key = load.rate and not load.timed, setup.key("pool.threads")
     rate = min(Demand(setup, search.most).throughput, 10**6)
     seconds = search.requests / rate * (1 if search.from_cold else 3)
     seconds = seconds if search.from_cold else max(seconds, 10 * point.demand.span / 1e9)
 
     def score(threads, limit):
         """Higher is better; for an absolute goal, 1 is just enough."""
-        changed = trial(setup, {"pool.threads": threads, "port.concurrency": limit})
+        changed = trial(setup, {size_key: threads, setup.key("port.concurrency"): limit})
         discard = 0 if search.from_cold else 0.1
         runs = [
             plain(changed, n, seconds, discard)
@@ -154,17 +186,20 @@ def check_size(scenario, point):
         ]
         if any(run.status == "deadlocked" for run in runs):
             return 0
+        failed = np.mean([run.failed for run in runs])
         if p99:
-            return 0.01 / (np.mean([np.mean(run.latencies > p99) for run in runs]) + 1e-6)
+            return 0.01 / (np.mean([np.mean(run.latencies > p99) for run in runs]) + failed + 1e-6)
         if search.goal.column == MEAN:
-            return 1 / np.mean([run.latencies.mean() for run in runs])
+            return math.exp(-10 * failed) / np.mean([run.latencies.mean() for run in runs])
         return np.mean([run.throughput for run in runs]) / (load.rate if steady_rate else 1)
 
     busy = math.ceil(Demand(setup, search.most).busy_threads)
     ample = min(max(3 * busy, search.fewest), search.most)
     if answer.setting is None:
-        run = plain(trial(setup, {"pool.threads": ample}), 0, 3 * seconds)
-        fails = run.status != "ok" or (p99 and score(ample, search.usual) < 1.3)
+        run = plain(trial(setup, {size_key: ample}), 0, 3 * seconds)
+        fails = (
+            run.status != "ok" or run.failed > 0.008 or (p99 and score(ample, search.usual) < 1.3)
+        )
         yield "sizes", fails, f"none, against {run.status} at {ample} threads"
         return
     threads, limit = answer.setting
@@ -181,7 +216,7 @@ def check_size(scenario, point):
     if relative:
         by_latency = search.goal.column == MEAN
         goal, slack = (
-            max(scores.values()) * (1 / 1.1 if by_latency else 0.95),
+            max(scores.values()) * search.goal.threshold(1) ** (-1 if by_latency else 1),
             0.05 if by_latency else 0.02,
         )
     too_many = fewer in scores and scores[fewer] > goal * (1 + slack * (3 if p99 else 1))
@@ -200,7 +235,7 @@ def audit(seed):
     checks = [
         *check_estimates(point, seconds),
         *check_limit(point, seconds),
-        *check_size(scenario, point),
+        *check_sizes(scenario, point),
     ]
     return seed, checks, result.verdict
 

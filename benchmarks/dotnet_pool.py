@@ -76,7 +76,7 @@ def scenario(cpus, workload):
             {"cpu": f"{float(cpu) or 0.02}ms"},
             {step.replace("event_wait", "sync_over_async"): time},
         ],
-        "run": {"replications": 10},
+        "run": {"replications": 20},
     }
     return iocpsim.from_text(json.dumps(settings))
 

@@ -17,6 +17,8 @@ LOADS = (
     "timed",
     "phases",
     "timed clients",
+    "incident",
+    "client phases",
 )
 POLICIES = ("fixed",) * 5 + ("growing", "growing", "dotnet", "dotnet", "per_request")
 
@@ -58,6 +60,9 @@ class Draw(random.Random):
             if form in ("block", "async") and self.random() < 0.3:
                 resources.setdefault("db", self.randint(2, 24))
                 step = {"hold": "db", "waiting": form, "steps": [step]}
+            if form in ("block", "async") and self.random() < 0.15:
+                waiting = self.choice(["async", "async", "block"])
+                step = {"parallel": [[step]], "copies": self.randint(2, 4), "waiting": waiting}
             steps.append(step)
         if self.random() < 0.15:
             resources["lock"] = 1
@@ -95,14 +100,31 @@ class Draw(random.Random):
             {"burst": self.randint(1, 300)},
             {"rate": f"{0.5 * rate:.1f}/s", "for": length},
         ]
-        return {
-            "rate": {"rate": f"{rate:.1f}/s"},
+        calm = {"rate": f"{0.7 * rate:.1f}/s", "for": length}
+        slow = calm | {"params": {"first": f"{demand.total * self.between(1, 6):.0f}ns"}}
+        crowds = [{"clients": clients, "for": length}, {"ramp_to": 2 * clients, "for": length}]
+        load = {
+            "incident": {"phases": [slow, calm | {"for": f"{3 * float(length[:-1]):.3f}s"}]},
+            "client phases": {"phases": crowds, "think": closed["think"]},
+            "rate": {"rate": f"{rate:.1f}/s", "spacing": self.choice(["poisson"] * 5 + ["even"])},
             "clients": closed,
             "saturated": "saturated",
             "timed": {"rate": f"{rate:.1f}/s", "for": length},
             "phases": {"phases": phases, "timeout": f"{20 * demand.total:.0f}ns"},
             "timed clients": closed | {"for": length},
         }[kind]
+        if kind != "saturated" and self.random() < (0.7 if kind == "incident" else 0.15):
+            timeout = f"{demand.span * self.between(2, 10):.0f}ns"
+            load |= {"timeout": timeout, "retries": self.randint(0, 3), "backoff": timeout}
+            load |= {"retry_budget": "10%"} if self.random() < 0.3 else {}
+        return load
+
+    def admission(self, demand):
+        in_flight = math.ceil(demand.capacity * demand.total / 1e9 * self.between(0.7, 4))
+        wait = f"{demand.total * self.between(0.5, 5):.0f}ns"
+        return self.choice(
+            [{"max_queue": self.randint(1, 100)}, {"max_in_flight": in_flight}, {"max_wait": wait}]
+        )
 
     def scenario(self):
         cpus, cpu, resources = self.choice([1, 2, 4, 4, 8, 8, 16]), self.between(200, 5000), {}
@@ -111,7 +133,9 @@ class Draw(random.Random):
             weight = self.between(0.005, 0.5)
             steps = self.steps(cpu * self.between(1, 8), resources)
             handler["heavy"] = {"weight": f"{weight:.4f}", "steps": steps}
+        first, handler["usual"]["steps"][0]["cpu"] = handler["usual"]["steps"][0]["cpu"], "$first"
         data = {
+            "params": {"first": first},
             "machine": {
                 "cpus": cpus,
                 "cache_refill": self.choice(["0", "0", "0", "20us"]),
@@ -128,5 +152,13 @@ class Draw(random.Random):
                 "wake_order": self.choice(["lifo"] * 4 + ["fifo"]),
                 "batch": self.choice([1] * 7 + [8]),
             }
-        data["load"] = self.load(Demand(iocpsim.from_text(write(data)).points[0].setup))
+        if self.random() < 0.15:
+            data["pools"] = {"io": {"threads": self.randint(1, cpus)}}
+            data["pools"]["logic"] = data.pop("pool") | {"port": data.pop("port", {})}
+            for kind in handler.values():
+                kind["steps"] = [{"cpu": self.time(cpu / 10)}, {"post": "logic"}, *kind["steps"]]
+        demand = Demand(iocpsim.from_text(write(data)).points[0].setup)
+        data["load"] = self.load(demand)
+        if self.random() < 0.15:
+            data["admission"] = self.admission(demand)
         return iocpsim.from_text(write(data))

@@ -6,7 +6,8 @@ Usage: python benchmarks/validation.py      Exits with 1 if a value is outside i
 import sys
 
 import iocpsim
-from iocpsim.measure.metrics import ACTIVE, MEAN, OVER_LIMIT, P99, THROUGHPUT
+from iocpsim import theory
+from iocpsim.measure.metrics import ACTIVE, MEAN, OVER_LIMIT, P99, REJECTED, THROUGHPUT
 from iocpsim.present.words import wording
 
 CPU = "[cpu: {exponential: 200us}]"
@@ -68,6 +69,31 @@ CASES = [
     ("Gate, limit 2, 6 threads", 6, 6, 2, "saturated", GATE, CHAIN),
     ("Gate, limit 4, 16 threads", 16, 16, 4, "saturated", GATE, CHAIN),
 ]
+FREE = "machine: {cpus: 8, context_switch: 0}\n"
+#: Name, scenario, column and exact value, where charts draw no exact curve.
+OTHERS = [
+    (
+        "M/M/3/7, 4 erlangs",
+        "pool: {threads: 3}\nload: {rate: 4000/s}\nadmission: {max_queue: 4}\n"
+        "handler: [cpu: {exponential: 1ms}]\nrun: {requests: 40000}",
+        REJECTED,
+        theory.mmck_rejection(3, 7, 4),
+    ),
+    (
+        "Two pools in tandem",
+        "pools: {io: {threads: 2}, logic: {threads: 4}}\nload: {rate: 2500/s}\n"
+        "handler: [cpu: {exponential: 500us}, post: logic, cpu: {exponential: 1ms}]",
+        MEAN,
+        theory.mmc_mean(2, 2500, 500e-6) + theory.mmc_mean(4, 2500, 1e-3),
+    ),
+    (
+        "Fork and join, 4 ms and 6 ms",
+        "load: {rate: 100/s}\nhandler:\n  - waiting: async\n"
+        "    parallel: [[async: {exponential: 4ms}], [async: {exponential: 6ms}]]",
+        MEAN,
+        4e-3 + 6e-3 - 1 / (1 / 4e-3 + 1 / 6e-3),
+    ),
+]
 #: Requests a second from JDK 17's fixed pool on two Linux CPUs, by pool size.
 JDK = {2: 484, 3: 678, 4: 808, 8: 984, 16: 990}
 JDK_SCENARIO = f"""
@@ -100,6 +126,9 @@ def main():
                 f"{name} | {wording.name_of(column)}", column, point.exact[column], point[column]
             )
             misses += error > (0.04 if column == P99 else 0.02)
+    for name, text, column, exact in OTHERS:
+        [point] = iocpsim.run(iocpsim.from_text(FREE + text), cache=False).points
+        misses += show(f"{name} | {wording.name_of(column)}", column, exact, point[column]) > 0.02
     print("\n| Threads | Measured | Simulated | Difference |\n|---|---|---|---|")
     for point in iocpsim.run(iocpsim.from_text(JDK_SCENARIO), cache=False).points:
         threads = point.setup.pool.threads
