@@ -23,6 +23,8 @@ def draw_pictures(scratch):
     shutil.copy(scratch / "throughput.png", IMAGES / "rule-of-thumb.png")
     iocpsim.save(iocpsim.run(iocpsim.load("cold-burst")), scratch)
     shutil.copy(scratch / "over-time.png", IMAGES / "cold-burst.png")
+    iocpsim.save(iocpsim.run(iocpsim.load("retry-storm")), scratch)
+    shutil.copy(scratch / "recovery.png", IMAGES / "retry-storm.png")
     iocpsim.save(iocpsim.trace(iocpsim.load("overshoot")), scratch)
     shutil.copy(scratch / "timeline.png", IMAGES / "timeline.png")
     with sync_playwright() as playwright:

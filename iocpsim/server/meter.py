@@ -22,7 +22,6 @@ from .stage_meter import StageMeter
 
 _BUFFERED_LATENCIES = 10_000
 _BUSIEST_THREADS = 256
-_LOOKS = 3  # at why tasks queue, in each call of `run`
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 _Totals = TypeVar("_Totals", bound=NamedTuple)
@@ -84,14 +83,14 @@ class Meter:
         by_client = (retrier.answered, retrier.failed) if retrier else (0, 0)
         return _Ends(server.clients.sent, server.attempts, server.ledger.rejected, *by_client)
 
-    def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
-        """Simulate, and take in what finished. Call it often enough to bound that memory."""
+    def run(self, until: int, or_until: Callable[[], bool] | None = None, looks: int = 1) -> None:
+        """Simulate, looking at why tasks queue. Call it often enough to bound what it takes in."""
         server, start = self._server, self._server.machine.now
         seen: list[tuple[Stage, str, int, bool]] = []
-        for part in range(_LOOKS):
+        for part in range(looks):
             # Never on a regular beat, which could fall in with the timer's tick.
             self._phase = (self._phase + _GOLDEN) % 1
-            server.run(start + int((until - start) * (part + self._phase) / _LOOKS), or_until)
+            server.run(start + int((until - start) * (part + self._phase) / looks), or_until)
             full = not server.machine.dispatcher.idle_cpus
             queues = ((stage, stage.queued + stage.hoarded) for stage in server.stages)
             seen += [(stage, server.why_queued(stage), n, full) for stage, n in queues if n]

@@ -22,7 +22,7 @@ def run_timed(server: Server) -> Outcome:
     backlog: list[int] = []
     while_on = {}
     for time in _sample_times(load, Demand(server.setup).total):
-        meter.run(time, server.is_done if time > load.end else None)
+        meter.run(time, server.is_done if time > load.end else None, looks=3)
         for name, total in _totals(server, meter).items():
             series[name].append(total)
         backlog.append(server.waiting)
