@@ -71,7 +71,11 @@ def plain(setup, number, seconds=0, discard=0.2):
     grows = slope > (0.03 if load.timed else 0.003) and waiting[late:].min() > 30 + (
         setup.admission.max_queue or 0
     )
-    status = "overloaded" if grows and not (load.clients or load.saturated) else "ok"
+    status = (
+        "overloaded"
+        if grows and not (load.saturated or (load.clients and load.retries is None))
+        else "ok"
+    )
     rate = 1e9 * (finished[-1] - finished[0]) / (times[-1] - times[0] or 1)
     edges = np.linspace(0, len(marks) - 1, BATCHES + 1).astype(int)
     rates = 1e9 * np.diff(finished[edges]) / np.diff(times[edges]).clip(1)

@@ -93,7 +93,7 @@ class Draw(random.Random):
         think = demand.total * self.choice([0, 1, 5])
         clients = math.ceil(capacity * (demand.total + think) / 1e9 * self.between(0.3, 3))
         closed = {"clients": clients, "think": {"exponential": f"{think:.0f}ns"}}
-        length = f"{self.between(3000, 10_000) / rate:.3f}s"
+        length = f"{self.between(1500, 4000) / rate:.3f}s"
         phases = [
             {"rate": f"{0.4 * rate:.1f}/s", "for": length},
             {self.choice(["rate", "ramp_to"]): f"{1.4 * rate:.1f}/s", "for": length},

@@ -216,3 +216,9 @@ def could_storm(point: PointResult) -> bool:
     retries = min(load.retries or 0, math.inf if load.retry_budget is None else load.retry_budget)
     unguarded = bool(retries and load.rate) and not point.setup.admission
     return unguarded and (load.rate or 0) * (1 + retries) > point.demand.capacity
+
+
+def outlasts_the_timeout(point: PointResult) -> float:
+    """The mean seconds of its steps in the last phase, if that alone makes most requests late."""
+    own, late = point.demand.in_each_phase[-1].total, point[metrics.FAILED].mean > 0.1
+    return own / 1e9 if late and own > (point.setup.load.timeout or math.inf) else 0

@@ -79,9 +79,12 @@ def as_html(title: str, said: list[str], table: str = "") -> str:
 def _frame(rows: tables.Rows) -> DataFrame:
     import pandas  # slow to import, and the command line never needs it
 
-    return pandas.DataFrame(
-        [[math.nan if c == "" else c for c in r] for r in rows[1:]], columns=rows[0]
+    frame = pandas.DataFrame(
+        [[math.nan if c == "" else c for c in row] for row in rows[1:]], columns=rows[0]
     )
+    for name in frame.columns[frame.dtypes == "object"]:  # such as 8 beside `unlimited`
+        frame[name] = frame[name].map(str, na_action="ignore")
+    return frame
 
 
 class Sizing(_Shown):

@@ -31,6 +31,7 @@ class _Ends(NamedTuple):
     sent: int  # first attempts
     attempts: int
     rejected: int
+    rejected_ns: int
     answered: int  # requests, as clients with retries count them
     failed: int
 
@@ -81,7 +82,13 @@ class Meter:
     def _ends(self) -> _Ends:
         server, retrier = self._server, self._server.retrier
         by_client = (retrier.answered, retrier.failed) if retrier else (0, 0)
-        return _Ends(server.clients.sent, server.attempts, server.ledger.rejected, *by_client)
+        return _Ends(
+            server.clients.sent,
+            server.attempts,
+            server.ledger.rejected,
+            server.ledger.rejected_ns,
+            *by_client,
+        )
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None, looks: int = 1) -> None:
         """Simulate, looking at why tasks queue. Call it often enough to bound what it takes in."""
@@ -144,6 +151,7 @@ class Meter:
         waited = {stage: meter.waited_ns for stage, meter in self._stages.items()}
         # A saturated queue always holds one request that has not yet "arrived".
         waited[first.stage] -= window * bool(setup.load.saturated)
+        waited[first.stage] -= _since(self._counts, self._ends()).rejected_ns
         columns = {
             metrics.THROUGHPUT: _ratio(self.finished * 1e9, window),
             **_latency_columns("", self._overall),
@@ -195,11 +203,12 @@ class Meter:
             for cause, seen in (+causes).items():
                 futile = self._with_full_cpus[stage, cause] > 0.9 * seen  # a thread needs a CPU
                 delays[CPUS if futile else cause] += waited[stage] * seen / causes.total()
-        return {
-            cause: ns / 1e9 / self.finished
-            for cause, ns in delays.items()
-            if ns > 0 < self.finished
-        }
+        demands, scale = Demand(self._server.setup).in_each_phase, 1.0
+        if any(step.parallel for step in demands[0].steps):  # branches wait side by side
+            lost_ns = self.latency_ns - self.finished * min(each.total for each in demands)
+            scale = min(1, _ratio(lost_ns, sum(delays.values())))
+        lost = {cause: _ratio(scale * ns / 1e9, self.finished) for cause, ns in delays.items()}
+        return {cause: delay for cause, delay in lost.items() if delay > 0}
 
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[Metric, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
@@ -236,8 +245,9 @@ class Meter:
         if server.setup.admission:
             columns[metrics.REJECTED] = _ratio(ends.rejected, ended)
         if server.retrier:
+            most = 1 + (server.setup.load.retries or 0)  # retries of earlier requests could pass it
             columns[metrics.FAILED] = _ratio(ends.failed, ends.failed + ends.answered)
-            columns[metrics.ATTEMPTS] = _ratio(ends.attempts, ends.sent)
+            columns[metrics.ATTEMPTS] = min(_ratio(ends.attempts, ends.sent), most)
             columns[metrics.WASTED] = _ratio(self.timeouts, self.finished)
         elif server.setup.admission or server.setup.load.timeout:
             columns[metrics.FAILED] = _ratio(self.timeouts + ends.rejected, ended)

@@ -52,7 +52,7 @@ class Ledger:
         #: By kind, the latencies in ns of the requests that finished since they were last taken.
         self.latencies: dict[str, list[int]] = {kind: [] for kind in kinds}
         self.on_end: Callable[[Request, int, bool], None] | None = None  # told if it finished
-        self.rejected = 0
+        self.rejected = self.rejected_ns = 0  # and how long they had waited
         self._dispatcher = machine.dispatcher
         self._taken = 0
 
@@ -67,6 +67,7 @@ class Ledger:
 
     def reject(self, request: Request, limit: str, now: int) -> None:
         self.rejected += 1
+        self.rejected_ns += now - request.arrived
         if self._dispatcher.log:
             self._dispatcher.log("reject", None, None, (request, limit))
         if self.on_end:

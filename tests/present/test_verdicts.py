@@ -1,6 +1,7 @@
 """Sentences that must be true of the server, not only of the points that were tried."""
 
 from helpers import exp, row, said, simulate
+from pytest import approx
 
 import iocpsim
 
@@ -85,3 +86,47 @@ def test_async_handlers_wait_as_long_as_blocking_ones():
 
 def test_an_idle_pool_keeps_no_timer_running():
     assert row("[cpu: 1ms]", "{rate: 0.00001/s}", pool__policy="dotnet").status == "ok"
+
+
+def test_a_full_queue_is_not_the_limit_of_a_full_pool():
+    got = row("[block: 10ms]", "{rate: 1000/s, spacing: even}", threads=4, admission__max_queue=1)
+    assert got.limited_by == "the pool"
+    assert (
+        row("[block: 10ms]", "{rate: 1000/s}", admission__max_in_flight=4).limited_by
+        == "the admission limit"
+    )
+
+
+def test_a_share_of_latency_leaves_out_rejected_attempts_and_waits_side_by_side():
+    shed = simulate(
+        "[block: 30ms]", "{rate: 400/s, for: 4s}", threads=8, admission__max_wait="20ms"
+    )
+    [point] = shed.points
+    assert point.delays["the pool"] == approx(1 - 0.03 / point["latency_mean_s"].mean, abs=0.01)
+    # Two rounds of 10 ms, where ample threads would need one.
+    forks = "[{parallel: [[block: 10ms]], copies: 8, waiting: async}]"
+    assert "50% of the mean latency" in said(
+        simulate(forks, "{rate: 10/s, for: 6s, spacing: even}", threads=4)
+    )
+
+
+def test_a_long_tail_that_times_out_is_no_incident():
+    load = "{phases: [{rate: 100/s, for: 2s}, {rate: 100/s, for: 20s}], timeout: 150ms}"
+    result = simulate("[block: {lognormal: {p50: 30ms, p99: 200ms}}]", load, threads=64)
+    assert result.summary.recovered_after_s[0] == 0
+    assert "slow in their own steps" in said(result)
+
+
+def test_a_timeout_shorter_than_the_steps_is_named():
+    result = simulate(
+        "[block: 50ms]", "{rate: 200/s, for: 1s, timeout: 20ms, retries: 2}", threads=64
+    )
+    assert "The steps themselves take 50 ms, and the timeout is 20 ms." in result.verdict
+    assert iocpsim.size(result.scenario, jobs=1).threads is None
+
+
+def test_a_p99_that_rejections_spoil_is_said_to_be():
+    result = simulate("[block: 50ms]", "{rate: 500/s, for: 3s}", admission__max_in_flight=10)
+    told = said(iocpsim.size(result.scenario, "100ms", jobs=1))
+    assert "of requests fail" in told
+    assert "the admission limit" in told

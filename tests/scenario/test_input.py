@@ -280,6 +280,12 @@ PHASES = "{phases: [{rate: 1/s, for: 1s, params: {%s}}]}"
             "{parallel: [[{parallel: [[cpu: 1ms]], copies: 40}]], copies: 40}",
             "1,640 branches",
         ),
+        ("2000/s", "2000/s, timeout: 1s, retries: 1, retry_budget: 10", "write a share as 10%"),
+        (
+            "port:\n  wake_order: lifo\npool:\n  threads: 2x",
+            "pools: {io: , wrok: }",
+            "gets no work",
+        ),
         ("cpu: 500us", "parallel: [cpu: 1ms]", "is not a list"),
         ("cpu: 500us", "{cpu: 1ms, copies: 2}", "`copies` does not go with `cpu`"),
         (

@@ -199,7 +199,7 @@ def test_every_attempt_is_finished_rejected_or_in_flight(
     text = (
         "machine: {cpus: 2, context_switch: 1us, timer_tick: 0}\nresources: {A: 1}\n"
         f"pools: {{a: {first}, b: {second}}}\nload: {{{load}, {retries}}}\n"
-        f"admission: {{{admission}}}\nhandler: [{handler}]"
+        f"admission: {{{admission}}}\nhandler: [{handler}, post: b]"
     )
     random = iocpsim.from_text(text)
     recording = iocpsim.trace(random, length="30us")
@@ -224,3 +224,9 @@ def test_every_attempt_is_finished_rejected_or_in_flight(
     assert server.attempts == server.finished + server.ledger.rejected
     if server.retrier:
         assert server.retrier.answered + server.retrier.failed == server.clients.sent
+
+
+def test_clients_that_give_up_can_overload_a_server_too():
+    # 50 clients each send again every 20 ms, which is 2,500/s for a CPU that can do 1,000/s.
+    got = row("[cpu: 1ms]", "{clients: 50, timeout: 20ms, retries: 0}", cpus=1)
+    assert (got.status, got.goodput_per_s) == ("overloaded", 0)

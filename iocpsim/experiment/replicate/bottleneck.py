@@ -62,11 +62,17 @@ def _worth_removing(setup: Setup, reading: Reading, use: float) -> bool:
     return bool(delay) and gain > max(0.02, min(1, 1 / (use or 1) - 1) / 2)
 
 
-def of_open_run(reading: Reading, timed: bool) -> str:
+def of_open_run(setup: Setup, reading: Reading) -> str:
     """Under a steady load, waiting limits nothing while all that is sent gets done."""
-    delays, refuses = reading.delays, reading.columns.get(metrics.REJECTED, 0) > 0.01
-    if (timed or refuses) and sum(delays.values()) > 0.25 * reading.columns[metrics.MEAN]:
+    columns, delays = reading.columns, reading.delays
+    refuses = columns.get(metrics.REJECTED, 0) > 0.01
+    if (setup.load.timed or refuses) and sum(delays.values()) > 0.25 * columns[metrics.MEAN]:
         return max(delays, key=delays.__getitem__)
-    if refuses:
-        return CPUS if reading.columns[metrics.CPU] >= FULL else ADMISSION
-    return LOAD
+    if not refuses:
+        return LOAD
+    demand = Demand(setup)
+    if demand.needs[demand.scarcest].use(columns[metrics.THROUGHPUT]) > 0.9:
+        return demand.scarcest
+    # A queue is full only for want of something; an in-flight limit can be the limit by itself.
+    queues = delays and not setup.admission.max_in_flight
+    return max(delays, key=delays.__getitem__) if queues else ADMISSION

@@ -40,7 +40,7 @@ def stressed(setup: Setup) -> Setup:
 
 
 class BacklogWatch:
-    """Looks at an open load's backlog, and measures the capacity if it never seems to clear."""
+    """Looks at the backlog, and measures the capacity if it never seems to clear."""
 
     def __init__(self, run: SteadyRun) -> None:
         self.probed = 0  # requests
@@ -72,8 +72,10 @@ class BacklogWatch:
     def _by_chance(self) -> float:
         """Chance moves a backlog by the root of the requests; a slow request, by its span."""
         demand, sent = self._demand, self._server.clients.sent
-        limit, rate = demand.setup.admission, demand.setup.load.rate or 0
-        admitted = max(limit.max_queue or 0, limit.max_in_flight or 0)
+        limit, rate = demand.setup.admission, demand.setup.load.rate or demand.throughput
+        admitted = max(
+            limit.max_queue or 0, limit.max_in_flight or 0, demand.setup.load.clients or 0
+        )
         rate *= 1 + (demand.setup.load.retries or 0) * bool(limit.max_wait)
         time = demand.span + 2 * (limit.max_wait or 0)
         return 4 * math.sqrt(sent * demand.noise) + rate * time / 1e9 + admitted

@@ -7,8 +7,8 @@ import numpy as np
 from iocpsim.measure import metrics
 from iocpsim.scenario import Demand, Setup
 
-_FAILING = 0.05  # of the attempts that end in an interval
-_FEWEST_FAILURES = 3
+# Past these shares of the attempts at its end, a phase has not kept up.
+_REJECTING, _LATE = 0.05, 0.5
 
 
 class Course:
@@ -28,7 +28,7 @@ class Course:
         self._times, self._sent = total(metrics.TIME), total(metrics.SENT)
         self._waiting = np.array(backlog, dtype=float)[last_phase]
         rejected = total(metrics.REJECTION_RATE)
-        self._failures = np.diff(total(metrics.TIMEOUT_RATE) + rejected)
+        self._late, self._rejected = np.diff(total(metrics.TIMEOUT_RATE)), np.diff(rejected)
         self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)
         self._noise = Demand(setup).in_each_phase[-1].noise if self._open else 0
 
@@ -46,8 +46,14 @@ class Course:
         times, waiting = self._times, self._waiting
         chance = math.sqrt((self._sent[-1] - self._sent[0]) * self._noise)
         behind = (waiting > max(chance, 5)) & self._open
-        failing = self._failures >= np.maximum(_FEWEST_FAILURES, _FAILING * self._ended)
-        if behind[-1] or failing[-1]:
+        tail = slice(len(self._ended) * 3 // 4, None)
+        late, rejected = (
+            x[tail].sum() / max(1, self._ended[tail].sum()) for x in (self._late, self._rejected)
+        )
+        # A long tail times out however well the server is, so only a clear excess is trouble.
+        usual = max(late + rejected, 0.01) * self._ended
+        failing = self._late + self._rejected > 2 * usual + 3 * np.sqrt(usual) + 2
+        if behind[-1] or failing[-1] or late > _LATE or rejected > _REJECTING:
             return math.nan
         recovered = max(times[1:][failing], default=self._start)
         if behind.any():

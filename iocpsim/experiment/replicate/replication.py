@@ -17,42 +17,53 @@ def replicate(setup: Setup, replication: int) -> Outcome:
     try:
         if setup.load.timed:
             return run_timed(Server(setup, replication))
-        if setup.load.rate:
-            return _run_open(setup, replication, setup.load.rate)
-        return _run_closed(setup, replication)
+        # Clients that give up can build a backlog without bound, as arrivals can.
+        if setup.load.rate or setup.load.retries is not None:
+            return _run_watched(setup, replication)
+        return _run_closed(SteadyRun(setup, replication), replication)
     except Deadlock as deadlock:
         columns = {metrics.THROUGHPUT: 0.0, metrics.DEADLOCK_AT: deadlock.time / 1e9}
         return Outcome(DEADLOCKED, columns, deadlock.finished, "a deadlock", deadlock.waits)
 
 
-def _run_open(setup: Setup, replication: int, rate: float) -> Outcome:
-    if rate >= Demand(setup).capacity and not setup.sheds:
-        return _overloaded(_run_closed(stressed(setup), replication), at_capacity=True)
+def _run_watched(setup: Setup, replication: int) -> Outcome:
+    if not setup.sheds and (setup.load.rate or 0) >= Demand(setup).capacity:
+        return _at_capacity(setup, replication)
     run = SteadyRun(setup, replication)
     watch = BacklogWatch(run)
     try:
-        reading = run.run()
-        outcome = _outcome(run, reading, bottleneck.of_open_run(reading, timed=False))
+        if setup.load.clients:
+            outcome = _run_closed(run, replication)
+        else:
+            reading = run.run()
+            outcome = _outcome(run, reading, bottleneck.of_open_run(setup, reading))
         watch.after_run()
     except OverCapacity:
-        outcome = _overloaded(_run_closed(stressed(setup), replication), at_capacity=True)
+        outcome = _at_capacity(setup, replication)
         outcome.simulated += run.server.finished
     except FallsBehind:
         reading = run.last_look()
         limit = max(reading.delays, key=reading.delays.__getitem__, default=Demand(setup).scarcest)
-        outcome = _overloaded(_outcome(run, reading, limit), at_capacity=False)
+        outcome = _overloaded(_outcome(run, reading, limit))
         outcome.columns[metrics.BACKLOG] = max(run.backlog)
     outcome.probed = watch.probed
     return outcome
 
 
-def _run_closed(setup: Setup, replication: int) -> Outcome:
-    run = SteadyRun(setup, replication)
-    reading = run.run()
+def _at_capacity(setup: Setup, replication: int) -> Outcome:
+    """This run has clients of its own, so its start says nothing of the real load's."""
+    outcome = _overloaded(_run_closed(SteadyRun(stressed(setup), replication), replication))
+    for name in (metrics.CAUGHT_UP, metrics.COLD_LONGEST, metrics.COLD_BACKLOG):
+        outcome.columns.pop(name, None)
+    return outcome
+
+
+def _run_closed(run: SteadyRun, replication: int) -> Outcome:
+    setup, reading = run.server.setup, run.run()
 
     def more_threads_help(view: Setup) -> bool:
         pool, columns = view.pool, reading.columns
-        if pool.can.grows or pool.threads == limits.THREADS:
+        if pool.can.grows or setup.sheds or pool.threads == limits.THREADS:
             return True
         more = min(math.ceil(1.15 * pool.threads), limits.THREADS)
         changes = {
@@ -75,9 +86,7 @@ def _outcome(run: SteadyRun, reading: Reading, limited_by: str) -> Outcome:
     return outcome
 
 
-def _overloaded(outcome: Outcome, at_capacity: bool) -> Outcome:
-    """A run at capacity had clients of its own, so its start says nothing of the real load's."""
-    cold = (metrics.CAUGHT_UP, metrics.COLD_LONGEST, metrics.COLD_BACKLOG) if at_capacity else ()
+def _overloaded(outcome: Outcome) -> Outcome:
     outcome.status, outcome.latencies, outcome.delays = OVERLOADED, {}, {}
-    outcome.columns = {n: x for n, x in outcome.columns.items() if not n.backlog and n not in cold}
+    outcome.columns = {name: value for name, value in outcome.columns.items() if not name.backlog}
     return outcome

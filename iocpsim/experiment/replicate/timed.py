@@ -40,7 +40,9 @@ def run_timed(server: Server) -> Outcome:
     if load.on_until:
         reading.columns[metrics.RECOVERED] = course.recovered_after()
     status = OVERLOADED if course.ends_falling_behind() else OK
-    outcome = reading.outcome(status, server.finished, bottleneck.of_open_run(reading, True))
+    outcome = reading.outcome(
+        status, server.finished, bottleneck.of_open_run(server.setup, reading)
+    )
     outcome.series = dict(series)
     return outcome
 

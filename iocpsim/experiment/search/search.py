@@ -204,6 +204,8 @@ class Search:
     def values(self, setting: Setting, column: Metric) -> list[float]:
         """One for each replication. A server that does not keep up has an infinite latency."""
         values = [outcome.columns.get(column, math.inf) for outcome in self.trials[setting]]
+        if self.setup.admission:  # it may have turned too many away to measure
+            return [math.inf if math.isnan(value) else value for value in values]
         if any(map(math.isnan, values)):
             raise InputError("this load sends too few requests to measure; a p99 needs 1,000")
         return values

@@ -123,7 +123,7 @@ class _Row:
         if not findings.changes(this, that):
             return f"{ours} is not clearly different from {theirs}"
         rank = findings.rank(this, that)
-        if self._key.startswith("load") or this.setup.load != that.setup.load:
+        if _demand(this) != _demand(that):  # so that neither is the better server
             return f"{ours} differs from {theirs}: {_changes(this, that)}"
         verb = {1: "does better than", -1: "does worse than", 0: "serves as many requests as"}[rank]
         return f"{ours} {verb} {theirs}{':' if rank else ', but'} {_changes(this, that)}"
@@ -134,6 +134,18 @@ class _Row:
         behind = [p for p in self._points if p.status != OK or findings.rank(p, best) < 0]
         behind.sort(key=lambda point: _harm(point, best), reverse=True)
         return [point for point in behind if findings.trouble(point) != LOAD][:2]
+
+
+def _demand(point: PointResult) -> object:
+    load = point.setup.load
+    return (
+        load.saturated,
+        load.rate,
+        load.clients,
+        load.think,
+        load.arrivals,
+        list(load.stretches()),
+    )
 
 
 def _harm(point: PointResult, best: PointResult) -> tuple[bool, float]:

@@ -11,7 +11,7 @@ from iocpsim.experiment.search.goals import FEW_FAILURES
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OVERLOADED
-from iocpsim.scenario import Demand
+from iocpsim.scenario import Demand, limits
 from iocpsim.scenario.spec.demand import (
     ADMISSION,
     BATCH,
@@ -71,8 +71,12 @@ def outcome(point: PointResult) -> str:
     if point[metrics.BACKLOG].known:
         run = point.typical[0].columns
         after = wording.time(run[metrics.WARMUP] + run[metrics.DURATION])
+        load_is, served = (
+            offered if load.rate else "its clients",
+            served + ", retries included" * bool(load.retries),
+        )
         return (
-            f"the server never catches up with {offered} for good: after {after} it serves "
+            f"the server never catches up with {load_is} for good: after {after} it finishes "
             f"{served}, and {wording.number(run[metrics.BACKLOG])} requests wait"
         )
     if point.status == OVERLOADED:
@@ -114,6 +118,11 @@ def cause(point: PointResult) -> str:
     limit, busy = findings.trouble(point), percent(point[metrics.CPU].mean)
     if point.status == DEADLOCKED:
         return wording.deadlock(point.typical[0].waits)
+    if slowest := findings.outlasts_the_timeout(point):
+        timeout = wording.time((point.setup.load.timeout or 0) / 1e9)
+        return f"the steps themselves take {wording.time(slowest)}, and the timeout is {timeout}"
+    if limit == LOAD and point[metrics.TIMEOUT_SHARE].mean > 0.01:
+        return f"those that time out are slow in their own steps: the CPUs are {busy} busy"
     if limit == LOAD:
         return f"the load is the only limit: requests wait little, and the CPUs are {busy} busy"
     said = f"the limit is {limit}"
@@ -172,9 +181,11 @@ def remedy(point: PointResult, limit: str = "") -> str:
         if waits and waits["holders"]:
             return "take the resources in one order, and no more of them than there are"
         more = f", or keep more threads than the {setup.load.clients} clients" * bool(
-            setup.load.clients
+            setup.load.clients and setup.load.retries is None
         )
         return f"await in place of blocking{more}"
+    if findings.outlasts_the_timeout(point):
+        return "no pool can help; shorten the steps, or raise the timeout"
     storms = point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.5
     if storms and not setup.admission and (setup.load.rate or 0) < point.demand.capacity:
         return "a retry budget or a queue limit would let it drain"
@@ -187,11 +198,12 @@ def remedy(point: PointResult, limit: str = "") -> str:
     if limit == CPUS:
         return "more threads cannot help; more CPUs, or less work for each request, would"
     if limit == POOL and not pool.can.grows:
-        return f"add threads{or_await}"
+        return f"add threads{f' to {setup.focus}' * bool(setup.pools)}{or_await}"
     if limit == POOL:
         wanted = findings.roomy_minimum(setup)
         if wanted > pool.most or not pool.can.reuses_threads:
-            return f"raise max_threads, since the load needs about {wanted:,}{or_await}"
+            busy = wording.number(Demand(setup, limits.THREADS).busy_threads)
+            return f"raise max_threads well above the {busy} that the load keeps busy{or_await}"
         return f"raise the minimum{f' to about {wanted:,}' * (wanted > pool.least)}{or_await}"
     return {
         LOAD: "",

@@ -47,6 +47,8 @@ def what_keeps_it_down(point: PointResult) -> str:
     gone = f", {wasted} of it for clients that have gone" * bool(
         late and point.setup.load.retries is not None
     )
+    if findings.outlasts_the_timeout(point):
+        return "it answers too late"
     if retried > 0.05 * sent and served < sent + retried:
         raised = f"they raise the load from {first} to {theirs}"
         return f"retries keep it down: {raised}, and it serves {ours}{gone}"

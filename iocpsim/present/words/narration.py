@@ -251,6 +251,7 @@ class _Teller:
         after = self._last.kind if self._last else ""
         if record.kind == "post" and after != "take":
             continued = after in ("io_end", "acquire", "hand_over", "fork", "branch_end")
+            continued = continued or hasattr(record.detail, "parent")  # a branch
             self._say(
                 f"packet {self._scene.posted} {'is posted for it' if continued else 'arrived'}",
                 "Queueing",

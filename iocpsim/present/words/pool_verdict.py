@@ -61,7 +61,9 @@ def _conclusion(sweep: PoolSweep) -> str:
         return "no pool is enough: nothing else limits this load, so each thread adds throughput"
     if enough is None:
         if best.status != OK or not best[metrics.THROUGHPUT].mean:
-            return f"no pool is enough: even with {_size(best)}, {diagnosis.outcome(best)}"
+            top = sweep.largest if best in sweep.tried else best
+            none = f"no size of {top.setup.focus}" if top.setup.pools else "no pool"
+            return f"{none} is enough: even with {_size(top)}, {diagnosis.outcome(top)}"
         close = [p for p in sweep.tried if sweep.is_enough(p) is None]
         none = "is surely enough" if close else "is enough"
         return f"no pool tried {none}: with {_size(sweep.largest)}, {_fares(sweep, sweep.largest)}"
@@ -91,7 +93,7 @@ def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
         lesser or (smaller or [best])[-1]
     ]
     if best.status != OK or (enough and enough[metrics.FAILED].mean > 0.01):
-        explained = [enough or best]
+        explained = [enough or (sweep.largest if best in sweep.tried else best)]
     elif enough is None and not sweep.endless:
         explained = [sweep.largest]
     if enough and sweep.is_enough(sweep.largest) is False:
@@ -109,7 +111,10 @@ def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
         elif point.demand.blocks:
             yield f"use {_size(enough)}, or await the waits in place of blocking"
     if enough is None and best.status == OK and best not in sweep.tried:
-        yield f"with {_size(best)}, {_fares(sweep, best)}"
+        lifted = " and no lower maximum" * (
+            best.setup.pool.most != sweep.largest.setup.pool.most and best.setup.pool.can.grows
+        )
+        yield f"for comparison, with {_size(best)}{lifted}, {_fares(sweep, best)}"
 
 
 def _size(point: PointResult) -> str:

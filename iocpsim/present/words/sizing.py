@@ -64,7 +64,7 @@ def _not_found(search: Search, aim: str) -> Iterator[str]:
     best = search.result(search.best)
     name = _name(search, search.best)
     yield f"No setting {aim}. The best found is {name}: {_gives(search, search.best)}."
-    if trouble(best) == LOAD:
+    if trouble(best) == LOAD and not best.failed:
         yield "The limit is the handler's own steps, which no pool shortens."
     else:
         yield from diagnosis.explanation(best)
@@ -96,6 +96,8 @@ def _gives(search: Search, setting: Setting) -> str:
         return f"the server is {failure}"
     if not search.setup.pool.can.grows and (time := search.risk.mean_time(setting.threads)) < YEAR:
         return f"chance deadlocks it after roughly {wording.time(time)}"
+    if (failed := search.result(setting).failed) > goals.FEW_FAILURES:
+        return f"{wording.percent(failed)} of requests fail"
     column = search.goal.column
     value = wording.with_margin(column, search.estimate(setting))
     if isinstance(search.goal, goals.P99Within):
@@ -105,8 +107,6 @@ def _gives(search: Search, setting: Setting) -> str:
         doubt = ", which is not surely under 1%" if low <= 0.01 < high else ""
         p99 = format_time(search.estimate(setting).mean)
         return f"p99 is about {p99}, and {share} of requests are over the goal{doubt}"
-    if (failed := search.result(setting).failed) > goals.FEW_FAILURES:
-        return f"{wording.percent(failed)} of requests fail"
     if isinstance(search.goal, goals.KeepUp):
         queued = fmean(search.values(setting, metrics.TIME_QUEUED))
         return f"it keeps up, and a request queues for about {format_time(queued)}"

@@ -81,7 +81,8 @@ def _right_key(location: KeyPath) -> str:
             and location[-1] in home.key_names()
             and name not in ("handler", "pools")
         ):
-            return f"it belongs under `{name}`"
+            inside = f"pools.{location[1]}." if location[0] == "pools" and name == "port" else ""
+            return f"it belongs under `{inside}{name}`"
     section = _section_at(location[:-1]) or Setup
     return suggest(location[-1], [*section.key_names(), *(_TOP_LEVEL if section is Setup else ())])
 

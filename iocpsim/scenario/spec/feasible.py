@@ -4,10 +4,11 @@ import math
 from itertools import takewhile
 
 from .. import limits
-from ..problems import Refusal
+from ..problems import Refusal, suggest
 from .demand import Demand
 from .route import branches, legs
 from .setup import Setup
+from .steps import flatten
 
 
 def check(setup: Setup) -> None:
@@ -16,6 +17,13 @@ def check(setup: Setup) -> None:
         raise Refusal(
             ("handler",), f"starts {most:,} branches a request; the limit is {limits.BRANCHES:,}"
         )
+    posted = {step.post for kind in setup.handler.values() for step in flatten(kind.steps)}
+    for name in list(setup.pools)[1:]:
+        if name not in posted:
+            hint = suggest(name, (other for other in setup.pools if other != name))
+            raise Refusal(
+                ("pools", name), f"gets no work, since no step has `post: {name}`; {hint}"
+            )
     for demand in Demand(setup).in_each_phase:
         _advances(setup, demand)
         _fits(setup, demand, 1 + most)

@@ -11,10 +11,9 @@ from pydantic import Field, model_validator
 
 from .. import limits
 from ..problems import Refusal, shown, suggest
-from ..units import parse_count, parse_rate
+from ..units import parse_count, parse_number, parse_rate
 from .fields import (
     Duration,
-    Number,
     OneOf,
     PositiveDuration,
     Rate,
@@ -43,6 +42,12 @@ def _rate_or_clients(value: object) -> float:
     """A count is an int, which the load then tells from a rate."""
     plain = isinstance(value, int) or word(value).isdecimal()
     return parse_count(value, 0, limits.CLIENTS) if plain else parse_rate(value)
+
+
+def _share(value: object) -> float:
+    if (share := parse_number(value)) > 1 and "%" not in word(value):
+        raise ValueError(f"{shown(value)} is ambiguous: write a share as {value}%")
+    return share
 
 
 class Phase(OneOf):
@@ -121,7 +126,9 @@ class Load(OneOf):
         None, description="Give up at the timeout or a rejection, and try again this often."
     )
     backoff: Time = Field(0, description="Before the first retry; doubled for each later one.")  # type: ignore[assignment]
-    retry_budget: Number | None = Field(None, description="Retries, as a share of first attempts.")
+    retry_budget: Annotated[float, parsed(_share)] | None = Field(
+        None, description="Retries, as a share of first attempts."
+    )
 
     @classmethod
     def expand(cls, value: object) -> object:
