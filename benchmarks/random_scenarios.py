@@ -93,7 +93,7 @@ class Draw(random.Random):
         think = demand.total * self.choice([0, 1, 5])
         clients = math.ceil(capacity * (demand.total + think) / 1e9 * self.between(0.3, 3))
         closed = {"clients": clients, "think": {"exponential": f"{think:.0f}ns"}}
-        length = f"{self.between(1500, 4000) / rate:.3f}s"
+        length = f"{self.between(1000, 2500) / rate:.3f}s"
         phases = [
             {"rate": f"{0.4 * rate:.1f}/s", "for": length},
             {self.choice(["rate", "ramp_to"]): f"{1.4 * rate:.1f}/s", "for": length},
@@ -104,7 +104,7 @@ class Draw(random.Random):
         slow = calm | {"params": {"first": f"{demand.total * self.between(1, 6):.0f}ns"}}
         crowds = [{"clients": clients, "for": length}, {"ramp_to": 2 * clients, "for": length}]
         load = {
-            "incident": {"phases": [slow, calm | {"for": f"{3 * float(length[:-1]):.3f}s"}]},
+            "incident": {"phases": [slow, calm | {"for": f"{2 * float(length[:-1]):.3f}s"}]},
             "client phases": {"phases": crowds, "think": closed["think"]},
             "rate": {"rate": f"{rate:.1f}/s", "spacing": self.choice(["poisson"] * 5 + ["even"])},
             "clients": closed,

@@ -16,7 +16,7 @@ from iocpsim.scenario import (
 from iocpsim.scenario.spec.demand import POOL, of_pool
 
 from .execute.runner import Runner
-from .findings import PoolSweep
+from .findings.pools import PoolSweep
 from .points import PointResult, grouped, spread
 from .search.search import ample_size
 

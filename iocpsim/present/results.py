@@ -7,7 +7,7 @@ from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from iocpsim.experiment.findings import PoolSweep
+from iocpsim.experiment.findings.pools import PoolSweep
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.search import Setting
 from iocpsim.experiment.search.sizing import Answer

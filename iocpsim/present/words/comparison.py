@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from iocpsim.experiment import findings
+from iocpsim.experiment.findings import comparing, symptoms
 from iocpsim.experiment.points import PointResult, grouped, spread
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
@@ -38,11 +38,11 @@ def sentences(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
         yield in_case(wording.case(scenario, group[0].point, key), first) + "."
         yield from (f"{capitalized(said)}." for said in rest)
         for point in row.troubled():
-            if (limit := findings.trouble(point)) not in explained:
+            if (limit := symptoms.trouble(point)) not in explained:
                 explained.add(limit)
                 cause = in_case(wording.case(scenario, point.point), diagnosis.cause(point))
                 yield f"{cause}. {capitalized(diagnosis.remedy(point))}."
-        for point in filter(findings.starts_badly, group):
+        for point in filter(symptoms.starts_badly, group):
             if "cold" not in explained:
                 explained.add("cold")
                 [story] = diagnosis.cold_start(point)
@@ -56,7 +56,7 @@ class _Row:
 
     def __init__(self, scenario: Scenario, key: str, points: list[PointResult], room: int) -> None:
         self._scenario, self._key, self._points, self._room = scenario, key, points, max(2, room)
-        self._best = findings.best_of(spread(points, 30), points[0])
+        self._best = comparing.best_of(spread(points, 30), points[0])
 
     def _name(self, point: PointResult) -> str:
         return wording.setting(self._scenario, point.point, self._key)
@@ -68,12 +68,12 @@ class _Row:
             points,
             key=lambda p: (p.setup.port.concurrency < cpus, abs(p.setup.port.concurrency - cpus)),
         )
-        self._best = best = findings.best_of(spread(points, 30), usual)
+        self._best = best = comparing.best_of(spread(points, 30), usual)
         place = points.index(best)
         lower, higher = points[:place], points[place + 1 :]
-        if best.status != OK and not any(findings.rank(best, p) for p in points):
+        if best.status != OK and not any(comparing.rank(best, p) for p in points):
             yield f"no concurrency value helps: {diagnosis.outcome(best)}"
-        elif not any(findings.rank(best, p) or findings.changes(best, p) for p in points):
+        elif not any(comparing.rank(best, p) or comparing.changes(best, p) for p in points):
             yield f"the concurrency value makes no clear difference; {self._name(best)} will do"
             return
         elif best is usual:
@@ -95,12 +95,12 @@ class _Row:
         baseline = first if isinstance(first.point.values[self._key], str) else self._best
         baseline = first if baseline.status != OK or len(points) == 2 else baseline
         others = [point for point in points if point is not baseline]
-        if not any(p.status != first.status or findings.changes(p, baseline) for p in others):
+        if not any(p.status != first.status or comparing.changes(p, baseline) for p in others):
             names = listed([self._name(point) for point in spread(points, 6)])
             yield f"there is no clear difference between {names}: {diagnosis.outcome(first)}"
             return
         if len(points) > 2 and all(
-            findings.rank(self._best, p) > 0 for p in points if p is not self._best
+            comparing.rank(self._best, p) > 0 for p in points if p is not self._best
         ):
             baseline, others = self._best, [p for p in points if p is not self._best]
             yield f"{self._name(baseline)} does best: {diagnosis.outcome(baseline)}"
@@ -120,9 +120,9 @@ class _Row:
             return f"{ours} fails: {diagnosis.outcome(this)}"
         if that.status != OK and not that.setup.load.timed:
             return f"{ours} works where {theirs} fails: {diagnosis.outcome(this)}"
-        if not findings.changes(this, that):
+        if not comparing.changes(this, that):
             return f"{ours} is not clearly different from {theirs}"
-        rank = findings.rank(this, that)
+        rank = comparing.rank(this, that)
         if _demand(this) != _demand(that):  # so that neither is the better server
             return f"{ours} differs from {theirs}: {_changes(this, that)}"
         verb = {1: "does better than", -1: "does worse than", 0: "serves as many requests as"}[rank]
@@ -131,9 +131,9 @@ class _Row:
     def troubled(self) -> list[PointResult]:
         """The points whose limit explains why they are behind, the worst first."""
         best = self._best
-        behind = [p for p in self._points if p.status != OK or findings.rank(p, best) < 0]
+        behind = [p for p in self._points if p.status != OK or comparing.rank(p, best) < 0]
         behind.sort(key=lambda point: _harm(point, best), reverse=True)
-        return [point for point in behind if findings.trouble(point) != LOAD][:2]
+        return [point for point in behind if symptoms.trouble(point) != LOAD][:2]
 
 
 def _demand(point: PointResult) -> object:
@@ -154,7 +154,7 @@ def _harm(point: PointResult, best: PointResult) -> tuple[bool, float]:
 
 
 def _changes(this: PointResult, that: PointResult) -> str:
-    changed, clauses = findings.changes(this, that), []
+    changed, clauses = comparing.changes(this, that), []
     # Where some gain, who pays is worth saying even if it is not among the largest changes.
     latencies = [name for name in changed if name.unit == "s"]
     lower = [this[name].mean < that[name].mean for name in latencies]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from iocpsim.experiment import findings
+from iocpsim.experiment.findings import symptoms
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.goals import FEW_FAILURES
 from iocpsim.measure import metrics
@@ -104,7 +104,7 @@ def cold_start(point: PointResult) -> Iterator[str]:
             settled = (
                 f"is still growing at {point[metrics.THREADS_MAX.of(view.focus)].mean:,.0f} threads"
             )
-        if findings.starts_badly(point):
+        if symptoms.starts_badly(point):
             yield (
                 f"from cold it first takes {wording.time(after)} to catch up, in which requests "
                 f"take up to {worst}, while the pool grows from {view.pool.least:,} and "
@@ -115,10 +115,10 @@ def cold_start(point: PointResult) -> Iterator[str]:
 
 
 def cause(point: PointResult) -> str:
-    limit, busy = findings.trouble(point), percent(point[metrics.CPU].mean)
+    limit, busy = symptoms.trouble(point), percent(point[metrics.CPU].mean)
     if point.status == DEADLOCKED:
         return wording.deadlock(point.typical[0].waits)
-    if slowest := findings.outlasts_the_timeout(point):
+    if slowest := symptoms.outlasts_the_timeout(point):
         timeout = wording.time((point.setup.load.timeout or 0) / 1e9)
         return f"the steps themselves take {wording.time(slowest)}, and the timeout is {timeout}"
     if limit == LOAD and point[metrics.TIMEOUT_SHARE].mean > 0.01:
@@ -173,7 +173,7 @@ def _when_full(point: PointResult) -> str:
 
 
 def remedy(point: PointResult, limit: str = "") -> str:
-    limit, setup = located(limit or findings.trouble(point), point.setup)
+    limit, setup = located(limit or symptoms.trouble(point), point.setup)
     pool = setup.pool
     or_await = ", or await the waits in place of blocking" * point.demand.blocks
     if point.status == DEADLOCKED:
@@ -184,7 +184,7 @@ def remedy(point: PointResult, limit: str = "") -> str:
             setup.load.clients and setup.load.retries is None
         )
         return f"await in place of blocking{more}"
-    if findings.outlasts_the_timeout(point):
+    if symptoms.outlasts_the_timeout(point):
         return "no pool can help; shorten the steps, or raise the timeout"
     storms = point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.5
     if storms and not setup.admission and (setup.load.rate or 0) < point.demand.capacity:
@@ -193,14 +193,14 @@ def remedy(point: PointResult, limit: str = "") -> str:
         return "a pool would save the CPU time that creating threads takes"
     if limit == CPUS and point[metrics.OVERHEAD].mean > 0.1:
         return "fewer switches would help, as would more CPUs"
-    if limit == CPUS and not setup.load.saturated and findings.long_bursts_fill_the_gate(point):
+    if limit == CPUS and not setup.load.saturated and symptoms.long_bursts_fill_the_gate(point):
         return "a higher concurrency value, and threads to use it, would let short requests past"
     if limit == CPUS:
         return "more threads cannot help; more CPUs, or less work for each request, would"
     if limit == POOL and not pool.can.grows:
         return f"add threads{f' to {setup.focus}' * bool(setup.pools)}{or_await}"
     if limit == POOL:
-        wanted = findings.roomy_minimum(setup)
+        wanted = symptoms.roomy_minimum(setup)
         if wanted > pool.most or not pool.can.reuses_threads:
             busy = wording.number(Demand(setup, limits.THREADS).busy_threads)
             return f"raise max_threads well above the {busy} that the load keeps busy{or_await}"

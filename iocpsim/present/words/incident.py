@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from iocpsim.experiment import findings
+from iocpsim.experiment.findings import symptoms
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.measure import metrics
 from iocpsim.scenario import Scenario
@@ -16,12 +16,12 @@ _MOST_POINTS = 8
 
 
 def stays_down(point: PointResult) -> bool:
-    return 2 * len(findings.recoveries(point)) <= len(point.typical)
+    return 2 * len(symptoms.recoveries(point)) <= len(point.typical)
 
 
 def recovery(point: PointResult) -> str:
     """Such as "recovers after 12 s"."""
-    times, runs = findings.recoveries(point), len(point.typical)
+    times, runs = symptoms.recoveries(point), len(point.typical)
     if stays_down(point):
         return "stays down" + f" in {runs - len(times)} of {runs} replications" * bool(times)
     when = f"after {wording.time(fmean(times))}" if any(times) else "at once"
@@ -37,7 +37,7 @@ def losses(point: PointResult) -> str:
 
 def what_keeps_it_down(point: PointResult) -> str:
     sent, retried, served, late = (
-        findings.at_the_end(point, name)
+        symptoms.at_the_end(point, name)
         for name in (metrics.SENT, metrics.RETRY_RATE, metrics.THROUGHPUT, metrics.TIMEOUT_RATE)
     )
     ours, theirs, first = (
@@ -47,7 +47,7 @@ def what_keeps_it_down(point: PointResult) -> str:
     gone = f", {wasted} of it for clients that have gone" * bool(
         late and point.setup.load.retries is not None
     )
-    if findings.outlasts_the_timeout(point):
+    if symptoms.outlasts_the_timeout(point):
         return "it answers too late"
     if retried > 0.05 * sent and served < sent + retried:
         raised = f"they raise the load from {first} to {theirs}"
@@ -61,7 +61,7 @@ def alone(point: PointResult) -> Iterator[str]:
     """Nothing, if the last phase never troubles it."""
     if stays_down(point):
         yield f"In the last phase it {recovery(point)}. {capitalized(what_keeps_it_down(point))}."
-    elif any(findings.recoveries(point)) or point.failed:
+    elif any(symptoms.recoveries(point)) or point.failed:
         yield f"In the last phase it {recovery(point)}."
 
 
@@ -84,7 +84,7 @@ def compared(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
     for point in down:
         yield f"With {name[point]}, {losses(point)}. {capitalized(what_keeps_it_down(point))}."
     worst = max(down or up, key=loss)
-    if findings.trouble(worst) != LOAD:
+    if symptoms.trouble(worst) != LOAD:
         remedy = f" {capitalized(diagnosis.remedy(worst))}." * (not (up and down))
         yield f"{in_case(name[worst], diagnosis.cause(worst))}.{remedy}"
     if len(shown) < len(points):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from iocpsim.experiment.findings import PoolSweep, trouble
+from iocpsim.experiment.findings.pools import PoolSweep
+from iocpsim.experiment.findings.symptoms import trouble
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED

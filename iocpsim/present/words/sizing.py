@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from statistics import fmean
 
-from iocpsim.experiment.findings import trouble
+from iocpsim.experiment.findings.symptoms import trouble
 from iocpsim.experiment.risk import YEAR
 from iocpsim.experiment.search import goals
 from iocpsim.experiment.search.search import Search, Setting

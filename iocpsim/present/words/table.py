@@ -1,6 +1,6 @@
 """The summary as a person reads it, in the terminal and in the report."""
 
-from iocpsim.experiment import findings
+from iocpsim.experiment.findings import symptoms
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.present.results import Result
@@ -35,7 +35,7 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
     columns |= {name: name.short for name in extras if any(point[name].known for point in points)}
     if sheds and not wide:
         del columns[metrics.SWITCHES]
-    incidents = any(map(findings.is_an_incident, points))
+    incidents = any(map(symptoms.is_an_incident, points))
     rows = []
     for point in points:
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]
@@ -44,7 +44,7 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
                 text = f"{text} {wording.margin(point[name])}".strip()
             cells.append(text or point.status * (name == metrics.MEAN and point.status != OK))
-        cells += [incident.recovery(point) if findings.is_an_incident(point) else ""] * incidents
+        cells += [incident.recovery(point) if symptoms.is_an_incident(point) else ""] * incidents
         rows.append([*cells, point.limited_by])
     return [
         *(wording.short(axis.key) or axis.key for axis in axes),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from iocpsim.experiment import findings
-from iocpsim.experiment.findings import PoolSweep
+from iocpsim.experiment.findings import symptoms
+from iocpsim.experiment.findings.pools import PoolSweep
 from iocpsim.experiment.points import FEWEST_SIGHTINGS, PointResult, spread
 from iocpsim.experiment.risk import YEAR, Risk
 from iocpsim.experiment.sweep import MOST_POOL_SWEEPS
@@ -37,13 +37,13 @@ def verdict(scenario: Scenario, points: list[PointResult], pools: list[PoolSweep
 
 
 def _about_recovery(points: list[PointResult]) -> bool:
-    troubled = any(incident.stays_down(p) or any(findings.recoveries(p)) for p in points)
-    return troubled and all(map(findings.is_an_incident, points))
+    troubled = any(incident.stays_down(p) or any(symptoms.recoveries(p)) for p in points)
+    return troubled and all(map(symptoms.is_an_incident, points))
 
 
 def _alone(point: PointResult) -> Iterator[str]:
     yield f"{capitalized(diagnosis.outcome(point))}."
-    if findings.is_an_incident(point):
+    if symptoms.is_an_incident(point):
         yield from incident.alone(point)
     elif not point.setup.load.timed:
         yield from (f"{capitalized(said)}." for said in diagnosis.storm(point))
@@ -64,7 +64,7 @@ def _alone(point: PointResult) -> Iterator[str]:
 
 
 def _risks(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
-    for point in [p for p in points if p.status == OK and findings.could_storm(p)][:1]:
+    for point in [p for p in points if p.status == OK and symptoms.could_storm(p)][:1]:
         said = (
             "one stall longer than the timeout would start a retry storm that the server cannot "
             "outrun. A retry budget or a queue limit would prevent that."

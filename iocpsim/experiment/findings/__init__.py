@@ -1,0 +1,1 @@
+"""The judgements that a verdict puts into words."""

@@ -1,0 +1,87 @@
+"""A sweep of the pool size, judged against what the server could do."""
+
+import math
+from bisect import bisect_left
+from functools import cached_property
+
+from iocpsim.experiment.exact import exact
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.search.goals import ENOUGH, FEW_FAILURES, LATENCY_SLACK, NearBest
+from iocpsim.measure import metrics
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.outcome import OK
+from iocpsim.scenario import THREADS, Demand, limits, trial
+from iocpsim.scenario.spec.demand import POOL, of_pool
+
+from .comparing import WORSE_STATUS
+from .symptoms import starts_badly
+
+
+class PoolSweep:
+    """Pools of several sizes, smallest first, judged against what the server could do."""
+
+    def __init__(self, tried: list[PointResult], ample: PointResult | None) -> None:
+        self.tried, self.largest = tried, tried[-1]
+        load = self.largest.setup.load
+        self.key = self.largest.setup.key(THREADS)
+        self.by_throughput = bool(load.saturated or load.clients)
+        candidates = [*tried, ample] if ample else tried
+        if self.by_throughput:
+            self.best = max(candidates, key=lambda p: p[metrics.THROUGHPUT].mean)
+        else:
+            self.best = min(candidates, key=_standing)
+        demand = Demand(self.largest.setup, limits.THREADS)
+        #: Nothing but its size limits this server, so it has no best.
+        self.endless = bool(load.saturated) and demand.scarcest == of_pool(POOL, demand.setup.focus)
+        self.wait_ratio = demand.total / demand.cpu - 1 if demand.cpu else math.inf
+
+    def share(self, point: PointResult) -> float:
+        return point[metrics.THROUGHPUT].mean / (self.best[metrics.THROUGHPUT].mean or math.inf)
+
+    def is_enough(self, point: PointResult) -> bool | None:
+        """None if it is too close to call."""
+        if point.status != OK or self.endless or not point[metrics.THROUGHPUT].mean:
+            return False
+        if point.failed > self.best.failed + FEW_FAILURES:
+            return False
+        if not self.by_throughput:
+            settled = all(_near(point[n], self.best[n]) for n in (metrics.MEAN, metrics.P99))
+            return settled and not starts_badly(point)
+        # Replication n has the same requests at every pool size, so they are compared in pairs.
+        lead = Estimate.of(list(map(NearBest().lead, point.typical, self.best.typical)))
+        return lead.mean > 0 if point is self.best or abs(lead.mean) > lead.ci95 else None
+
+    @cached_property
+    def enough(self) -> PointResult | None:
+        return next(filter(self.is_enough, self.tried), None)
+
+    @property
+    def double(self) -> PointResult | None:
+        """The pool of the 2x rule."""
+        fixed = [p for p in self.tried if not (p.setup.pool.can.grows or p.setup.pools)]
+        return next((p for p in fixed if p.setup.pool.threads == 2 * p.setup.machine.cpus), None)
+
+    @property
+    def exact_fewest(self) -> int | None:
+        setup, most = (
+            self.best.setup,
+            max(self.best.setup.pool.threads, self.largest.setup.pool.threads),
+        )
+
+        def throughput(threads: int) -> float:
+            return exact(trial(setup, {THREADS: threads})).get(metrics.THROUGHPUT, 0)
+
+        if not setup.load.saturated or self.endless or not (top := throughput(most)):
+            return None
+        return bisect_left(range(most), ENOUGH * top, lo=1, key=throughput)
+
+
+def _standing(point: PointResult) -> tuple[float, float, float]:
+    mean, trouble = point[metrics.MEAN], WORSE_STATUS[point.status] + starts_badly(point) / 2
+    slowness = mean.mean if mean.known else -point[metrics.THROUGHPUT].mean
+    return trouble, round(point.failed / FEW_FAILURES), slowness
+
+
+def _near(latency: Estimate, best: Estimate) -> bool:
+    lost_in_noise = latency.mean - best.mean <= latency.ci95 + best.ci95 < 0.5 * best.mean
+    return not latency.mean > LATENCY_SLACK * best.mean or lost_in_noise

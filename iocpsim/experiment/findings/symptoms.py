@@ -1,0 +1,73 @@
+"""What is wrong at one point."""
+
+import math
+
+from iocpsim.experiment.points import PointResult
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
+from iocpsim.measure.outcome import DEADLOCKED, OK
+from iocpsim.scenario import Demand, Setup, limits
+from iocpsim.scenario.spec.demand import LOAD, computing
+from iocpsim.scenario.spec.steps import timed
+
+
+def starts_badly(point: PointResult) -> bool:
+    """Whether a pool that grows is much slower from cold than it ever is once it has settled."""
+    slower = point[metrics.COLD_LONGEST].mean > 1.5 * point[metrics.LONGEST].mean
+    return slower and not point.setup.load.saturated and point[metrics.CAUGHT_UP].mean > 0
+
+
+def trouble(point: PointResult) -> str:
+    """What limits it or, if it keeps up, what a good part of its latency is spent waiting for."""
+    if point.limited_by != LOAD:
+        return point.limited_by
+    return next((cause for cause, share in point.delays.items() if share >= 0.2), LOAD)
+
+
+def long_bursts_fill_the_gate(point: PointResult) -> bool:
+    """Whether short requests queue behind a few computations that outlast a quantum."""
+    setup = point.setup
+    times = [s.time for k in setup.handler.values() for s in timed(k.steps) if s.effect.computes]
+    long = max((time.moments.long for time in times), default=0) > 2 * setup.machine.quantum
+    gated = min(setup.port.concurrency, setup.pool.most) < 4 * setup.machine.cpus
+    return long and gated and point.status == OK and point.demand.variability(computing) > 3
+
+
+def roomy_minimum(setup: Setup) -> int:
+    """The threads that the load keeps busy, and room for three standard deviations more."""
+    busy = Demand(setup, limits.THREADS).busy_threads
+    most = (setup.load.clients or limits.THREADS) + setup.machine.cpus
+    return math.ceil(min(busy + 3 * math.sqrt(busy), most))
+
+
+def is_an_incident(point: PointResult) -> bool:
+    """Whether its load has a last phase to recover in, after another."""
+    load = point.setup.load
+    return point.status != DEADLOCKED and bool(load.on_until) and len(load.phases or ()) > 1
+
+
+def recoveries(point: PointResult) -> list[float]:
+    """The time that each replication took, leaving out those that stayed down."""
+    times = (run.columns.get(metrics.RECOVERED, math.nan) for run in point.typical)
+    return [time for time in times if not math.isnan(time)]
+
+
+def at_the_end(point: PointResult, name: Metric) -> float:
+    """A column of its course, over the last tenth of the load."""
+    course, end = point.course, (point.setup.load.on_until or 0) / 1e9
+    times = course[metrics.TIME]
+    return float(course[name][(times > 0.9 * end) & (times < end)].mean()) if name in course else 0
+
+
+def could_storm(point: PointResult) -> bool:
+    """Whether retries would outrun the server for good, if a backlog ever reached the timeout."""
+    load = point.setup.load
+    retries = min(load.retries or 0, math.inf if load.retry_budget is None else load.retry_budget)
+    unguarded = bool(retries and load.rate) and not point.setup.admission
+    return unguarded and (load.rate or 0) * (1 + retries) > point.demand.capacity
+
+
+def outlasts_the_timeout(point: PointResult) -> float:
+    """The mean seconds of its steps in the last phase, if that alone makes most requests late."""
+    own, late = point.demand.in_each_phase[-1].total, point[metrics.FAILED].mean > 0.1
+    return own / 1e9 if late and own > (point.setup.load.timeout or math.inf) else 0
