@@ -3,7 +3,7 @@
 Usage: python benchmarks/audit.py [FIRST_SEED] [COUNT]      Exits with 1 if too few agree.
 
 The evidence is plain runs: a fixed length, no probe, no stagger, no stopping rule, other random
-numbers, and percentiles from every latency. Sizing takes most of the time, so only odd seeds are sized.
+numbers, and percentiles from every latency. Only odd seeds are sized, which takes most of the time.
 `audit.py SEED 1` also prints that scenario.
 """
 
@@ -245,7 +245,7 @@ def audit(seed):
     return seed, checks, result.verdict
 
 
-def main(first=3001, count=100):
+def main(first=4001, count=100):
     agreed, checked = Counter(), Counter()
     if count == 1:
         print(random_scenarios.scenario(first).to_yaml())

@@ -84,7 +84,7 @@ class Draw(random.Random):
                 "idle_timeout": "5s",
             }
         if policy == "per_request":
-            return {"policy": policy, "create_cost": "50us"}
+            return {"policy": policy, "create_cost": "50us", "max_threads": 500}
         return {"policy": policy} | ({"threads": threads} if policy == "fixed" else {})
 
     def load(self, demand):

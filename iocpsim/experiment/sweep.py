@@ -4,15 +4,7 @@ from itertools import islice
 
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import (
-    CONCURRENCY,
-    THREADS,
-    Point,
-    Scenario,
-    ScenarioError,
-    limits,
-    trial,
-)
+from iocpsim.scenario import CONCURRENCY, THREADS, Point, Scenario, ScenarioError, limits, trial
 from iocpsim.scenario.spec.demand import POOL, of_pool
 
 from .execute.runner import Runner

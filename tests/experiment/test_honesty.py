@@ -8,7 +8,7 @@ from helpers import exp, row, said, scenario, simulate
 from pytest import approx
 
 import iocpsim
-from iocpsim.experiment.risk import Risk
+from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Histogram, Pooled
 

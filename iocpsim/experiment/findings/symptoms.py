@@ -35,7 +35,10 @@ def long_bursts_fill_the_gate(point: PointResult) -> bool:
 
 def roomy_minimum(setup: Setup) -> int:
     """The threads that the load keeps busy, and room for three standard deviations more."""
-    busy = Demand(setup, limits.THREADS).busy_threads
+    demand = Demand(setup, limits.THREADS)
+    # Not even a burst can use more than fill the CPUs or a resource.
+    useful = max(each.capacity * each.thread_at_most / 1e9 for each in demand.in_each_phase)
+    busy = min(demand.busy_threads, useful)
     most = (setup.load.clients or limits.THREADS) + setup.machine.cpus
     return math.ceil(min(busy + 3 * math.sqrt(busy), most))
 

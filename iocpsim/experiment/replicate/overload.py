@@ -8,6 +8,7 @@ from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
 from iocpsim.server import Deadlock
 
 from .cold import waits_for_growth
+from .risk import Risk
 from .steady import FallsBehind, Progress, SteadyRun
 
 #: Closer to capacity than this, no affordable run finds a steady latency.
@@ -46,6 +47,9 @@ class BacklogWatch:
         self.probed = 0  # requests
         self._run, self._server, self._demand = run, run.server, Demand(run.server.setup)
         self._streak = 0
+        # A probe's clients never leave or retry, and they starve a pool that waits for itself.
+        setup = run.server.setup
+        self._can_probe = not (setup.sheds or any(map(Risk, setup.by_pool)))
         run.after_slice = self._after_slice
 
     def _after_slice(self) -> None:
@@ -56,7 +60,7 @@ class BacklogWatch:
             self._probe()
         # With no probe, or once a pool has settled and then starves again, the backlog decides.
         judged = (
-            server.setup.sheds and not self._run.catching_up and server.setup.run.warmup is None
+            not self._can_probe and not self._run.catching_up and server.setup.run.warmup is None
         )
         judged = judged or (self._run.settled and waits_for_growth(server))
         if waiting > _HOPELESS or (judged and waiting > self._by_chance()):
@@ -82,7 +86,7 @@ class BacklogWatch:
 
     def _probe(self) -> None:
         setup = self._server.setup
-        if self._demand.total and not setup.sheds:  # its clients would neither leave nor retry
+        if self._demand.total and self._can_probe:
             probe = trial(stressed(setup), {"run": {"seed": setup.run.seed, "precision": "2%"}})
             too_slow, self.probed = _too_slow(pickle.dumps(probe), setup.load.rate or 0)
             if too_slow:

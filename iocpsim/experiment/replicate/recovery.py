@@ -33,13 +33,13 @@ class Course:
         self._noise = Demand(setup).in_each_phase[-1].noise if self._open else 0
 
     def ends_falling_behind(self) -> bool:
-        """Whether the backlog outgrew chance in the phase's second half, and still grows."""
+        """Whether the backlog is beyond chance, and near its top after growing since halfway."""
         if not self._open:
             return False
-        times = self._start + np.array([0.5, 0.85, 1]) * (self._times[-1] - self._start)
+        times = self._start + np.array([0.5, 1]) * (self._times[-1] - self._start)
         sent, waiting = (np.interp(times, self._times, y) for y in (self._sent, self._waiting))
-        chance = math.sqrt((sent[2] - sent[0]) * self._noise)
-        return bool(waiting[2] - waiting[0] > 3 * chance and waiting[2] > waiting[1])
+        chance = math.sqrt((sent[1] - sent[0]) * self._noise)
+        return bool(waiting[1] > max(3 * chance, waiting[0], 0.95 * self._waiting.max()))
 
     def recovered_after(self) -> float:
         """Seconds until the last backlog has cleared and attempts stop failing; NaN if never."""

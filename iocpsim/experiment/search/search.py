@@ -8,7 +8,7 @@ from typing import NamedTuple
 from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.risk import Risk
+from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from iocpsim.experiment.findings.symptoms import trouble
-from iocpsim.experiment.risk import YEAR
+from iocpsim.experiment.replicate.risk import YEAR
 from iocpsim.experiment.search import goals
 from iocpsim.experiment.search.search import Search, Setting
 from iocpsim.experiment.search.sizing import Answer

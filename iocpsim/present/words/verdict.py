@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from iocpsim.experiment.findings import symptoms
 from iocpsim.experiment.findings.pools import PoolSweep
 from iocpsim.experiment.points import FEWEST_SIGHTINGS, PointResult, spread
-from iocpsim.experiment.risk import YEAR, Risk
+from iocpsim.experiment.replicate.risk import YEAR, Risk
 from iocpsim.experiment.sweep import MOST_POOL_SWEEPS
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK

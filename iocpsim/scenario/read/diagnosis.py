@@ -6,9 +6,9 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ..problems import KeyPath, Refusal, shown, suggest, value_at
-from ..spec.fields import Section
-from ..spec.setup import Setup
+from iocpsim.scenario.problems import KeyPath, Refusal, shown, suggest, value_at
+from iocpsim.scenario.spec.fields import Section
+from iocpsim.scenario.spec.setup import Setup
 
 UNKNOWN_KEY = "is an unknown key"
 _EXAMPLES = {

@@ -13,8 +13,8 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from .. import limits
-from ..problems import KeyPath, Place, Problem, ScenarioError, dotted, shown
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import KeyPath, Place, Problem, ScenarioError, dotted, shown
 
 _HOLD_NAMES = (
     "params",

@@ -7,12 +7,21 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from .. import limits
-from ..problems import KeyPath, Place, Problem, Refusal, ScenarioError, shown, suggest
-from ..spec import feasible
-from ..spec.setup import Setup, Written
-from ..spec.steps import Kind, flatten
-from ..units import parse_count
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import (
+    KeyPath,
+    Place,
+    Problem,
+    Refusal,
+    ScenarioError,
+    shown,
+    suggest,
+)
+from iocpsim.scenario.spec import feasible
+from iocpsim.scenario.spec.setup import Setup, Written
+from iocpsim.scenario.spec.steps import Kind, flatten
+from iocpsim.scenario.units import parse_count
+
 from .diagnosis import UNKNOWN_KEY, diagnose
 from .document import Document, key_path
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from glob import escape
 from pathlib import Path
 
-from .. import limits
-from ..problems import Place, Problem, ScenarioError, shown, suggest
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Place, Problem, ScenarioError, shown, suggest
+
 from . import overrides
 from .document import read
 from .sweep import Scenario

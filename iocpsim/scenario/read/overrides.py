@@ -3,7 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..problems import KeyPath, Place, Problem, ScenarioError, dotted, shown, suggest, value_at
+from iocpsim.scenario.problems import (
+    KeyPath,
+    Place,
+    Problem,
+    ScenarioError,
+    dotted,
+    shown,
+    suggest,
+    value_at,
+)
+
 from .document import Document, key_path, read
 from .draft import params_used, with_value
 

@@ -10,13 +10,13 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from iocpsim import __version__
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Problem, ScenarioError, dotted, shown, value_at
+from iocpsim.scenario.spec.fields import Section
+from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
+from iocpsim.scenario.spec.setup import MachineSpec, RunSpec, Setup
+from iocpsim.scenario.units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
 
-from .. import limits
-from ..problems import Problem, ScenarioError, dotted, shown, value_at
-from ..spec.fields import Section
-from ..spec.pool import PoolSpec, PortSpec
-from ..spec.setup import MachineSpec, RunSpec, Setup
-from ..units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
 from . import overrides
 from .document import Document, key_path, write
 from .draft import Draft, Override

@@ -81,6 +81,7 @@ class Demand:
         self.total_at_most = self.total + self._tick_time(own)
         #: For which a request keeps a thread of the pool in focus.
         self.thread = self._threads_of(setup).time
+        self.thread_at_most = self.thread + self._tick_time(_on_a_thread_of(setup.focus))
         effects = {leg.effect for each in self._legs.values() for leg in each}
         holds = [step.waiting for step in self.steps if step.hold is not None]
         self.waits = bool(holds) or not all(effect.computes for effect in effects)
@@ -200,10 +201,8 @@ class Demand:
     @property
     def busy_threads(self) -> float:
         """In the pool in focus, by Little's law, at the worst of the load."""
-        load, counted = self.setup.load, _on_a_thread_of(self.setup.focus)
-        held = [
-            (each.peak_rate, each.thread + each._tick_time(counted)) for each in self.in_each_phase
-        ]
+        load = self.setup.load
+        held = [(each.peak_rate, each.thread_at_most) for each in self.in_each_phase]
         flowing = max(time and rate * time / 1e9 for rate, time in held) if load.flows else 0
         return flowing + sum(s.burst for s in load.stretches()) + len(load.arrivals or ())
 

@@ -3,8 +3,9 @@
 import math
 from itertools import takewhile
 
-from .. import limits
-from ..problems import Refusal, suggest
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Refusal, suggest
+
 from .demand import Demand
 from .route import branches, legs
 from .setup import Setup

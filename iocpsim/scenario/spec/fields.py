@@ -15,9 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from .. import limits
-from ..problems import shown, suggest
-from ..units import parse_count, parse_number, parse_rate, parse_time
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import shown, suggest
+from iocpsim.scenario.units import parse_count, parse_number, parse_rate, parse_time
 
 WORDS = WithJsonSchema({"type": ["string", "number"]})
 

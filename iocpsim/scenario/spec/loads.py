@@ -9,9 +9,10 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field, model_validator
 
-from .. import limits
-from ..problems import Refusal, shown, suggest
-from ..units import parse_count, parse_number, parse_rate
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Refusal, shown, suggest
+from iocpsim.scenario.units import parse_count, parse_number, parse_rate
+
 from .fields import (
     Duration,
     OneOf,

@@ -7,9 +7,10 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
-from .. import limits
-from ..problems import Refusal, shown, suggest
-from ..units import UNLIMITED, parse_count
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Refusal, shown, suggest
+from iocpsim.scenario.units import UNLIMITED, parse_count
+
 from .fields import (
     WORDS,
     Duration,

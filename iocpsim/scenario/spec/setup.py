@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
-from .. import limits
-from ..problems import Refusal, shown, suggest
-from ..units import parse_number, parse_time
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import Refusal, shown, suggest
+from iocpsim.scenario.units import parse_number, parse_time
+
 from .fields import Duration, Section, Text, count, parsed, positive_time
 from .loads import Load
 from .pool import NamedPool, PoolSpec, PortSpec, port_for

@@ -7,8 +7,9 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from .. import limits
-from ..problems import shown, suggest
+from iocpsim.scenario import limits
+from iocpsim.scenario.problems import shown, suggest
+
 from .fields import Number, OneOf, Section, Text, choice, count
 from .times import Time
 

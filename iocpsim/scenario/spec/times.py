@@ -9,7 +9,8 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field, model_validator
 
-from ..problems import Refusal
+from iocpsim.scenario.problems import Refusal
+
 from .fields import Duration, OneOf, PositiveDuration, Section
 
 _Z99 = NormalDist().inv_cdf(0.99)

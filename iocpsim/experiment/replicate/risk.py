@@ -5,7 +5,9 @@ that could be stuck are a birth-death process, and the pool dies when they numbe
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,38 +34,41 @@ class Risk:
             (at_once or math.inf) * (tasks if nested else 1),
             demand.peak_rate,
         )
-        self._times: NDArray[np.float64] = np.array([])  # to reach 1, 2, ... stuck threads
-        if load.flows and not load.saturated and (parts := list(self._stuck(setup, demand))):
-            chances = parts[0]
-            for part in parts[1:]:
-                chances = np.convolve(chances, part)[: limits.THREADS]
-            below = np.cumsum(chances)
-            steps = np.divide(below, np.maximum(chances, 1e-200)) / self._rate
-            self._times = np.cumsum(steps)
+        flows = load.flows and not load.saturated
+        self._parts = list(self._stuck(setup, demand)) if flows else []
+        # Those queued for a thread will be stuck too, ahead of the packets that could free it.
+        self._thread = max(each.thread_at_most for each in demand.in_each_phase)
+        self._share = demand.share(partial(_waits_for_a_task, setup.focus))
 
     def __bool__(self) -> bool:
-        return bool(self._times.size)
+        return bool(self._parts)
 
     def is_possible(self, threads: int) -> bool:
         return threads <= self._clients
 
     def mean_time(self, threads: int) -> float:
         """In seconds, until a pool of this size deadlocks."""
-        possible = threads <= min(self._clients, self._times.size)
-        return float(self._times[threads - 1]) if possible else math.inf
+        if not (self._parts and self.is_possible(threads)):
+            return math.inf
+        line = [self._line(Need(threads, self._thread, {}), self._share)] if self._share else []
+        chances = reduce(lambda a, b: np.convolve(a[:threads], b[:threads]), self._parts + line)[
+            :threads
+        ]
+        if len(chances) < threads:
+            return math.inf
+        return float((np.cumsum(chances) / np.maximum(chances, 1e-200)).sum() / self._rate)
 
-    @property
+    @cached_property
     def safe_size(self) -> int:
         """The smallest pool that is expected to last a year."""
-        return int(min(np.searchsorted(self._times, YEAR), self._clients, limits.THREADS - 1)) + 1
+        enough = 1
+        while enough < limits.THREADS and self.mean_time(enough) < YEAR:
+            enough = min(2 * enough, limits.THREADS)
+        return bisect_left(range(enough), YEAR, lo=max(1, enough // 2), key=self.mean_time)
 
     def _stuck(self, setup: Setup, demand: Demand) -> Iterator[NDArray[np.float64]]:
         """For each place where threads can be stuck, the chance that 0, 1, ... are."""
-
-        def waits_for_a_task(leg: Leg) -> bool:
-            blocks = leg.effect.keeps_thread and leg.pool == setup.focus
-            return blocks and leg.step.form in ("sync_over_async", "parallel")
-
+        waits_for_a_task = partial(_waits_for_a_task, setup.focus)
         if share := demand.share(waits_for_a_task):
             time = max(each.mean(waits_for_a_task) for each in demand.in_each_phase)
             mean = max(1e-9, self._rate * (time + share * demand.cpu) / 1e9)
@@ -86,6 +91,11 @@ class Risk:
         chances = waits * (1 - ratio) * ratio ** np.arange(2 - _NEGLIGIBLE / math.log(ratio))
         chances[0] += 1 - waits
         return np.asarray(chances)
+
+
+def _waits_for_a_task(pool: str, leg: Leg) -> bool:
+    blocks = leg.effect.keeps_thread and leg.pool == pool
+    return blocks and leg.step.form in ("sync_over_async", "parallel")
 
 
 def _nested(step: Step) -> bool:
