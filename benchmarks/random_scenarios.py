@@ -136,6 +136,7 @@ class Draw(random.Random):
         first, handler["usual"]["steps"][0]["cpu"] = handler["usual"]["steps"][0]["cpu"], "$first"
         data = {
             "params": {"first": first},
+            "run": {"seed": self.randint(1, 10**6)},  # or all would err alike
             "machine": {
                 "cpus": cpus,
                 "cache_refill": self.choice(["0", "0", "0", "20us"]),

@@ -18,7 +18,7 @@ from iocpsim.scenario.spec.demand import CPUS, Need, resource
 from iocpsim.scenario.spec.route import Leg, branches
 from iocpsim.scenario.spec.steps import flatten
 
-YEAR = 365 * 86_400
+YEAR = 365 * 86_400.0
 _NEGLIGIBLE = 60  # e-folds
 
 
