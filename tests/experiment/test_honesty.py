@@ -120,3 +120,12 @@ def test_a_size_that_can_deadlock_comes_with_its_risk():
     assert 39 <= found.threads <= 43
     assert found.verdict[1].startswith("Any fixed pool can deadlock")
     assert "will deadlock by chance" in said(simulate(*TASK_WAIT, cpus=4, threads=34))
+
+
+def test_threads_on_their_way_to_a_task_wait_count_towards_a_deadlock():
+    handler = f"[sleep: {exp('6ms')}, sync_over_async: {exp('4ms')}]"
+    result = simulate(
+        handler, "{rate: 120/s}", threads=8, run__duration="60s", run__replications=20
+    )
+    estimate = Risk(result.points[0].setup).mean_time(8)
+    assert estimate / 2 < result.summary.deadlock_at_s[0] < 10 * estimate  # it errs early

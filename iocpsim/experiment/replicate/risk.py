@@ -70,8 +70,9 @@ class Risk:
         """For each place where threads can be stuck, the chance that 0, 1, ... are."""
         waits_for_a_task = partial(_waits_for_a_task, setup.focus)
         if share := demand.share(waits_for_a_task):
-            time = max(each.mean(waits_for_a_task) for each in demand.in_each_phase)
-            mean = max(1e-9, self._rate * (time + share * demand.cpu) / 1e9)
+            # A thread that has yet to reach its wait is as good as stuck.
+            time = max(each.thread_time_through(waits_for_a_task) for each in demand.in_each_phase)
+            mean = max(1e-9, self._rate * time / 1e9)
             counts = np.arange(1, min(mean + 12 * math.sqrt(mean) + _NEGLIGIBLE, limits.THREADS))
             logs = np.cumsum([0, *np.log(mean / counts)])
             yield np.exp(logs - logs.max())

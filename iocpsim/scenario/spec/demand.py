@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import dropwhile
 from typing import NamedTuple
 
 from .route import Leg, legs
@@ -94,6 +95,16 @@ class Demand:
         """Of the requests, those with any such leg."""
         return sum(
             share for name, share in self._shares.items() if any(map(counted, self._legs[name]))
+        )
+
+    def thread_time_through(self, counted: Counted) -> float:
+        """The most spent on a thread of the pool in focus, up to the end of the last such leg."""
+        tick, on_a_thread = self.setup.machine.timer_tick, _on_a_thread_of(self.setup.focus)
+        return sum(
+            share * leg.copies * (leg.time.mean + tick * leg.effect.ends_on_a_tick)
+            for name, share in self._shares.items()
+            for leg in dropwhile(lambda leg: not counted(leg), reversed(self._legs[name]))
+            if on_a_thread(leg)
         )
 
     def _moments(self, kind: str, counted: Counted) -> tuple[float, float]:
