@@ -43,6 +43,8 @@ class Stage:
         self.hoarded = self.hoarded_ns = 0  # tasks in a batch, behind the one being run
         #: How long it must go without growing, to be taken for settled.
         self.patience = 0
+        #: How long it takes to forget its size, if that wanders even once it has settled.
+        self.memory = 0
         self._machine, self._pool, self._port_spec = machine, pool, port
         self._thread_ns, self._numbers = 0, count(1)
 

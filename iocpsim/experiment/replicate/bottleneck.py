@@ -24,17 +24,13 @@ def of_closed_run(
     setup: Setup, reading: Reading, more_threads_help: Callable[[Setup], bool]
 ) -> str:
     columns, delays = reading.columns, reading.delays
-    slots = {resource(name): columns[metrics.USE.of(name)] for name in setup.resources}
-    uses = {CPUS: columns[metrics.CPU], **slots}
+    demand, uses = Demand(setup), _uses(setup, reading)
     busiest = max(uses, key=uses.__getitem__)
-    demand = Demand(setup)
     by_demand = demand.needs[demand.scarcest].use(columns[metrics.THROUGHPUT])
-    if uses[busiest] >= FULL and (setup.load.saturated or _worth_removing(setup, reading, 1)):
-        # Slots are also in use while their holders wait for a thread or a CPU.
-        held_up = busiest in slots and demand.needs[busiest].use(columns[metrics.THROUGHPUT]) < 0.8
-        if held_up and uses[CPUS] >= FULL:
-            return CPUS
-        return demand.scarcest if held_up and by_demand > 0.85 else busiest
+    if (full := _full(setup, reading)) and (
+        setup.load.saturated or _worth_removing(setup, reading, 1)
+    ):
+        return full
     if setup.load.clients:
         if not _worth_removing(setup, reading, max(by_demand, uses[busiest])):
             return ADMISSION if columns.get(metrics.REJECTED, 0) > 0.01 else LOAD
@@ -47,11 +43,33 @@ def of_closed_run(
         spare = not setup.pool.can.grows and columns[metrics.THREADS_USED] < setup.pool.threads
         limit = busiest if spare else of_pool(POOL, setup.focus)
     # Every thread may be taken, and yet one more only lengthen the line for a lock.
-    contended = max(slots, key=lambda name: delays.get(name, 0), default="")
+    contended = max(
+        map(resource, setup.resources), key=lambda name: delays.get(name, 0), default=""
+    )
     plain, view = located(limit, setup)
     if plain == POOL and contended in delays and not more_threads_help(view):
         return contended
     return limit
+
+
+def _uses(setup: Setup, reading: Reading) -> dict[str, float]:
+    slots = {resource(name): reading.columns[metrics.USE.of(name)] for name in setup.resources}
+    return {CPUS: reading.columns[metrics.CPU], **slots}
+
+
+def _full(setup: Setup, reading: Reading) -> str | None:
+    """The CPUs or a resource, if nearly always in use; or what keeps that resource so."""
+    uses, demand = _uses(setup, reading), Demand(setup)
+    busiest, rate = max(uses, key=uses.__getitem__), reading.columns[metrics.THROUGHPUT]
+    if not uses[busiest] >= FULL:
+        return None
+    # Slots are also in use while their holders wait for a thread or a CPU.
+    if busiest != CPUS and demand.needs[busiest].use(rate) < 0.8:
+        if uses[CPUS] >= 0.9:
+            return CPUS
+        if demand.needs[demand.scarcest].use(rate) > 0.85:
+            return demand.scarcest
+    return busiest
 
 
 def _worth_removing(setup: Setup, reading: Reading, use: float) -> bool:
@@ -67,7 +85,7 @@ def of_open_run(setup: Setup, reading: Reading) -> str:
     columns, delays = reading.columns, reading.delays
     refuses = columns.get(metrics.REJECTED, 0) > 0.01
     if (setup.load.timed or refuses) and sum(delays.values()) > 0.25 * columns[metrics.MEAN]:
-        return max(delays, key=delays.__getitem__)
+        return _full(setup, reading) or max(delays, key=delays.__getitem__)
     if not refuses:
         return LOAD
     demand = Demand(setup)

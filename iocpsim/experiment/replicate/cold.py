@@ -47,7 +47,12 @@ class ColdStart:
     def shrinking(self) -> bool:
         """Threads that only the backlog needed may have yet to time out."""
         idle_timeout = max(view.pool.idle_timeout or 0 for view in self._server.setup.by_pool)
-        return self.held_back and self._server.machine.now < self._cleared_at + 1.2 * idle_timeout
+        wait = max(1.2 * idle_timeout, self.memory)
+        return self.held_back and self._server.machine.now < self._cleared_at + wait
+
+    @property
+    def memory(self) -> int:
+        return self.held_back * max(stage.memory for stage in self._server.stages)
 
     def columns(self, longest: float) -> dict[Metric, float]:
         caught_up_at = (self._cleared_at if self._open else self._grew_at) * self.held_back

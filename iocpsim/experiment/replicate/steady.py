@@ -55,7 +55,7 @@ class SteadyRun:
         self._demand = demand = Demand(setup)
         self._span = demand.span
         self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / demand.throughput)
-        self._events = self._events_to_settle = 0
+        self._events = self._events_to_settle = self._memory = 0
         self._meter = Meter(self.server)
         self._cold = ColdStart(self.server) if any(s.patience for s in self.server.stages) else None
         self._cold_columns: dict[Metric, float] = {}
@@ -94,6 +94,7 @@ class SteadyRun:
     def _start_measuring(self) -> None:
         if self._cold and self._settings.warmup is None:
             self._cold_columns = self._cold.columns(self._meter.read().columns[metrics.LONGEST])
+        self._memory = self._cold.memory if self._cold else 0
         self._cold, self._meter = None, Meter(self.server)
         self.backlog = [self.server.waiting]
 
@@ -149,13 +150,13 @@ class SteadyRun:
                 return
 
     def _let_the_pool_settle(self) -> bool:
-        """Whether that took any time. It has a budget of its own, or more while it is behind."""
+        """Whether that took any time. It has its own budget, or more while behind or growing."""
         cold, before = self._cold, self._events
         while cold and (cold.behind or cold.growing or cold.shrinking):
-            if self._events > self._budget and not cold.behind:
+            if self._events > self._budget * (10 if cold.growing else 1) and not cold.behind:
                 self.still_growing = cold.growing
                 break
-            if self._events > (10 if cold.draining else 5) * self._budget:
+            if cold.behind and self._events > (10 if cold.draining else 5) * self._budget:
                 raise FallsBehind
             self._advance()
         self._events_to_settle += self._events - before
@@ -179,7 +180,8 @@ class SteadyRun:
             ):
                 continue
             spent = self._events - self._events_to_settle >= self._budget
-            if spent or (len(marks) > next_look and meter.finished >= wanted):
+            outlasted = server.machine.now - meter.start >= self._memory
+            if spent or (outlasted and len(marks) > next_look and meter.finished >= wanted):
                 next_look = math.ceil(len(marks) * 1.25)  # few looks: each may stop a run by luck
                 self.progress = _batch_means(marks)
                 if meter.finished < wanted:  # the batches have yet to show all their spread

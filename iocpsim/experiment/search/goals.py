@@ -54,6 +54,7 @@ class NearBestLatency(NearBest):
     """For a timed load that sends what it sends: only latency tells pools apart."""
 
     column = metrics.MEAN
+    cautious = True  # a few replications tend to miss the rare long backlogs
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
         ours, theirs = outcome.columns[self.column], best.columns[self.column]

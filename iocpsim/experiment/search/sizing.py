@@ -73,7 +73,7 @@ def _answer(label: str, setup: Setup, runner: Runner, p99: int | None, pools: in
     ):  # surely over 1%
         return Answer(label, search, None, {}, also, own_p99=_own_percentile(setup, 99) / 1e9)
     found = search.find()
-    if found and not search.goal.cautious and search.result(search.best).failed > 0.5:
+    if found and isinstance(search.goal, NearBest) and search.result(search.best).failed > 0.5:
         found = None  # to be near the best is then nothing
     if found and also and fmean(search.values(found, metrics.P99)) > also.value:
         return Answer(label, search, None, {}, also, found)

@@ -55,7 +55,8 @@ def _alone(point: PointResult) -> Iterator[str]:
         f"{capitalized(said)}." for said in diagnosis.cold_start(point) if point.status == OK
     )
     if not point.unseen:
-        yield from diagnosis.explanation(point)
+        cold = " ".join(diagnosis.cold_start(point)) if point.status == OK else ""
+        yield from (said for said in diagnosis.explanation(point) if said[:-1] not in cold)
     if point.status == OK and (point.setup.load.saturated or point.setup.load.arrivals):
         used, switches = (
             diagnosis.value(point, n) for n in (metrics.THREADS_USED, metrics.SWITCHES)

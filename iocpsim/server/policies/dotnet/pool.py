@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from iocpsim.kernel import Machine, Program
+from iocpsim.kernel import Machine, Program, s
 from iocpsim.scenario import Setup
 from iocpsim.server.stage import Stage, Worker
 from iocpsim.server.task import Task
@@ -18,6 +18,8 @@ class DotNetPool(Stage):
     def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
         super().__init__(machine, setup, random)
         self.patience = 20 * setup.pool.grow_delay
+        # Hill climbing sheds a spare thread every ten seconds or so, until it runs short again.
+        self.memory = 90 * s * setup.pool.hill_climbing
         self.on_dequeue = []
         self._governor = Governor(
             self.port, setup.pool, random, self._create_thread, lambda: self.size
