@@ -41,7 +41,7 @@ def test_it_has_pictures_and_runs(path):
 def test_a_slider_shows_overload_and_bad_values_in_words():
     server = scenario("[cpu: 1ms]", "{rate: 1000/s}")
     slider, words, picture = iocpsim.explore(server, {"load.rate": ["9k/s", "1k/s", "7"]}).children
-    assert "limited by the load" in words.value
+    assert "keeps up with 1,000/s" in words.value
     assert bytes(picture.value).startswith(b"\x89PNG")
     slider.value = "9k/s"
     assert "overloaded" in words.value
