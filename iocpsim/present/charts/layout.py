@@ -106,7 +106,8 @@ def key_title(key: str | None) -> str:
 
 
 def point_label(result: Result, point: PointResult) -> str:
+    names = {THREADS: "minimum"} if point.setup.pool.can.grows else {}
     return ", ".join(
-        f"{short(axis.key)} {axis.labels[level]}".strip()
+        f"{names.get(axis.key, short(axis.key))} {axis.labels[level]}".strip()
         for axis, level in zip(result.scenario.axes, point.point.levels, strict=True)
     )
