@@ -36,9 +36,9 @@ def stored():
 
 def measure(rows, runs):
     with tempfile.TemporaryDirectory() as folder:
-        project = shutil.copytree(HERE, Path(folder, "project"))
+        project, built = shutil.copytree(HERE, Path(folder, "project")), Path(folder, "built")
         subprocess.run(
-            ["dotnet", "build", project, "-c", "Release", "-o", folder],
+            ["dotnet", "build", project, "-c", "Release", "-o", built],
             check=True,
             stdout=sys.stderr,
         )
@@ -48,7 +48,7 @@ def measure(rows, runs):
                 "DOTNET_PROCESSOR_COUNT": str(cpus),
                 "DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0",
             }
-            command = ["dotnet", Path(folder, "RealDotNetPool.dll"), *workload.split()]
+            command = ["dotnet", built / "RealDotNetPool.dll", *workload.split()]
             printed = [
                 subprocess.check_output(command, env=os.environ | settings) for _ in range(runs)
             ]
