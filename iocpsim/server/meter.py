@@ -13,7 +13,6 @@ from iocpsim.measure import metrics
 from iocpsim.measure.histogram import Histogram
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario import Demand
 from iocpsim.scenario.spec.demand import CPUS, resource
 
 from .server import Server
@@ -203,7 +202,7 @@ class Meter:
             for cause, seen in (+causes).items():
                 futile = self._with_full_cpus[stage, cause] > 0.9 * seen  # a thread needs a CPU
                 delays[CPUS if futile else cause] += waited[stage] * seen / causes.total()
-        demands, scale = Demand(self._server.setup).in_each_phase, 1.0
+        demands, scale = self._server.demand.in_each_phase, 1.0
         if any(step.parallel for step in demands[0].steps):  # branches wait side by side
             lost_ns = self.latency_ns - self.finished * min(each.total for each in demands)
             scale = min(1, _ratio(lost_ns, sum(delays.values())))
@@ -212,7 +211,7 @@ class Meter:
 
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[Metric, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
-        blocks = Demand(self._server.setup).waits
+        blocks = self._server.demand.waits
         blocked_ns = (
             max(0, self.time_in_system_ns() - queue_ns - ready_ns - busy_ns) if blocks else 0
         )

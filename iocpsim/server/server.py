@@ -34,7 +34,7 @@ class Server:
         traced: bool = False,
         staggered: bool = False,
     ) -> None:
-        self.setup = setup
+        self.setup, self.demand = setup, Demand(setup)
         streams = Streams(setup.run.seed, replication)
         self.machine = machine = Machine(**dict(setup.machine))
         self.trace = Trace(machine) if traced else None
@@ -81,7 +81,7 @@ class Server:
         }
 
     def _start_load(self, staggered: bool) -> None:
-        load, demand = self.setup.load, Demand(self.setup)
+        load, demand = self.setup.load, self.demand
         stagger = demand.total if staggered else 0
         if load.saturated:
             self.clients.saturate(self.stages[0], round(demand.throughput * stagger / 1e9), stagger)

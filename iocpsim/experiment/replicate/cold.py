@@ -2,7 +2,6 @@
 
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.scenario import Demand
 from iocpsim.scenario.spec.demand import POOL, of_pool
 from iocpsim.server import Server
 
@@ -12,9 +11,7 @@ class ColdStart:
         self.held_back = False  # whether work was ever seen to wait for the pool to grow
         self._server = server
         # Hill climbing needs some dozens of service times before it moves at all.
-        self._patience = (
-            max(each.patience for each in server.stages) + 100 * Demand(server.setup).total
-        )
+        self._patience = max(each.patience for each in server.stages) + 100 * server.demand.total
         self._open = bool(server.setup.load.rate)
         self._backlog = self._cleared_at = self._size = self._grew_at = 0
 

@@ -45,7 +45,7 @@ class BacklogWatch:
 
     def __init__(self, run: SteadyRun) -> None:
         self.probed = 0  # requests
-        self._run, self._server, self._demand = run, run.server, Demand(run.server.setup)
+        self._run, self._server, self._demand = run, run.server, run.server.demand
         self._streak = 0
         # A probe's clients never leave or retry, and they starve a pool that waits for itself.
         setup = run.server.setup

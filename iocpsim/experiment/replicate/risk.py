@@ -34,11 +34,11 @@ class Risk:
             (at_once or math.inf) * (tasks if nested else 1),
             demand.peak_rate,
         )
+        self._share = demand.share(partial(_waits_for_a_task, setup.focus))
         flows = load.flows and not load.saturated
         self._parts = list(self._stuck(setup, demand)) if flows else []
         # Those queued for a thread will be stuck too, ahead of the packets that could free it.
         self._thread = max(each.thread_at_most for each in demand.in_each_phase)
-        self._share = demand.share(partial(_waits_for_a_task, setup.focus))
 
     def __bool__(self) -> bool:
         return bool(self._parts)
@@ -69,14 +69,14 @@ class Risk:
     def _stuck(self, setup: Setup, demand: Demand) -> Iterator[NDArray[np.float64]]:
         """For each place where threads can be stuck, the chance that 0, 1, ... are."""
         waits_for_a_task = partial(_waits_for_a_task, setup.focus)
-        if share := demand.share(waits_for_a_task):
+        if self._share:
             # A thread that has yet to reach its wait is as good as stuck.
             time = max(each.thread_time_through(waits_for_a_task) for each in demand.in_each_phase)
             mean = max(1e-9, self._rate * time / 1e9)
             counts = np.arange(1, min(mean + 12 * math.sqrt(mean) + _NEGLIGIBLE, limits.THREADS))
             logs = np.cumsum([0, *np.log(mean / counts)])
             yield np.exp(logs - logs.max())
-            yield self._line(demand.needs[CPUS], share)
+            yield self._line(demand.needs[CPUS], self._share)
         holds = [step for step in demand.steps if step.hold is not None]
         blocked_on = {hold.hold for hold in holds if hold.waiting == "block"}
         for name in sorted(

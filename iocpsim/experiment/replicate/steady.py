@@ -10,7 +10,7 @@ import numpy as np
 from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.scenario import Demand, Setup
+from iocpsim.scenario import Setup
 from iocpsim.scenario.spec.demand import computing
 from iocpsim.server import Meter, Reading, Server
 
@@ -52,7 +52,7 @@ class SteadyRun:
         self.after_slice: Callable[[], None] = lambda: None
         self.backlog: list[int] = []  # after each slice since the warm-up
         self._settings = setup.run
-        self._demand = demand = Demand(setup)
+        self._demand = demand = self.server.demand
         self._span = demand.span
         self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / demand.throughput)
         self._events = self._events_to_settle = self._memory = 0

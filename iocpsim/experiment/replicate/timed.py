@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
-from iocpsim.scenario import Demand, Load
+from iocpsim.scenario import Load
 from iocpsim.server import Meter, Server
 
 from . import bottleneck
@@ -21,7 +21,7 @@ def run_timed(server: Server) -> Outcome:
     series: defaultdict[str, list[float]] = defaultdict(list)
     backlog: list[int] = []
     while_on = {}
-    for time in _sample_times(load, Demand(server.setup).total):
+    for time in _sample_times(load, server.demand.total):
         meter.run(time, server.is_done if time > load.end else None, looks=3)
         for name, total in _totals(server, meter).items():
             series[name].append(total)
