@@ -8,6 +8,7 @@ from helpers import exp, row, said, scenario, simulate
 from pytest import approx
 
 import iocpsim
+from iocpsim import theory
 from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Histogram, Pooled
@@ -129,3 +130,34 @@ def test_threads_on_their_way_to_a_task_wait_count_towards_a_deadlock():
     )
     estimate = Risk(result.points[0].setup).mean_time(8)
     assert estimate / 2 < result.summary.deadlock_at_s[0] < 10 * estimate  # it errs early
+
+
+def test_threads_that_mostly_wait_for_a_cpu_are_not_the_limit():
+    # Four threads fill one CPU to 90%, so more add a tenth. With a CPU each they would do 1,333/s.
+    assert theory.finite_source_use(1, 4, 2) == approx(0.905, abs=0.001)
+    result = simulate(f"[cpu: {exp('1ms')}, block: 2ms]", cpus=1, threads=4)
+    assert result.summary.limited_by[0] == "the CPUs"
+    assert "More threads could add at most 1" in said(result)
+
+
+def slowdown(handler, **changes):
+    """For 2 s, 400 requests a second need 4 CPUs, and there are 2."""
+    slow = "{rate: 400/s, for: 2s, params: {work: 10ms}}"
+    load = f"{{phases: [{slow}, {{rate: 400/s, for: 8s}}]}}"
+    return row(handler, load, cpus=2, threads=8, extra="params: {work: 0.2ms}", **changes)
+
+
+def test_a_phase_that_overloads_the_cpus_is_not_blamed_on_what_it_fills():
+    limited = slowdown("[cpu: $work, block: 15ms]", admission__max_in_flight=8)
+    assert limited.limited_by == "the CPUs"
+    awaited = "[cpu: $work, {hold: db, waiting: async, steps: [async: 0.1ms]}]"
+    assert slowdown(awaited, resources__db=5).limited_by == "the CPUs"
+
+
+def test_a_timed_run_that_could_storm_says_so():
+    def verdict(retries):
+        load = f"{{rate: 400/s, for: 2s, timeout: 1s, retries: {retries}}}"
+        return said(simulate("[cpu: 1ms]", load, cpus=1))
+
+    assert "retry storm" in verdict(2)  # 1,200/s, of the 1,000/s that it can serve
+    assert "retry storm" not in verdict(1)

@@ -66,8 +66,9 @@ def could_storm(point: PointResult) -> bool:
     """Whether retries would outrun the server for good, if a backlog ever reached the timeout."""
     load = point.setup.load
     retries = min(load.retries or 0, math.inf if load.retry_budget is None else load.retry_budget)
-    unguarded = bool(retries and load.rate) and not point.setup.admission
-    return unguarded and (load.rate or 0) * (1 + retries) > point.demand.capacity
+    rate = [load.rate or 0, *(stretch.last_rate for stretch in load.stretches())][-1]
+    capacity = point.demand.in_each_phase[-1].capacity
+    return not point.setup.admission and rate < capacity < rate * (1 + retries)
 
 
 def outlasts_the_timeout(point: PointResult) -> float:

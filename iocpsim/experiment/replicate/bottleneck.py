@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import cycle
 
 from iocpsim.measure import metrics
 from iocpsim.scenario import Demand, Setup
@@ -47,9 +48,14 @@ def of_closed_run(
         map(resource, setup.resources), key=lambda name: delays.get(name, 0), default=""
     )
     plain, view = located(limit, setup)
-    if plain == POOL and contended in delays and not more_threads_help(view):
+    if plain != POOL:
+        return limit
+    if contended in delays and not more_threads_help(view):
         return contended
-    return limit
+    # Threads are also taken while they wait for a CPU. Which has more to give, if set free?
+    working = columns[metrics.THROUGHPUT] * Demand(view).thread_at_most / 1e9 / view.pool.most
+    nearly_full = not view.pool.can.grows and working > 0 and uses[CPUS] > 0.8
+    return CPUS if nearly_full and 1 / working - 1 > 1.7 * (1 / uses[CPUS] - 1) else limit
 
 
 def _uses(setup: Setup, reading: Reading) -> dict[str, float]:
@@ -74,9 +80,9 @@ def _full(setup: Setup, reading: Reading) -> str | None:
 
 def _worth_removing(setup: Setup, reading: Reading, use: float) -> bool:
     """Whether no delays would gain at least half of what more clients could."""
-    cycle = reading.columns[metrics.MEAN] + setup.load.think.moments.mean / 1e9
+    turn = reading.columns[metrics.MEAN] + setup.load.think.moments.mean / 1e9
     delay = sum(reading.delays.values())
-    gain = delay / (cycle - delay) if cycle > delay else math.inf
+    gain = delay / (turn - delay) if turn > delay else math.inf
     return bool(delay) and gain > max(0.02, min(1, 1 / (use or 1) - 1) / 2)
 
 
@@ -85,12 +91,27 @@ def of_open_run(setup: Setup, reading: Reading) -> str:
     columns, delays = reading.columns, reading.delays
     refuses = columns.get(metrics.REJECTED, 0) > 0.01
     if (setup.load.timed or refuses) and sum(delays.values()) > 0.25 * columns[metrics.MEAN]:
-        return _full(setup, reading) or max(delays, key=delays.__getitem__)
+        return _full(setup, reading) or _longest_wait(setup, reading)
     if not refuses:
         return LOAD
     demand = Demand(setup)
+    for stretch, then in zip(setup.load.stretches(), cycle(demand.in_each_phase)):
+        if stretch.last_rate > then.capacity:  # to admit more would only lengthen the line
+            return then.scarcest
     if demand.needs[demand.scarcest].use(columns[metrics.THROUGHPUT]) > 0.9:
         return demand.scarcest
     # A queue is full only for want of something; an in-flight limit can be the limit by itself.
     queues = delays and not setup.admission.max_in_flight
     return max(delays, key=delays.__getitem__) if queues else ADMISSION
+
+
+def _longest_wait(setup: Setup, reading: Reading) -> str:
+    """But not for slots whose holders spend their time waiting for a thread or a CPU."""
+    delays, machine = reading.delays, setup.machine
+    longest, *others = sorted(delays, key=delays.__getitem__, reverse=True)
+    if longest == CPUS or longest not in (uses := _uses(setup, reading)) or not others:
+        return longest
+    need = max(each.needs[longest] for each in Demand(setup).in_each_phase)
+    own = need._replace(time=need.time + machine.context_switch + machine.cache_refill)
+    idle_holders = uses[longest] > 4 * own.use(reading.columns[metrics.THROUGHPUT])
+    return others[0] if idle_holders and delays[others[0]] > delays[longest] / 10 else longest

@@ -195,6 +195,10 @@ def remedy(point: PointResult, limit: str = "") -> str:
         return "fewer switches would help, as would more CPUs"
     if limit == CPUS and not setup.load.saturated and symptoms.long_bursts_fill_the_gate(point):
         return "a higher concurrency value, and threads to use it, would let short requests past"
+    closed = setup.load.saturated or setup.load.clients
+    if limit == CPUS and closed and 0.8 < (busy := point[metrics.CPU].mean) < 0.98:
+        gain = f"add at most {percent(1 / busy - 1)} to throughput"
+        return f"more threads could {gain}; more CPUs, or less work for each request, would do more"
     if limit == CPUS:
         return "more threads cannot help; more CPUs, or less work for each request, would"
     if limit == POOL and not pool.can.grows:
@@ -202,8 +206,8 @@ def remedy(point: PointResult, limit: str = "") -> str:
     if limit == POOL:
         wanted = symptoms.roomy_minimum(setup)
         if wanted > pool.most or not pool.can.reuses_threads:
-            busy = wording.number(Demand(setup, limits.THREADS).busy_threads)
-            return f"raise max_threads well above the {busy} that the load keeps busy{or_await}"
+            kept = wording.number(Demand(setup, limits.THREADS).busy_threads)
+            return f"raise max_threads well above the {kept} that the load keeps busy{or_await}"
         return f"raise the minimum{f' to about {wanted:,}' * (wanted > pool.least)}{or_await}"
     return {
         LOAD: "",
