@@ -3,7 +3,7 @@
 Usage: python benchmarks/audit.py [FIRST_SEED] [COUNT]      Exits with 1 if too few agree.
 
 The evidence is plain runs: a fixed length, no probe, no stagger, no stopping rule, other random
-numbers, and percentiles from every latency. Only odd seeds are sized, which takes most of the time.
+numbers, and percentiles from every latency. Sizing takes most of the time.
 `audit.py SEED 1` also prints that scenario.
 """
 
@@ -196,7 +196,8 @@ def check_size(answer, point, p99):
             return 0.01 / (np.mean([np.mean(run.latencies > p99) for run in runs]) + failed + 1e-6)
         if search.goal.column == MEAN:
             return math.exp(-10 * failed) / np.mean([run.latencies.mean() for run in runs])
-        return np.mean([run.throughput for run in runs]) / (load.rate if steady_rate else 1)
+        served = np.mean([run.throughput for run in runs])
+        return served / load.rate if steady_rate else served * math.exp(-2 * failed)
 
     busy = math.ceil(Demand(setup, search.most).busy_threads)
     ample = min(max(3 * busy, search.fewest), search.most)
@@ -240,12 +241,12 @@ def audit(seed):
     checks = [
         *check_estimates(point, seconds),
         *check_limit(point, seconds),
-        *(check_sizes(scenario, point) if seed % 2 else ()),
+        *check_sizes(scenario, point),
     ]
     return seed, checks, result.verdict
 
 
-def main(first=4001, count=100):
+def main(first=5001, count=100):
     agreed, checked = Counter(), Counter()
     if count == 1:
         print(random_scenarios.scenario(first).to_yaml())

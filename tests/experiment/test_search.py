@@ -126,3 +126,18 @@ def test_only_one_thread_is_safe_from_a_lock_order_deadlock():
 def test_a_pools_maximum_is_named_as_the_limit():
     found = size("[block: 100ms]", "{rate: 400/s, for: 3s}", p99="500ms", pool__max_threads=20)
     assert "the pool, which is at its maximum of 20 threads" in found.verdict[1]
+
+
+def test_no_minimum_below_the_default_is_advised_for_dotnet():
+    found = size("[cpu: 1ms]", "{clients: 2}", pool__policy="dotnet")
+    assert found.verdict[0].startswith("A minimum of 8 threads, the default, reaches 95%")
+
+
+def test_a_slowly_growing_pool_is_kept_above_what_would_stall_it():
+    def sized(**pool):
+        handler = f"[cpu: 1ms, sync_over_async: {exp('2ms')}]"
+        return size(handler, "{rate: 900/s, for: 1s}", cpus=4, **pool)
+
+    growing = sized(pool__grow_delay="500ms")
+    assert growing.threads == sized().threads  # as a fixed pool is, to last a year
+    assert "should go a year without a stall" in growing.verdict[0]

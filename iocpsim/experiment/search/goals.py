@@ -44,7 +44,7 @@ class NearBest(Goal):
             run.columns[self.column] * (1 - run.columns.get(metrics.WASTED, 0))
             for run in (outcome, best)
         )
-        return ours - self.threshold(theirs)
+        return -theirs if _fails_more(outcome, best) else ours - self.threshold(theirs)
 
     def threshold(self, best: float) -> float:
         return float(ENOUGH**self._root * best)
@@ -58,9 +58,7 @@ class NearBestLatency(NearBest):
 
     def lead(self, outcome: Outcome, best: Outcome) -> float:
         ours, theirs = outcome.columns[self.column], best.columns[self.column]
-        # Turning requests away is no way to be quick.
-        fails_more = _failed(outcome) > _failed(best) + FEW_FAILURES
-        return -theirs if fails_more else self.threshold(theirs) - ours
+        return -theirs if _fails_more(outcome, best) else self.threshold(theirs) - ours
 
     def threshold(self, best: float) -> float:
         return float(LATENCY_SLACK**self._root * best)
@@ -79,6 +77,11 @@ class P99Within(Goal):
         slower = Pooled([outcome.latencies.get("", "")]).share_slower(self.value)
         rejected = outcome.columns.get(metrics.REJECTED, 0)
         return max(rejected + (1 - rejected) * slower, outcome.columns.get(metrics.FAILED, 0))
+
+
+def _fails_more(outcome: Outcome, best: Outcome) -> bool:
+    """Turning requests away is no way to be quick."""
+    return _failed(outcome) > _failed(best) + FEW_FAILURES
 
 
 def _failed(outcome: Outcome) -> float:

@@ -57,7 +57,10 @@ class Search:
             max((15_000 if isinstance(goal, P99Within) else 6_000) * variability, 20 * busy)
         )
         self.risk = Risk(setup)
-        self.fewest = 1 if setup.pool.can.grows else self.risk.safe_size
+        #: What would deadlock a fixed pool stalls one that grows slowly, too seldom to be seen.
+        self.stall_free = _stall_free_minimum(setup, self.risk)
+        lowest = max(self.stall_free, self._cpus * setup.pool.can.keeps_one_per_cpu)
+        self.fewest = min(lowest, self.most) if setup.pool.can.grows else self.risk.safe_size
         self._ample = min(max(self.fewest, 2 * busy), self.most)
         self.best = Setting(self._ample, self.usual)
 
@@ -154,10 +157,16 @@ class Search:
                 0.97 * self.threshold if self._relative else 0
             )
             too_few = min(max(too_few, int(needed * self._demand.thread / 1e9)), enough.threads - 1)
-        threads = _boundary(
-            too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n))
-        )
-        return enough._replace(threads=threads)
+        while True:
+            threads = _boundary(
+                too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n))
+            )
+            found = enough._replace(threads=threads)
+            if self.from_cold:  # a few cold starts can all miss a long stall
+                self.sample([found, self.best], REPLICATIONS[-1])
+            if found == enough or self.meets(found):
+                return found
+            too_few = threads
 
     def _nearest_concurrency(self, found: Setting) -> Setting:
         usual = found._replace(concurrency=self.usual)
@@ -258,6 +267,13 @@ def ample_size(setup: Setup) -> int:
 def grows_slowly(setup: Setup) -> bool:
     """Such a pool's minimum matters only from cold: given time, any will do."""
     return setup.pool.can.grows and bool(setup.pool.grow_delay)
+
+
+def _stall_free_minimum(setup: Setup, risk: Risk) -> int:
+    if not grows_slowly(setup):
+        return 1
+    makes_up = setup.pool.policy == "dotnet" and setup.pool.cooperative_blocking
+    return max(1, risk.safe_size - setup.machine.cpus * makes_up)  # it adds that many at once
 
 
 def _boundary(fails: int, passes: int, test: Callable[[int], bool]) -> int:

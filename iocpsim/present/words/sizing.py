@@ -43,8 +43,11 @@ def _found(search: Search, found: Setting, aim: str) -> Iterator[str]:
     size = pool.most if pool.can.grows else found.threads
     chance = bool(search.risk) and not pool.can.grows and search.risk.is_possible(size)
     aim += " and should last a year" * chance
+    aim += " and should go a year without a stall" * (1 < search.stall_free == found.threads)
     name = wording.capitalized(_name(search, found))
-    yield f"{name} is the smallest setting that {aim}: {_gives(search, found)}."
+    default = pool.can.keeps_one_per_cpu and found.threads == search.setup.machine.cpus
+    which = ", the default," if default else " is the smallest setting that"
+    yield f"{name}{which} {aim}: {_gives(search, found)}."
     if chance or search.risk.mean_time(size) < YEAR:
         time = search.risk.mean_time(size)
         after = "over 100 years" if time > 100 * YEAR else f"roughly {wording.time(time)}"

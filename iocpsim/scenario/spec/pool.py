@@ -32,6 +32,7 @@ class Policy(NamedTuple):
     grows: bool = True
     reuses_threads: bool = True  # if not, it has no minimum and can have no gate
     gated: bool = True  # if not, its port has no limit and no batches, whatever the scenario says
+    keeps_one_per_cpu: bool = False  # by default, and so no lower minimum is worth advising
     defaults: Mapping[str, str] = {}
 
 
@@ -39,7 +40,9 @@ POLICIES = {
     "fixed": Policy(grows=False),
     "growing": Policy(),
     "dotnet": Policy(
-        gated=False, defaults={"threads": "1x", "grow_delay": "500ms", "idle_timeout": "20s"}
+        gated=False,
+        keeps_one_per_cpu=True,
+        defaults={"threads": "1x", "grow_delay": "500ms", "idle_timeout": "20s"},
     ),
     "per_request": Policy(reuses_threads=False, gated=False),
 }
