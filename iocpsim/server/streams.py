@@ -54,7 +54,8 @@ def _draw(time: Time, random: np.random.Generator, size: int) -> NDArray[Any]:
     if time.uniform:
         return random.uniform(time.uniform[0], time.uniform[1], size)
     if time.lognormal:
-        return random.lognormal(math.log(time.lognormal.p50), time.lognormal.sigma, size)
+        return random.lognormal(math.log(time.lognormal.median), time.lognormal.sigma, size)
     if time.samples:
-        return random.choice(time.samples, size)
+        shares = np.divide(time.weights, sum(time.weights)) if time.weights else None
+        return random.choice(time.samples, size, p=shares)
     return random.exponential(time.exponential or 0, size)

@@ -103,7 +103,11 @@ def test_what_the_clean_file_means(load):
         ("cpu: 500us", "cpu:", ":10: handler.0: needs exactly one of `cpu`"),
         ("cpu: 500us", "cpu: $wiat", ":10: handler.0.cpu: '$wiat' is not under `params`"),
         ("cpu: 500us", "cpu: {uniform: [2ms, 1ms]}", "handler.0.cpu.uniform: is the wrong way"),
-        ("cpu: 500us", "cpu: {lognormal: {p50: 2ms, p99: 1ms}}", "lognormal.p99: must be from"),
+        (
+            "cpu: 500us",
+            "cpu: {lognormal: {p50: 2ms, p99: 1ms}}",
+            "lognormal.p99: must be at least p50",
+        ),
         ("- cpu: 500us", "- {hold: db, steps: [cpu: 1ms]}", "'db' is not under `resources`"),
         ("2000/s", "2000", ":8: load.rate: 2000 has no unit"),
         ("2000/s", "2000/s, clients: 3", "found `rate` and `clients`"),

@@ -20,7 +20,7 @@ _EXAMPLES = {
 _MISTAKEN_KEYS = {  # where the nearest spelling would mislead
     "min_threads": "`threads` is the minimum",
     "wait": "did you mean `block`, or `async`?",
-    **dict.fromkeys(("p90", "p95", "p999"), "a lognormal needs `p50` and `p99`; or list `samples`"),
+    "median": "did you mean `p50`?",
 }
 _TOP_LEVEL = ("name", "question", "params", "sweep", "variants")
 

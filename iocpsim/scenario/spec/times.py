@@ -11,10 +11,11 @@ from pydantic import Field, model_validator
 
 from iocpsim.scenario.problems import Refusal
 
-from .fields import Duration, OneOf, PositiveDuration, Section
+from .fields import Duration, Number, OneOf, PositiveDuration, Section
 
-_Z99 = NormalDist().inv_cdf(0.99)
 _WIDEST_LOGNORMAL = 10_000
+#: How many standard deviations each percentile lies above the median.
+_Z = {f"p{n}": NormalDist().inv_cdf(float(f"0.{n}")) for n in (50, 75, 90, 95, 99, 999)}
 
 
 class Moments(NamedTuple):
@@ -24,32 +25,66 @@ class Moments(NamedTuple):
 
 
 class Lognormal(Section):
-    p50: PositiveDuration
-    p99: PositiveDuration
+    """Any two of the mean and the percentiles."""
+
+    mean: PositiveDuration | None = None
+    p50: PositiveDuration | None = None
+    p75: PositiveDuration | None = None
+    p90: PositiveDuration | None = None
+    p95: PositiveDuration | None = None
+    p99: PositiveDuration | None = None
+    p999: PositiveDuration | None = None
 
     @model_validator(mode="after")
-    def _ordered(self) -> Lognormal:
-        if not self.p50 <= self.p99 <= self.p50 * _WIDEST_LOGNORMAL:
-            raise Refusal(("p99",), f"must be from 1 to {_WIDEST_LOGNORMAL:,} times p50")
-        return self
+    def _has_a_solution(self) -> Lognormal:
+        if len(self._given) != 2:
+            names = ", ".join(f"`{name}`" for name in self.key_names())
+            raise ValueError(f"needs exactly two of {names}; found {len(self._given)}")
+        (first, _), (second, _) = self._given
+        if 0 <= self.sigma <= math.log(_WIDEST_LOGNORMAL) / _Z["p99"] + 1e-12:
+            return self
+        if self.sigma > 0:
+            why = f"makes p99 more than the limit of {_WIDEST_LOGNORMAL:,} times p50"
+        elif first != "mean":
+            why = f"must be at least {first}"
+        else:
+            most = f"{math.exp(_Z[second] ** 2 / 2):.3g} times " * (second != "p50")
+            why = f"is at most {most}the mean in any lognormal; for this shape, use `samples`"
+        raise Refusal((second,), why)
 
     @property
+    def _given(self) -> list[tuple[str, int]]:
+        return [(name, time) for name in self.key_names() if (time := getattr(self, name))]
+
+    @cached_property
     def sigma(self) -> float:
-        return math.log(self.p99 / self.p50) / _Z99
+        """Of its logarithm. Where a mean and a percentile allow two shapes, the narrower."""
+        (first, low), (second, high) = self._given
+        spread, z = math.log(high / low), _Z[second]
+        if first != "mean":
+            return spread / (z - _Z[first])
+        root = math.sqrt(z**2 - 2 * spread) if z**2 >= 2 * spread else math.nan
+        return z - root if spread >= 0 else z + root
+
+    @cached_property
+    def median(self) -> float:
+        name, time = self._given[-1]
+        return self.p50 or time / math.exp(_Z[name] * self.sigma)
 
 
 class Time(OneOf):
     """A constant such as 100us, or a distribution."""
 
-    FORMS: ClassVar = dict.fromkeys(
-        ("constant", "exponential", "uniform", "lognormal", "samples"), ()
-    )
+    FORMS: ClassVar = dict.fromkeys(("constant", "exponential", "uniform", "lognormal"), ()) | {
+        "samples": ("weights",)
+    }
 
     constant: Duration | None = None
     exponential: Duration | None = None
     uniform: Annotated[list[Duration], Field(min_length=2, max_length=2)] | None = None
     lognormal: Lognormal | None = None
     samples: Annotated[list[Duration], Field(min_length=1)] | None = None
+    weights: list[Number] | None = Field(None, description="How often each sample occurs.")
 
     @classmethod
     def expand(cls, value: object) -> object:
@@ -59,6 +94,10 @@ class Time(OneOf):
     def _ordered(self) -> Time:
         if self.uniform and self.uniform[0] > self.uniform[1]:
             raise Refusal(("uniform",), "is the wrong way round; expected [LOW, HIGH]")
+        if self.weights is not None and not (
+            len(self.weights) == len(self.samples or ()) and any(self.weights)
+        ):
+            raise Refusal(("weights",), "needs a number for each sample, and not all 0")
         return self
 
     @cached_property
@@ -69,9 +108,11 @@ class Time(OneOf):
             low, high = self.uniform
             return Moments((low + high) / 2, (high - low) ** 2 / 12, high)
         if self.lognormal:
-            spread = math.exp(self.lognormal.sigma**2)
-            mean_ns = self.lognormal.p50 * math.sqrt(spread)
-            return Moments(mean_ns, mean_ns**2 * (spread - 1), self.lognormal.p99)
+            median, sigma = self.lognormal.median, self.lognormal.sigma
+            spread = math.exp(sigma**2)
+            mean_ns, p99 = median * math.sqrt(spread), median * math.exp(_Z["p99"] * sigma)
+            return Moments(mean_ns, mean_ns**2 * (spread - 1), self.lognormal.p99 or p99)
         samples = self.samples or [self.constant or 0]
-        mean_ns = fmean(samples)
-        return Moments(mean_ns, fmean((x - mean_ns) ** 2 for x in samples), max(samples))
+        mean_ns = fmean(samples, self.weights)
+        variance = fmean([(x - mean_ns) ** 2 for x in samples], self.weights)
+        return Moments(mean_ns, variance, max(samples))
