@@ -70,7 +70,7 @@ def plain(setup, number, seconds=0, discard=0.2):
     late = len(marks) * 5 // 6 if load.timed else len(marks) // 2
     slope = np.polyfit(sent[late:], waiting[late:], 1)[0] if np.ptp(sent[late:]) else 1
     grows = slope > (0.03 if load.timed else 0.003) and waiting[late:].min() > 30 + (
-        setup.admission.max_queue or 0
+        setup.admission.max_queue or load.clients or 0
     )
     status = (
         "overloaded"

@@ -161,3 +161,28 @@ def test_a_timed_run_that_could_storm_says_so():
 
     assert "retry storm" in verdict(2)  # 1,200/s, of the 1,000/s that it can serve
     assert "retry storm" not in verdict(1)
+
+
+def test_a_server_that_falls_behind_at_once_is_still_looked_at_for_long():
+    # Each of 8 threads does one request a tick, and all wake together: 512/s.
+    load = "{rate: 1400/s, spacing: even, timeout: 200ms, retries: 0}"
+    got = row("[cpu: 2ms, sleep: 1ms]", load, cpus=4, threads=8)
+    assert (got.status, got.limited_by) == ("overloaded", "the pool")
+    assert got.throughput_per_s == approx(8 / 0.015625, rel=0.01)
+
+
+def test_slots_that_are_full_for_want_of_a_cpu_are_not_the_limit():
+    # The demands allow 4,444/s of the CPUs, and 5,000/s of the slots.
+    handler = f"[cpu: {exp('1.8ms')}, {{hold: db, steps: [block: {exp('1.6ms')}]}}]"
+    got = row(handler, "{clients: 25}", threads=44, resources__db=8, port__concurrency="2x")
+    assert (got["db.use"] > 0.95, got.limited_by) == (True, "the CPUs")
+
+
+def test_a_slow_phase_counts_towards_the_risk_of_deadlock():
+    def safe_size(slow):
+        load = f"{{phases: [{{rate: 1400/s, for: 1s, params: {{work: {slow}}}}}]}}"
+        kinds = "{a: {weight: 36, steps: [cpu: $work]}, b: {steps: [sync_over_async: 9ms]}}"
+        return Risk(scenario(kinds, load, extra="params: {work: 1ms}").points[0].setup).safe_size
+
+    # In a second at 11 ms, 650 queue; one in 37 of them takes a thread and keeps it.
+    assert safe_size("1ms") < 650 / 37 < safe_size("11ms")

@@ -19,6 +19,7 @@ from iocpsim.scenario.spec.demand import (
 from iocpsim.server import Reading
 
 FULL = 0.95
+NEARLY_FULL = 0.8
 
 
 def of_closed_run(
@@ -54,7 +55,7 @@ def of_closed_run(
         return contended
     # Threads are also taken while they wait for a CPU. Which has more to give, if set free?
     working = columns[metrics.THROUGHPUT] * Demand(view).thread_at_most / 1e9 / view.pool.most
-    nearly_full = not view.pool.can.grows and working > 0 and uses[CPUS] > 0.8
+    nearly_full = working > 0 and uses[CPUS] > NEARLY_FULL  # a pool that grows would, if it helped
     return CPUS if nearly_full and 1 / working - 1 > 1.7 * (1 / uses[CPUS] - 1) else limit
 
 
@@ -70,12 +71,10 @@ def _full(setup: Setup, reading: Reading) -> str | None:
     if not uses[busiest] >= FULL:
         return None
     # Slots are also in use while their holders wait for a thread or a CPU.
-    if busiest != CPUS and demand.needs[busiest].use(rate) < 0.8:
-        if uses[CPUS] >= 0.9:
-            return CPUS
-        if demand.needs[demand.scarcest].use(rate) > 0.85:
-            return demand.scarcest
-    return busiest
+    own, scarcest = (demand.needs[name].use(rate) for name in (busiest, demand.scarcest))
+    if own < NEARLY_FULL < uses[CPUS]:
+        return CPUS
+    return demand.scarcest if busiest != CPUS and scarcest > max(0.85, own + 0.03) else busiest
 
 
 def _worth_removing(setup: Setup, reading: Reading, use: float) -> bool:
@@ -96,7 +95,7 @@ def of_open_run(setup: Setup, reading: Reading) -> str:
         return LOAD
     demand = Demand(setup)
     for stretch, then in zip(setup.load.stretches(), cycle(demand.in_each_phase)):
-        if stretch.last_rate > then.capacity:  # to admit more would only lengthen the line
+        if stretch.last_rate > 0.9 * then.capacity:  # to admit more would only lengthen the line
             return then.scarcest
     if demand.needs[demand.scarcest].use(columns[metrics.THROUGHPUT]) > 0.9:
         return demand.scarcest

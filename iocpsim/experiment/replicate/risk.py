@@ -76,7 +76,7 @@ class Risk:
             counts = np.arange(1, min(mean + 12 * math.sqrt(mean) + _NEGLIGIBLE, limits.THREADS))
             logs = np.cumsum([0, *np.log(mean / counts)])
             yield np.exp(logs - logs.max())
-            yield self._line(demand.needs[CPUS], self._share)
+            yield self._line(max(each.needs[CPUS] for each in demand.in_each_phase), self._share)
         holds = [step for step in demand.steps if step.hold is not None]
         blocked_on = {hold.hold for hold in holds if hold.waiting == "block"}
         for name in sorted(

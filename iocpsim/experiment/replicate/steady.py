@@ -88,7 +88,8 @@ class SteadyRun:
         """What a server that is falling behind gets done, as things stand."""
         self.after_slice = lambda: None
         self._start_measuring()
-        self._run_until(math.ceil(1.1 * self.server.machine.now))
+        now, fewest = self.server.machine.now, _FEWEST_MEASURED * 2e9 / self._demand.throughput
+        self._run_until(now + math.ceil(max(now / 10, fewest)))
         return self._read()
 
     def _start_measuring(self) -> None:
