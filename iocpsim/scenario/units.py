@@ -96,6 +96,13 @@ def parse_number(value: object) -> float:
     return float(number / 100 if unit else number)
 
 
+def write_time(ns: float, digits: int = 4) -> str:
+    """As a scenario would have it, such as 1.25ms."""
+    unit = next((unit for unit in ("s", "ms", "us") if ns >= _NS_IN[unit]), "ns")
+    number = Decimal(round(float(f"{ns:.{digits}g}"))) / _NS_IN[unit]
+    return f"{number:f}{unit}"
+
+
 def format_time(seconds: float, micro: str = "us") -> str:
     """Three significant digits, in the unit that suits them."""
     seconds = float(f"{seconds:.3g}")

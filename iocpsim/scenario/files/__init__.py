@@ -1,0 +1,1 @@
+"""Reading the files that a scenario names: load tests, perfmon logs and samples."""
