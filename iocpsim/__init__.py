@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .api import run, size, trace
+    from .api import fit, run, size, trace
     from .api.sliders import explore
     from .errors import InputError
     from .present.charts import plot
@@ -16,10 +16,21 @@ if TYPE_CHECKING:
     from .scenario import from_text, load
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "explore", "from_text", "load", "plot", "run", "save", "size", "trace"]
+__all__ = [
+    "InputError",
+    "explore",
+    "fit",
+    "from_text",
+    "load",
+    "plot",
+    "run",
+    "save",
+    "size",
+    "trace",
+]
 
 # Each is imported on first use: `iocpsim --help` must not wait for matplotlib.
-_HOMES = dict.fromkeys(("run", "size", "trace"), ".api") | {
+_HOMES = dict.fromkeys(("run", "size", "fit", "trace"), ".api") | {
     "InputError": ".errors",
     "explore": ".api.sliders",
     "from_text": ".scenario",

@@ -1,15 +1,18 @@
 """The calls that simulate. Each joins an experiment to its presentation."""
 
+from collections.abc import Sequence
+
 from iocpsim.errors import InputError
-from iocpsim.experiment import sweep, window
+from iocpsim.experiment import fitting, sweep, window
 from iocpsim.experiment.execute.runner import OnProgress, running
+from iocpsim.experiment.measured import checks
 from iocpsim.experiment.points import PointResult as PointResult
-from iocpsim.experiment.search.sizing import answers
+from iocpsim.experiment.search import questions
 from iocpsim.kernel import Trace
 from iocpsim.present.replay.recording import Recording
-from iocpsim.present.results import Result, Sizing
+from iocpsim.present.results import Fit, Result, Sizing
 from iocpsim.present.words import wording
-from iocpsim.scenario import CONCURRENCY, THREADS, Scenario, as_scenario, parse_option_time
+from iocpsim.scenario import Scenario, as_scenario, parse_option_time
 from iocpsim.server import Deadlock
 
 
@@ -25,13 +28,15 @@ def run(
     scenario = as_scenario(scenario)
     with running(jobs, cache, cluster, on_progress) as runner:
         points = sweep.simulate(scenario.points, runner)
-        return Result(scenario, points, sweep.pool_sweeps(scenario, points, runner))
+        pools = sweep.pool_sweeps(scenario, points, runner)
+        return Result(scenario, points, pools, checks(scenario, runner))
 
 
 def size(
     scenario: Scenario | str,
     p99: str | None = None,
     *,
+    vary: str | None = None,
     jobs: int | None = None,
     cache: bool = True,
     cluster: str | None = None,
@@ -39,25 +44,36 @@ def size(
 ) -> Sizing:
     """Find the smallest pool that is enough, for each variant and each point of any other sweep.
 
-    Enough is a latency of at most `p99`, such as "40ms". Without it, enough is to keep up with an
-    arrival rate, to reach 95% of the best throughput or, if timed, to near the best latency.
+    Enough is to meet the scenario's goals, and `p99`, such as "40ms". With none, it is to keep up
+    with a rate, to reach 95% of the best throughput or, if timed, to near the best latency.
+    `vary` names another key: the answer is then the highest load, or the least of anything else.
     """
-    p99_ns = None if p99 is None else parse_option_time("p99", p99)
-    if p99_ns == 0:
-        raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
     scenario = as_scenario(scenario)
-    views = [view for point in scenario.points for view in point.setup.by_pool]
-    scenario = scenario.without_sweep_of(*{v.key(k) for v in views for k in (THREADS, CONCURRENCY)})
-    points = [
-        point
-        for point in scenario.points
-        if any(view.pool.can.reuses_threads for view in point.setup.by_pool)
-    ]
-    if not points:
-        raise InputError("pool.policy is per_request, which has no pool to size")
+    if p99 is not None:
+        if not parse_option_time("p99", p99):
+            raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
+        scenario = scenario.set({"goals.p99": p99})
+    scenario = questions.narrowed(scenario, vary)
     with running(jobs, cache, cluster, on_progress) as runner:
-        found = [answers(scenario.describe(p), p.setup, runner, p99_ns) for p in points]
-    return Sizing(scenario, [answer for each in found for answer in each])
+        return Sizing(scenario, questions.answered(scenario, vary, runner))
+
+
+def fit(
+    scenario: Scenario | str,
+    vary: Sequence[str],
+    *,
+    jobs: int | None = None,
+    cache: bool = True,
+    cluster: str | None = None,
+    on_progress: OnProgress | None = None,
+) -> Fit:
+    """Find the values of the keys in `vary` with which the model best matches `measured`."""
+    scenario = as_scenario(scenario)
+    with running(jobs, cache, cluster, on_progress) as runner:
+        found = fitting.solve(scenario, vary if isinstance(vary, list | tuple) else [vary], runner)
+        values = zip(found.knobs, found.values, strict=True)
+        scenario = scenario.fitted({knob.key: knob.written(value) for knob, value in values})
+        return Fit(scenario, found, checks(scenario, runner))
 
 
 def trace(

@@ -21,8 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a cp1252 console lacks most of Unicode
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers are stopped too
+    status = 0
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        status = app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         return _fail(f"{error}\nSee `iocpsim --help`.", 2)
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"Interrupted. {_RESUME}", 130)
     except BrokenPipeError:  # its reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return status or 0
 
 
 def _fail(message: str, status: int) -> int:

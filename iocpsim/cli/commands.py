@@ -1,8 +1,10 @@
 """The commands. Each imports what it needs, so that `--help` and `check` start quickly."""
 
+import errno
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -28,7 +30,10 @@ app = App(
 
 Source = Annotated[str, Parameter(help="A YAML file, or the name of a bundled scenario.")]
 Out = Annotated[Path | None, Parameter(help="The output folder; by default, one in results.")]
-P99 = Annotated[str | None, Parameter(name="--p99", help="A latency to meet, such as 40ms.")]
+P99 = Annotated[str | None, Parameter(name="--p99", help="Short for --goal p99=TIME.")]
+Goal = Annotated[
+    list[str] | None, Parameter(help="NAME=VALUE, such as p99=50ms or cpu=70%. May be repeated.")
+]
 NewFile = Annotated[Path, Parameter(help="The file to write.")]
 From = Annotated[str | None, Parameter(name="--from", help="A bundled scenario to copy.")]
 _Result = TypeVar("_Result")
@@ -55,9 +60,23 @@ _USUAL = Execution()
 
 
 @app.command(sort_key=1)
-def run(scenario: Source, /, *, out: Out = None, set: Set = None, how: Execution = _USUAL) -> None:
+def run(
+    scenario: Source,
+    /,
+    *,
+    goal: Goal = None,
+    strict: Annotated[
+        bool,
+        Parameter(
+            help="Exit with 3 unless every point is ok and meets the goals.", show_default=False
+        ),
+    ] = False,
+    out: Out = None,
+    set: Set = None,
+    how: Execution = _USUAL,
+) -> int:
     """Run every point of a scenario: a table, a verdict, CSVs, charts and a report."""
-    loaded = _load(scenario, set)
+    loaded = _load(scenario, set, goal)
     folder = _prepare("run", out or Path("results", loaded.stem))
     result = how.of(iocpsim.run, loaded)
     paths = iocpsim.save(result, folder)
@@ -65,6 +84,7 @@ def run(scenario: Source, /, *, out: Out = None, set: Set = None, how: Execution
     show_table(result)
     show_sentences(result.verdict)
     show_files(paths)
+    return 3 if strict and not result.passes else 0
 
 
 @app.command(sort_key=2)
@@ -72,15 +92,19 @@ def size(
     scenario: Source,
     /,
     *,
+    vary: Annotated[
+        str | None, Parameter(help="Search this key in place of the pool, such as load.rate.")
+    ] = None,
+    goal: Goal = None,
     p99: P99 = None,
     out: Out = None,
     set: Set = None,
     how: Execution = _USUAL,
 ) -> None:
-    """Search for the smallest pool that is enough, and its concurrency value."""
-    loaded = _load(scenario, set)
+    """Search for the smallest pool that is enough, the highest load, or the least of anything."""
+    loaded = _load(scenario, set, goal)
     folder = _prepare("size", out or Path("results", f"{loaded.stem}-size"))
-    sizing = how.of(iocpsim.size, loaded, p99)
+    sizing = how.of(partial(iocpsim.size, vary=vary), loaded, p99)
     paths = iocpsim.save(sizing, folder)
     say(loaded.name)
     show_sentences([*sizing.verdict, f"{sizing.requests_simulated:,} requests were simulated."])
@@ -88,6 +112,28 @@ def size(
 
 
 @app.command(sort_key=3)
+def fit(
+    scenario: Source,
+    /,
+    *,
+    vary: Annotated[
+        list[str], Parameter(help="A key to fit, such as params.query. May be repeated.")
+    ],
+    out: Out = None,
+    set: Set = None,
+    how: Execution = _USUAL,
+) -> None:
+    """Find the values with which the model best matches the scenario's measurements."""
+    loaded = _load(scenario, set)
+    folder = _prepare("fit", out or Path("results", f"{loaded.stem}-fit"))
+    found = how.of(iocpsim.fit, loaded, vary)
+    paths = iocpsim.save(found, folder)
+    say(loaded.name)
+    show_sentences(found.verdict)
+    show_files(paths)
+
+
+@app.command(sort_key=4)
 def trace(
     scenario: Source,
     /,
@@ -115,16 +161,20 @@ def trace(
     show_files(paths)
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=5)
 def check(scenario: Source, /, *, set: Set = None) -> None:
-    """Validate a scenario, and say how many points it has."""
-    points = _load(scenario, set).points
+    """Validate a scenario, and say how many points it has and what it read as measured."""
+    from iocpsim.present.words.wording import as_read
+
+    points = (loaded := _load(scenario, set)).points
     replications = sum(point.setup.run.replications for point in points)
     count = f"{len(points):,} point{'s' * (len(points) > 1)}"
     say(f"{scenario} is valid: {count} will run, with {replications:,} replications in all.")
+    for row in loaded.measured:
+        say(f"Measured {as_read(row)}")
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=6)
 def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None:
     """Write a commented starter, or a copy of a bundled scenario."""
     from iocpsim.scenario import bundled, starter
@@ -134,17 +184,22 @@ def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None
         from_ = str(file)
     if from_ is not None and from_ not in bundled():
         raise InputError(f"{from_} is not a bundled scenario; {suggest(from_, bundled())}")
-    content = (bundled()[from_] if from_ else starter()).read_bytes()
+    source = bundled()[from_] if from_ else starter()
     file = file if file.suffix or not file.name else file.with_suffix(".yaml")
     try:
-        with file.open("xb") as stream:
-            stream.write(content)
+        if file.exists():
+            raise FileExistsError(errno.EEXIST, "File exists", file)
+        for data in sorted(source.with_suffix("").glob("*")):  # the files that it names
+            (copy := file.parent / source.stem / data.name).parent.mkdir(exist_ok=True)
+            if not (copy.exists() and copy.read_bytes() == data.read_bytes()):
+                _copy(data, copy)
+        _copy(source, file)
     except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from None
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
     say(f"Wrote {file}. Edit it, then use `iocpsim run` or `iocpsim size` on it.")
 
 
-@app.command(name="list", sort_key=6)
+@app.command(name="list", sort_key=7)
 def list_bundled() -> None:
     """Name the bundled scenarios."""
     from iocpsim.scenario import bundled
@@ -153,7 +208,7 @@ def list_bundled() -> None:
         say(f"{name:<20}{iocpsim.load(bundled()[name]).name}")
 
 
-@app.command(sort_key=7)
+@app.command(sort_key=8)
 def schema() -> None:
     """Print a JSON Schema of scenario files, for editors."""
     from iocpsim.scenario import json_schema
@@ -161,7 +216,7 @@ def schema() -> None:
     say(json.dumps(json_schema(), indent=2))
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=9)
 def cache(
     *, clear: Annotated[bool, Parameter(help="Delete every entry.", show_default=False)] = False
 ) -> None:
@@ -176,10 +231,22 @@ def cache(
     say(f"{store.folder}: {len(sizes):,} entries, {used}")
 
 
-def _load(source: str, assignments: list[str] | None) -> "Scenario":
+def _copy(source: Path, to: Path) -> None:
+    with to.open("xb") as stream:
+        stream.write(source.read_bytes())
+
+
+def _load(source: str, assignments: list[str] | None, goals: list[str] | None = None) -> "Scenario":
+    from iocpsim.scenario.problems import shown
     from iocpsim.scenario.read.overrides import parse_assignments
 
-    return iocpsim.load(source, parse_assignments(assignments or []))
+    changes = parse_assignments(assignments or [])
+    for goal in goals or ():
+        name, _, value = map(str.strip, goal.partition("="))
+        if not (name and value) or name[-1] in "<>":
+            raise InputError(f"--goal: {shown(goal)} is not NAME=VALUE, such as p99=50ms")
+        changes[f"goals.{name}"] = value
+    return iocpsim.load(source, changes)
 
 
 def _prepare(command: str, folder: Path) -> Path:

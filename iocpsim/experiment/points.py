@@ -1,12 +1,11 @@
 """The result at one point of a sweep: its replications, combined."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
-from statistics import mode
 from typing import TypeVar
 
 import numpy as np
@@ -37,7 +36,11 @@ class PointResult:
         # A timed load has its latencies whether or not it ends falling behind.
         every = self.setup.load.timed and self.status != DEADLOCKED
         self.typical = [outcome for outcome in outcomes if every or outcome.status == self.status]
-        self.limited_by = mode(outcome.limited_by for outcome in self.typical)
+        votes: Counter[str] = Counter()
+        for outcome in self.typical:  # one timed run that goes badly can make most of the latency
+            slowness = outcome.columns.get(metrics.MEAN, 0) if every else 0
+            votes[outcome.limited_by] += round(1e9 * slowness) if slowness > 0 else 1
+        [(self.limited_by, _)] = votes.most_common(1)
         self.out_of_budget = any(outcome.out_of_budget for outcome in self.typical)
         self.demand = Demand(self.setup)
         self._estimates: dict[str, Estimate] = {}
@@ -54,6 +57,15 @@ class PointResult:
         if column not in self._estimates:
             self._estimates[column] = self._estimate(metrics.named(column))
         return self._estimates[column]
+
+    def figure(self, name: Metric) -> Estimate:
+        """As `[]`, but where no request can fail, none does and all that finish are goodput."""
+        if name not in self.typical[0].columns and self.status != DEADLOCKED:
+            if name == metrics.FAILED and not self.setup.load.timeout:
+                return Estimate(0, 0)
+            if name == metrics.GOODPUT:
+                return self[metrics.THROUGHPUT]
+        return self[name]
 
     def _estimate(self, column: Metric) -> Estimate:
         pooling, kind = column.pooling, column.owner

@@ -53,6 +53,12 @@ def named(name: str) -> Metric:
     return TABLE[base].of(owner)
 
 
+def by_short_name(name: str) -> Metric:
+    """As goals and measurements name it: `p99`, or `KIND.p99`."""
+    owner, _, short = name.rpartition(".")
+    return next(each for each in TABLE.values() if each.short.lower() == short).of(owner)
+
+
 def _adder(pooling: Pooling, backlog: bool = False) -> Callable[..., Metric]:
     def add(name: str, label: str, unit: str = "", short: str = "") -> Metric:
         metric = TABLE[name] = Metric(name)

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 from iocpsim.experiment.findings.pools import PoolSweep
+from iocpsim.experiment.fitting import Solution
+from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.search.search import Setting
+from iocpsim.experiment.search.key_search import Reach
 from iocpsim.experiment.search.sizing import Answer
+from iocpsim.experiment.targets import MET, ruling
 from iocpsim.measure import metrics
-from iocpsim.scenario import UNLIMITED, Scenario
+from iocpsim.measure.outcome import OK
+from iocpsim.scenario import Scenario
 
-from .output import tables
-from .words.sizing import sentences
+from .output import documents, tables
+from .words import fit, measured, reach, sizing
 from .words.verdict import verdict
 
 if TYPE_CHECKING:
@@ -33,15 +38,39 @@ class _Shown:
         return as_html(self.scenario.name, self.verdict)
 
 
-class Result(_Shown):
+class Checked(_Shown):
+    """What sets a model beside its measurements."""
+
+    checks: list[Check]
+
+    @cached_property
+    def measured(self) -> DataFrame:
+        """measured.csv: one row for each load test."""
+        return _frame(tables.measured(self.checks))
+
+
+class Result(Checked):
     """A finished sweep. In Jupyter it shows its verdict and its main columns."""
 
     def __init__(
-        self, scenario: Scenario, points: list[PointResult], pools: list[PoolSweep]
+        self,
+        scenario: Scenario,
+        points: list[PointResult],
+        pools: list[PoolSweep],
+        checks: list[Check],
     ) -> None:
         self.scenario = scenario
         self.points = points
-        self.verdict = verdict(scenario, points, pools)
+        self.checks = checks
+        said, matched = verdict(scenario, points, pools), list(measured.sentences(checks))
+        # If the model is not of this server, that matters more than what it predicts.
+        self.verdict = matched + said if measured.is_far_off(checks) else said + matched
+        self.verdict += measured.errors_in_the_test(checks)
+
+    @property
+    def passes(self) -> bool:
+        """What `--strict` asks: whether every point is `ok`, and meets any goals that it has."""
+        return all(point.status == OK and ruling(point) in (MET, "") for point in self.points)
 
     @cached_property
     def summary(self) -> DataFrame:
@@ -60,9 +89,11 @@ class Result(_Shown):
 
     def _repr_html_(self) -> str:
         keys = list(self.summary.columns[: len(self.scenario.axes) + 1])
-        main = [metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU]
+        main: list[str] = [metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU]
         main += [
-            n for n in (metrics.GOODPUT, metrics.FAILED, metrics.RECOVERED) if n in self.summary
+            n
+            for n in (metrics.GOODPUT, metrics.FAILED, metrics.RECOVERED, "goals")
+            if n in self.summary
         ]
         table = self.summary[[*keys, *main, metrics.SWITCHES, "limited_by"]].to_html(
             index=False, na_rep="", float_format="{:.5g}".format, max_rows=20
@@ -88,15 +119,17 @@ def _frame(rows: tables.Rows) -> DataFrame:
 
 
 class Sizing(_Shown):
-    """`threads` and `concurrency` are those of the first answer, or None if there is none."""
+    """`key`, `value`, `threads` and `concurrency` are the first answer's, and may be None."""
 
-    def __init__(self, scenario: Scenario, answers: list[Answer]) -> None:
+    def __init__(self, scenario: Scenario, answers: Sequence[Answer | Reach]) -> None:
         self.scenario = scenario
         self.answers = answers
-        first = answers[0].setting
-        self.threads = first.threads if first else None
-        self.concurrency = first.concurrency if first else None
-        self.requests_simulated = sum(answer.requests_simulated for answer in answers)
+        first = answers[0]
+        self.key, self.value = first.key, first.value
+        setting = first.setting if isinstance(first, Answer) else None
+        self.threads = setting.threads if setting else None
+        self.concurrency = setting.concurrency if setting else None
+        self.requests_simulated = sum(answer.search.requests_simulated for answer in answers)
         self.verdict = [
             f"With {_case(answer)}: {sentence}" if _case(answer) and not index else sentence
             for answer in answers
@@ -105,38 +138,28 @@ class Sizing(_Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """size.json."""
-        answers = [_to_dict(answer) for answer in self.answers]
-        return {
-            "threads": answers[0]["threads"],
-            "concurrency": answers[0]["concurrency"],
-            "requests_simulated": self.requests_simulated,
-            "answers": answers,
-        }
+        answers = [documents.of_answer(answer, sentences(answer)) for answer in self.answers]
+        first = {name: answers[0].get(name) for name in ("key", "value", "threads", "concurrency")}
+        return first | {"requests_simulated": self.requests_simulated, "answers": answers}
 
 
-def _case(answer: Answer) -> str:
+def sentences(answer: Answer | Reach) -> list[str]:
+    return sizing.sentences(answer) if isinstance(answer, Answer) else reach.sentences(answer)
+
+
+def _case(answer: Answer | Reach) -> str:
     return answer.label.replace("params.", "")
 
 
-def _to_dict(answer: Answer) -> dict[str, Any]:
-    def setting_dict(setting: Setting | None) -> dict[str, Any]:
-        threads, limit = setting or (None, None)
-        return {"threads": threads, "concurrency": "unlimited" if limit == UNLIMITED else limit}
+class Fit(Checked):
+    """`values` are in the units of summary.csv, and `scenario` has them."""
 
-    def trial(setting: Setting) -> dict[str, Any]:
-        mean, ci95 = (x if math.isfinite(x) else None for x in answer.search.estimate(setting))
-        column, outcomes = answer.search.goal.column, answer.search.trials[setting]
-        return setting_dict(setting) | {
-            column: mean,
-            f"{column}_ci95": ci95,
-            "replications": len(outcomes),
-        }
+    def __init__(self, scenario: Scenario, solution: Solution, checks: list[Check]) -> None:
+        self.scenario, self.solution, self.checks = scenario, solution, checks
+        self.values = {k.key: x for k, x in zip(solution.knobs, solution.values, strict=True)}
+        self.fits = solution.fits
+        self.verdict = list(fit.sentences(solution, checks))
 
-    return setting_dict(answer.setting) | {
-        "requests_simulated": answer.requests_simulated,
-        "point": answer.label,
-        **({"pool": answer.search.setup.focus} if answer.search.setup.pools else {}),
-        "verdict": sentences(answer),
-        "rules": {name: setting.threads for name, setting in answer.rules.items()},
-        "trials": [trial(setting) for setting in sorted(answer.search.trials)],
-    }
+    def to_dict(self) -> dict[str, Any]:
+        """fit.json."""
+        return documents.of_fit(self.solution, self.checks) | {"verdict": self.verdict}

@@ -218,3 +218,13 @@ def test_a_failed_write_names_no_file_that_it_does_not_know(capsys, monkeypatch)
     monkeypatch.setattr(Path, "write_bytes", fail)
     assert run_small() == 2
     assert "File too large; choose" in capsys.readouterr().err
+
+
+def test_new_copies_the_files_that_a_scenario_names_and_replaces_none(capsys):
+    assert main(["new", "one.yaml", "--from", "web-server"]) == 0
+    assert main(["new", "two.yaml", "--from", "web-server"]) == 0
+    assert main(["check", "two.yaml"]) == 0
+    assert "Measured at 4 clients: throughput 182/s" in capsys.readouterr().out
+    Path("web-server/c4.txt").write_text("mine", encoding="utf-8")
+    assert main(["new", "three.yaml", "--from", "web-server"]) == 2
+    assert Path("web-server/c4.txt").read_text(encoding="utf-8") == "mine"

@@ -43,8 +43,10 @@ class Cache:
         self.folder = Path(os.environ.get("IOCPSIM_CACHE") or user_cache_path("iocpsim", False))
 
     def _path(self, setup: Setup, replication: int) -> Path:
-        # A replication does not depend on how many others there are.
-        settings = setup.model_dump(exclude={"run": {"replications"}}, warnings=False)
+        # A replication does not depend on how many others there are, or on what is hoped of it.
+        settings = setup.model_dump(
+            exclude={"run": {"replications"}, "goals": True}, warnings=False
+        )
         settings["phases"] = setup.phase_handlers
         key = sha256(f"{code_fingerprint()} {replication} {settings!r}".encode("utf-8", "replace"))
         return self.folder / f"{key.hexdigest()[:40]}.outcome"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.search.goals import FEW_FAILURES
+from iocpsim.experiment.targets import FEW_FAILURES
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.search.goals import ENOUGH, FEW_FAILURES, LATENCY_SLACK, NearBest
+from iocpsim.experiment.search.goals import ENOUGH, LATENCY_SLACK, NearBest
+from iocpsim.experiment.targets import FEW_FAILURES, MISSED, ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK
@@ -42,13 +43,12 @@ class PoolSweep:
         """None if it is too close to call."""
         if point.status != OK or self.endless or not point[metrics.THROUGHPUT].mean:
             return False
-        if point.failed > self.best.failed + FEW_FAILURES:
+        if point.failed > self.best.failed + FEW_FAILURES or ruling(point) == MISSED:
             return False
         if not self.by_throughput:
             settled = all(_near(point[n], self.best[n]) for n in (metrics.MEAN, metrics.P99))
             return settled and not starts_badly(point)
-        # Replication n has the same requests at every pool size, so they are compared in pairs.
-        lead = Estimate.of(list(map(NearBest().lead, point.typical, self.best.typical)))
+        lead = NearBest().lead(point, self.best)
         return lead.mean > 0 if point is self.best or abs(lead.mean) > lead.ci95 else None
 
     @cached_property
@@ -71,7 +71,7 @@ class PoolSweep:
         def throughput(threads: int) -> float:
             return exact(trial(setup, {THREADS: threads})).get(metrics.THROUGHPUT, 0)
 
-        if not setup.load.saturated or self.endless or not (top := throughput(most)):
+        if not setup.load.saturated or setup.goals or self.endless or not (top := throughput(most)):
             return None
         return bisect_left(range(most), ENOUGH * top, lo=1, key=throughput)
 

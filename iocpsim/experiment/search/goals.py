@@ -1,23 +1,28 @@
 """What "enough" means, to the sizing search and to a verdict."""
 
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.targets import FEW_FAILURES, Target, tightest
 from iocpsim.measure import metrics
-from iocpsim.measure.histogram import Pooled
+from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import Outcome
 
 ENOUGH = 0.95  # of the best throughput
 LATENCY_SLACK = 1.1
-FEW_FAILURES = 0.01
 
 
 class Goal:
     column = metrics.THROUGHPUT  # what is reported, and what ranks settings
     cautious = True  # whether a setting that stays too close to call has failed
+    requests = 6_000  # in a replication, if the steps vary no more than an exponential does
 
     def __init__(self, value: float = 0) -> None:
         self.value = value
 
-    def lead(self, outcome: Outcome, best: Outcome) -> float:
-        """Positive if one replication meets the goal. `best` had the same requests."""
+    def lead(self, point: PointResult, best: PointResult) -> Estimate:
+        """Positive if it is met. Replication n of both had the same requests, so they pair up."""
+        return Estimate.of(list(map(self._lead, point.outcomes, best.outcomes)))
+
+    def _lead(self, outcome: Outcome, best: Outcome) -> float:
         raise NotImplementedError
 
     def threshold(self, best: float) -> float:
@@ -28,7 +33,7 @@ class Goal:
 class KeepUp(Goal):
     """Met by any server that is neither overloaded nor deadlocked, and fails few requests."""
 
-    def lead(self, outcome: Outcome, best: Outcome) -> float:
+    def _lead(self, outcome: Outcome, best: Outcome) -> float:
         return FEW_FAILURES - _failed(outcome)
 
 
@@ -39,7 +44,7 @@ class NearBest(Goal):
         super().__init__()
         self._root = 1 / pools  # pools are sized in turn, and each may use its part of the slack
 
-    def lead(self, outcome: Outcome, best: Outcome) -> float:
+    def _lead(self, outcome: Outcome, best: Outcome) -> float:
         ours, theirs = (
             run.columns[self.column] * (1 - run.columns.get(metrics.WASTED, 0))
             for run in (outcome, best)
@@ -56,7 +61,7 @@ class NearBestLatency(NearBest):
     column = metrics.MEAN
     cautious = True  # a few replications tend to miss the rare long backlogs
 
-    def lead(self, outcome: Outcome, best: Outcome) -> float:
+    def _lead(self, outcome: Outcome, best: Outcome) -> float:
         ours, theirs = outcome.columns[self.column], best.columns[self.column]
         return -theirs if _fails_more(outcome, best) else self.threshold(theirs) - ours
 
@@ -64,19 +69,23 @@ class NearBestLatency(NearBest):
         return float(LATENCY_SLACK**self._root * best)
 
 
-class P99Within(Goal):
-    """Judged by the share of slower requests: a short run's own p99 is biased low."""
+class Stated(Goal):
+    """The user's own. A latency ranks settings, if they name one."""
 
-    column = metrics.P99
+    def __init__(self, targets: list[Target], shares: dict[str, float]) -> None:
+        self.targets = targets
+        self.main = min(targets, key=lambda each: (each.metric.unit != "s", not each.at_least))
+        super().__init__(self.main.value)
+        self.column = self.main.metric
+        for target in targets:
+            tail = min(150 / target.slower, 60_000) if target.slower else 0
+            seen = max(tail, Goal.requests) / (
+                shares[target.metric.owner] or 1 if target.metric.owner else 1
+            )
+            self.requests = max(self.requests, round(min(seen, 150_000)))
 
-    def lead(self, outcome: Outcome, best: Outcome) -> float:
-        return 0.01 - self.share_over(outcome)
-
-    def share_over(self, outcome: Outcome) -> float:
-        """A request that failed counts as too slow."""
-        slower = Pooled([outcome.latencies.get("", "")]).share_slower(self.value)
-        rejected = outcome.columns.get(metrics.REJECTED, 0)
-        return max(rejected + (1 - rejected) * slower, outcome.columns.get(metrics.FAILED, 0))
+    def lead(self, point: PointResult, best: PointResult) -> Estimate:
+        return tightest(self.targets, point).lead(point)
 
 
 def _fails_more(outcome: Outcome, best: Outcome) -> bool:

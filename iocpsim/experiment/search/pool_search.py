@@ -1,24 +1,22 @@
-"""The search for the smallest setting that meets a goal."""
+"""The search for the smallest pool that meets a goal, and for its concurrency value."""
 
 import math
-from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
 from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
-from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.replicate.risk import Risk
+from iocpsim.experiment.targets import FEW_FAILURES
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
-from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Point, Setup, limits, trial
+from iocpsim.measure.outcome import DEADLOCKED
+from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Setup, limits, trial
 
-from .goals import FEW_FAILURES, Goal, NearBest, P99Within
+from .goals import Goal, NearBest
+from .trials import REPLICATIONS, Trials, boundary, halfway
 
-#: A setting gets more replications only while it is too close to the goal to call.
-REPLICATIONS = (4, 8, 16)
 # A gain smaller than these is not worth doubling a pool for.
 _SAME_THROUGHPUT = 0.003
 _SAME_LATENCY = 0.02
@@ -29,33 +27,30 @@ class Setting(NamedTuple):
     concurrency: int
 
 
-class Search:
-    """Replication n has the same requests at every setting, so comparisons are made in pairs."""
+class PoolSearch(Trials[Setting]):
+    """`keeps_gate` leaves the scenario's concurrency value alone."""
 
-    def __init__(self, setup: Setup, goal: Goal, runner: Runner) -> None:
-        self.setup = setup
-        self.goal = goal
-        self.trials: dict[Setting, list[Outcome]] = {}
+    def __init__(self, setup: Setup, goal: Goal, runner: Runner, keeps_gate: bool = False) -> None:
+        super().__init__(setup, goal, runner)
         self.most = largest_size(setup)
         self.from_cold = grows_slowly(setup) and not setup.load.timed and not setup.run.warmup
-        self._runner = runner
         self._cpus = setup.machine.cpus
-        self._gated = setup.pool.can.gated
+        self._gated = setup.pool.can.gated and not keeps_gate
         self.usual = self._cpus if self._gated else setup.port.concurrency
         self._relative = isinstance(goal, NearBest)
         self._by_latency = goal.column.unit == "s"
         self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
         self._demand = Demand(setup, self.most)
         busy = math.ceil(min(self._demand.busy_threads, 1e9))
-        if busy >= self.most and setup.load.saturated and not setup.pool.can.grows:
+        endless = busy >= self.most and setup.load.saturated and not setup.pool.can.grows
+        if endless and not self._relative:  # start from what the goal takes
+            busy = math.ceil(goal.value * self._demand.thread_at_most / 1e9)
+        elif endless:
             raise InputError(
                 "nothing but the pool limits this saturated load, so no size is enough; "
                 "add a cpu step or a resource, or give a rate"
             )
-        variability = min(max(1, self._demand.variability()), 10)
-        self.requests = round(
-            max((15_000 if isinstance(goal, P99Within) else 6_000) * variability, 20 * busy)
-        )
+        self.requests = max(self.requests, 20 * busy)
         self.risk = Risk(setup)
         #: What would deadlock a fixed pool stalls one that grows slowly, too seldom to be seen.
         self.stall_free = _stall_free_minimum(setup, self.risk)
@@ -158,8 +153,8 @@ class Search:
             )
             too_few = min(max(too_few, int(needed * self._demand.thread / 1e9)), enough.threads - 1)
         while True:
-            threads = _boundary(
-                too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n))
+            threads = boundary(
+                too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n)), halfway
             )
             found = enough._replace(threads=threads)
             if self.from_cold:  # a few cold starts can all miss a long stall
@@ -174,10 +169,11 @@ class Search:
             return usual
         # A limit that the active threads never passed is as good as none.
         peak = round(max(self.values(found, metrics.ACTIVE_MAX)))
-        concurrency = _boundary(
+        concurrency = boundary(
             self._cpus,
             min(found.concurrency, peak),
             lambda limit: self.meets(found._replace(concurrency=limit)),
+            halfway,
         )
         nearest = found._replace(concurrency=concurrency)
         return nearest if self.meets(nearest) else found
@@ -186,72 +182,36 @@ class Search:
     def threshold(self) -> float:
         return self.goal.threshold(self.estimate(self.best).mean)
 
-    def meets(self, setting: Setting, surely: bool = False) -> bool:
-        surely = surely or self.goal.cautious
-        against = self.best if self._relative else setting
-        for replications in REPLICATIONS:
-            self.sample([setting, against], replications)
-            if self.failure(setting):
-                return False
-            pairs = zip(self.trials[setting], self.trials[against], strict=False)
-            lead = Estimate.of([self.goal.lead(*pair) for pair in pairs])
-            # Too small a lead to clear the interval, even once the last replications narrow it.
-            hopeless = surely and lead.mean < lead.ci95 * replications / REPLICATIONS[-1]
-            # Near saturation a few replications tend to miss the rare long backlogs.
-            clear = lead.mean >= lead.ci95 * (3 if surely else 1)
-            if clear or hopeless or lead.mean < -lead.ci95:
-                return clear
-        return lead.mean >= (lead.ci95 if surely else 0)
-
-    def failure(self, setting: Setting) -> str | None:
-        """`overloaded` or `deadlocked`, if any replication was."""
-        self.sample([setting])
-        # A timed load has a latency to judge, even if it ends falling behind.
-        fine = (OK, OVERLOADED) if self.setup.load.timed else (OK,)
-        return next((o.status for o in self.trials[setting] if o.status not in fine), None)
-
     def values(self, setting: Setting, column: Metric) -> list[float]:
         """One for each replication. A server that does not keep up has an infinite latency."""
         values = [outcome.columns.get(column, math.inf) for outcome in self.trials[setting]]
         if self.setup.admission:  # it may have turned too many away to measure
             return [math.inf if math.isnan(value) else value for value in values]
         if any(map(math.isnan, values)):
-            raise InputError("this load sends too few requests to measure; a p99 needs 1,000")
+            needed = 10 / metrics.PERCENTILES.get(column.base, 10)
+            raise InputError(
+                f"this load sends too few requests to measure; a {column.short} needs {needed:,.0f}"
+            )
         return values
 
-    def result(self, setting: Setting) -> PointResult:
-        self.sample([setting])
-        return PointResult(Point(self.trial(setting), (), {}), self.trials[setting])
-
     def estimate(self, setting: Setting) -> Estimate:
-        self.sample([setting])
+        pooled = self.result(setting).figure(self.goal.column)
+        if self.goal.column.unit != "s":
+            return pooled if pooled.known else Estimate(math.inf)
         values = self.values(setting, self.goal.column)
-        pooled = (
-            Estimate(math.inf) if math.inf in values else self.result(setting)[self.goal.column]
-        )
-        return pooled if pooled.known else Estimate.of(values)
-
-    def sample(self, settings: list[Setting], replications: int = REPLICATIONS[0]) -> None:
-        wanted = [
-            (setting, index)
-            for setting in dict.fromkeys(settings)
-            for index in range(len(self.trials.setdefault(setting, [])), replications)
-        ]
-        if wanted:
-            outcomes = self._runner.run([(self.trial(each), index) for each, index in wanted])
-            for (setting, _), outcome in zip(wanted, outcomes, strict=True):
-                self.trials[setting].append(outcome)
+        return pooled if pooled.known and math.inf not in values else Estimate.of(values)
 
     def trial(self, setting: Setting) -> Setup:
         changes: dict[str, object] = {
             self.setup.key(key): value
             for key, value in zip((THREADS, CONCURRENCY), setting, strict=True)
         }
-        if not self.setup.load.timed:
-            changes |= {"run.duration": "auto", "run.requests": self.requests}
         if self.from_cold:
             changes["run.warmup"] = 0
-        return trial(self.setup, changes)
+        return trial(self.setup, changes | self._window)
+
+    def _baseline(self, setting: Setting) -> Setting:
+        return self.best if self._relative else setting
 
 
 def largest_size(setup: Setup) -> int:
@@ -274,11 +234,3 @@ def _stall_free_minimum(setup: Setup, risk: Risk) -> int:
         return 1
     makes_up = setup.pool.policy == "dotnet" and setup.pool.cooperative_blocking
     return max(1, risk.safe_size - setup.machine.cpus * makes_up)  # it adds that many at once
-
-
-def _boundary(fails: int, passes: int, test: Callable[[int], bool]) -> int:
-    """The passing value nearest to the failing one, on whichever side that lies."""
-    while abs(passes - fails) > 1:
-        middle = (fails + passes) // 2
-        fails, passes = (fails, middle) if test(middle) else (middle, passes)
-    return passes

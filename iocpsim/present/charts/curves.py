@@ -10,7 +10,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from iocpsim.errors import InputError
 from iocpsim.experiment.exact import exact
+from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult, spread
+from iocpsim.experiment.targets import targets_of
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
@@ -53,6 +55,15 @@ def latency(result: Result, ax: Target = None) -> Drawn:
 
 
 @style.chart
+def goals(result: Result, ax: Target = None) -> Drawn:
+    stated = dict.fromkeys(t.metric for point in result.points for t in targets_of(point.setup))
+    if not stated:
+        raise InputError("this scenario has no goals to chart")
+    known = [name for name in stated if any(point[name].known for point in result.points)]
+    return columns(result, known[:6] or [metrics.THROUGHPUT], ax, topic="Goals")
+
+
+@style.chart
 def resources(result: Result, ax: Target = None) -> Drawn:
     found = list(dict.fromkeys(name for p in result.points for name in p.setup.resources))
     names = [each.of(name) for name in found[:4] for each in (metrics.USE, metrics.SLOT_WAIT)]
@@ -86,6 +97,7 @@ def columns(
         row_height = 1.1 + 0.33 * min(len(points_in(panels[:1])), 60)
     title = title_of(result, topic, len(points_in(panels)))
     axes = style.grid(ax, title, 0.5 + rows * row_height, rows, across)
+    real = _measured_along(result, layout)
     used: list[Axes] = []
     extras: dict[str, Line2D] = {}
     for index, name in enumerate(shown):
@@ -96,8 +108,17 @@ def columns(
                 extras |= _draw_lines(cell, layout, panel, name, across)
             else:
                 _draw_bars(cell, layout, panel, name)
+            for goal in _goals(points_in([panel]), name):
+                extras["goal"] = style.goal_line(cell, goal, upright=not numeric)
         if numeric:
-            _share_y(cells, points_in(panels), name, across)
+            share_y(
+                cells,
+                points_in(panels),
+                name,
+                across,
+                [c.real[name] for _, c in real if name in c.real],
+            )
+            extras |= draw_measured(cells[0], real, name)
         used += cells
     for cell in set(axes) - set(used):
         cell.set_visible(False)
@@ -108,6 +129,39 @@ def columns(
     heading = plain(short(layout.by), 18) if layout.by else ""
     style.legend(ax, used[-1], [*handles, *extras.values()], heading)
     return style.drawn(used)
+
+
+def _measured_along(result: Result, layout: Layout) -> list[tuple[float, Check]]:
+    """The load tests that belong on this chart's x axis."""
+    if len(layout.panels) > 1:
+        return []
+    like = result.points[0].setup.load
+    loads = [(check.model.setup.load, check) for check in result.checks]
+    return [
+        (load.rate or load.clients or 0, check)
+        for load, check in loads
+        if f"load.{load.form}" == layout.x and load.think == like.think
+    ]
+
+
+def draw_measured(ax: Axes, real: list[tuple[float, Check]], name: Metric) -> dict[str, Line2D]:
+    keys = {}
+    for fitted, label, marker in (
+        (True, "measured", "x"),
+        (False, "measured, and left\nout of the fit", "+"),
+    ):
+        spots = [
+            (x, c.real[name]) for x, c in real if name in c.real and c.measurement.fitted == fitted
+        ]
+        if spots:
+            xs, ys = zip(*spots, strict=True)
+            size = 8 if fitted else 11
+            [keys[label]] = ax.plot(xs, ys, marker, color="k", ms=size, label=label, zorder=4)
+    return keys
+
+
+def _goals(points: list[PointResult], name: Metric) -> set[float]:
+    return {t.value for point in points for t in targets_of(point.setup) if t.metric == name}
 
 
 def column_title(name: Metric, width: int = 32) -> str:
@@ -170,11 +224,16 @@ def _exact_curve(
     return sorted(curve), [curve[x] for x in sorted(curve)]
 
 
-def _share_y(axes: list[Axes], points: list[PointResult], name: Metric, across: int) -> None:
+def share_y(
+    axes: list[Axes], points: list[PointResult], name: Metric, across: int, also: list[float]
+) -> None:
+    """`also` are other values to keep in view."""
     unit = name.unit
     known = [estimate for point in points if (estimate := point[name]).known]
     low = min((estimate.mean for estimate in known), default=0)
     high = max((mean + (ci95 if ci95 > 0 else 0) for mean, ci95 in known), default=0)
+    if known and (marks := [*also, *_goals(points, name)]):
+        low, high = min(low, *marks), max(high, *marks)
     for index, ax in enumerate(axes):
         if unit == "s" and 0 < 25 * low < high:
             ax.set_yscale("log")
@@ -213,7 +272,7 @@ def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: Metric) -> None:
     ax.set_yticks(range(len(labels)), labels)
     ax.tick_params(left=False)
     ax.set_ylim(len(labels) - 0.4, -0.6)
-    ax.set_xlim(0, max(ax.dataLim.x1, 0) * 1.45 or 1)
+    ax.set_xlim(0, max(ax.dataLim.x1, 0, *_goals(points_in([panel]), name)) * 1.45 or 1)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     style.show_unit(ax.xaxis, unit)
     ax.set_xlabel(column_title(name, 45))

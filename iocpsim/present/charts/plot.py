@@ -4,8 +4,9 @@
 """
 
 from .breakdown import cpu_time, packets_per_thread, request_time
-from .curves import columns, latency, overhead, resources, throughput
+from .curves import columns, goals, latency, overhead, resources, throughput
 from .heatmap import heatmap
+from .measured import measured
 from .over_time import over_time
 from .recovery import recovery
 from .size_chart import sizing
@@ -14,8 +15,10 @@ from .timeline import timeline
 __all__ = [
     "columns",
     "cpu_time",
+    "goals",
     "heatmap",
     "latency",
+    "measured",
     "over_time",
     "overhead",
     "packets_per_thread",

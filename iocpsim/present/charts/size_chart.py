@@ -1,18 +1,25 @@
 """The settings that a sizing search tried, against its goal."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from iocpsim.experiment.points import spread
+from iocpsim.experiment.search.key_search import Reach
 from iocpsim.experiment.search.sizing import Answer
-from iocpsim.present.results import Sizing
+from iocpsim.experiment.targets import tightest
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
+from iocpsim.present.results import Sizing, sentences
 from iocpsim.present.words import wording
-from iocpsim.present.words.sizing import sentences
+from iocpsim.present.words.reach import amount
 
 from . import style
 from .curves import column_title
+from .layout import key_title
 from .style import COLOURS, GREEN, GREY, MARKERS, Drawn, Target, plain
 
 
@@ -22,17 +29,19 @@ def sizing(result: Sizing, ax: Target = None) -> Drawn:
     height = 4.6 if len(answers) == 1 else 0.5 + 2.9 * len(answers)
     axes = style.grid(ax, f"Sizing: {result.scenario.name}", height, len(answers))
     for cell, answer in zip(axes, answers, strict=True):
-        _draw(cell, answer)
+        if not answer.search.trials:  # the demands alone gave the answer
+            cell.set_axis_off()
+            said = " ".join([answer.label, *sentences(answer)])
+            cell.text(0, 1, plain(said, 90, 6), va="top", transform=cell.transAxes)
+        elif isinstance(answer, Answer):
+            _draw_pools(cell, answer)
+        else:
+            _draw_values(cell, answer)
     return style.drawn(axes)
 
 
-def _draw(ax: Axes, answer: Answer) -> None:
+def _draw_pools(ax: Axes, answer: Answer) -> None:
     search = answer.search
-    if not search.trials:  # the demands alone gave the answer
-        ax.set_axis_off()
-        said = " ".join([answer.label, *sentences(answer)])
-        ax.text(0, 1, plain(said, 90, 6), va="top", transform=ax.transAxes)
-        return
     handles: list[Artist] = []
     failed = sorted({s.threads for s in search.trials if search.failure(s)})
     limits = {setting.concurrency for setting in search.trials}
@@ -46,29 +55,64 @@ def _draw(ax: Axes, answer: Answer) -> None:
                 threads, mean, f"-{MARKERS[index]}", color=COLOURS[index], label=label, lw=1, ms=4
             )
             ax.vlines(threads, mean - ci95, mean + ci95, color=COLOURS[index])
-    if failed:
-        handles += ax.plot(
-            failed, [0.97] * len(failed), "x", color=GREY, transform=ax.get_xaxis_transform(),
-            label="overloaded or deadlocked",
-        )  # fmt: skip
-    handles.append(ax.axhline(search.threshold, color="black", linewidth=0.8, label="goal"))
+    handles += _marks(ax, failed, search.threshold)
     for (rule, setting), dashes in zip(answer.rules.items(), (":", "-."), strict=False):
         label = plain(f"{rule}: {setting.threads:,}", 32)
         handles.append(ax.axvline(setting.threads, color=GREY, linestyle=dashes, label=label))
     if answer.setting:
-        label = f"answer: {wording.threads(answer.setting.threads)}"
-        band = ax.axvline(answer.setting.threads, color=GREEN, label=label, lw=5, alpha=0.35)
-        handles.append(band)
-    ax.set_xscale("log")
-    wide = ax.dataLim.x1 > 20 * ax.dataLim.x0
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if wide else (1, 1.5, 2, 3, 4, 6, 8)))
-    if ax.dataLim.y1 > 5 * search.threshold > 0:  # or the goal would lie flat on the axis
-        ax.set_yscale("log")
-    else:
-        ax.set_ylim(0, 1.15 * max(search.threshold, ax.dataLim.y1) or 1)
-    style.show_unit(ax.xaxis, "")
-    style.show_unit(ax.yaxis, search.goal.column.unit)
+        handles.append(_answer(ax, answer.setting.threads, wording.threads(answer.setting.threads)))
+    _scale(ax, "", search.goal.column, search.threshold)
     ax.set_xlabel("Pool size (threads)")
-    ax.set_ylabel(column_title(search.goal.column))
     ax.set_title(plain(", ".join(filter(None, (answer.label, search.setup.focus))), 70))
     style.legend(ax, ax, handles)
+
+
+def _draw_values(ax: Axes, reach: Reach) -> None:
+    """Against the goal that is nearest to being missed."""
+    search, knob = reach.search, reach.search.knob
+    points = {value: search.result(value) for value in sorted(search.trials)}
+    at = next(x for x in (reach.beyond, reach.value, *points) if x in points)
+    column, goal = tightest(search.targets, points[at]) if search.targets else (metrics.MEAN, 0)
+    failed = [value for value in points if search.failure(value)]
+    mean, ci95 = np.array([point.figure(column) for point in points.values()]).T
+    handles: list[Artist] = [
+        *ax.plot(list(points), mean, "-o", color=COLOURS[0], label="tried", lw=1, ms=4)
+    ]
+    ax.vlines(list(points), mean - ci95, mean + ci95, color=COLOURS[0])
+    handles += _marks(ax, failed, goal)
+    if reach.value and reach.beyond:
+        handles.append(_answer(ax, reach.value, amount(knob, reach.value).replace("us", "µs")))
+    _scale(ax, knob.unit, column, goal)
+    if knob.whole and ax.get_xscale() == "linear":
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.set_xlabel(plain(key_title(knob.key), 60))
+    ax.set_title(plain(reach.label, 70))
+    style.legend(ax, ax, handles)
+
+
+def _marks(ax: Axes, failed: Sequence[float], goal: float) -> list[Artist]:
+    marks: list[Artist] = [style.goal_line(ax, goal)] if goal else []
+    if failed:
+        marks += ax.plot(
+            failed, [0.97] * len(failed), "x", color=GREY, transform=ax.get_xaxis_transform(),
+            label="overloaded or deadlocked",
+        )  # fmt: skip
+    return marks
+
+
+def _answer(ax: Axes, value: float, label: str) -> Artist:
+    return ax.axvline(value, color=GREEN, label=f"answer: {label}", lw=5, alpha=0.35)
+
+
+def _scale(ax: Axes, x_unit: str, column: Metric, goal: float) -> None:
+    if (ratio := ax.dataLim.x1 / ax.dataLim.x0) > 3:
+        ax.set_xscale("log")
+        subs = (1,) if ratio > 500 else (1, 2, 5) if ratio > 20 else (1, 1.5, 2, 3, 4, 6, 8)
+        ax.xaxis.set_major_locator(LogLocator(subs=subs))
+    if ax.dataLim.y1 > 5 * goal > 0:  # or the goal would lie flat on the axis
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(0, 1.15 * max(goal, ax.dataLim.y1) or 1)
+    style.show_unit(ax.xaxis, x_unit)
+    style.show_unit(ax.yaxis, column.unit)
+    ax.set_ylabel(column_title(column))

@@ -81,7 +81,7 @@ def chart(draw: Callable[_P, _R]) -> Callable[_P, _R]:
     @wraps(draw)
     def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         if not isinstance(given := args[0] if args else kwargs.get(name), wanted):
-            source = {"Result": "run", "Sizing": "size", "Recording": "trace"}[wanted.__name__]
+            source = {"Sizing": "size", "Recording": "trace"}.get(wanted.__name__, "run")
             what = f"what iocpsim.{source} returns, not a {type(given).__name__}"
             raise InputError(f"plot.{draw.__name__} takes {what}")
         return draw(*args, **kwargs)
@@ -143,6 +143,11 @@ def legend(target: Target, ax: Axes, handles: Sequence[Artist], title: str = "")
 
 def key(label: str, colour: str = GREY, **look: Any) -> Line2D:
     return Line2D([], [], color=colour, label=label, **look)
+
+
+def goal_line(ax: Axes, value: float, upright: bool = False) -> Line2D:
+    draw = ax.axvline if upright else ax.axhline
+    return draw(value, color="black", linewidth=1, linestyle=(0, (6, 2, 1, 2)), label="goal")
 
 
 def drawn(axes: list[Axes]) -> Drawn:

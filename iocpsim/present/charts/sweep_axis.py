@@ -1,5 +1,7 @@
 """A swept key as a chart's x axis."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -38,7 +40,7 @@ class SweepAxis:
             ax.set_xscale("log")
         style.show_unit(ax.xaxis, unit)
         long_labels = unit or self.values[-1] >= 1000
-        ticks = self._ticks((8 if long_labels else 14) / across)
+        ticks = spaced(self.values, self.log, (8 if long_labels else 14) / across)
         labels = [style.tick_label(tick, unit) + "x" * self.relative for tick in ticks]
         if self.shows_unlimited:
             labels[-1] = "∞" if across > 1 else "unlimited"
@@ -57,12 +59,13 @@ class SweepAxis:
             where = ax.get_xaxis_transform()
             ax.text(place, height, label, transform=where, color=GREY, fontsize=8, va="baseline")
 
-    def _ticks(self, most: float) -> list[float]:
-        """The swept values, less those whose labels would touch."""
-        places = np.log(self.values) if self.log else np.array(self.values)
-        gap = (places[-1] - places[0]) / (most * 1.25)
-        kept = [len(places) - 1]
-        for index in reversed(range(len(places) - 1)):
-            if places[kept[-1]] - places[index] >= gap:
-                kept.append(index)
-        return [self.values[index] for index in reversed(kept)]
+
+def spaced(values: Sequence[float], log: bool, most: float) -> list[float]:
+    """The sorted values, less those whose labels would touch."""
+    places = np.log(values) if log else np.array(values)
+    gap = (places[-1] - places[0]) / (most * 1.25)
+    kept = [len(places) - 1]
+    for index in reversed(range(len(places) - 1)):
+        if places[kept[-1]] - places[index] >= gap:
+            kept.append(index)
+    return [values[index] for index in reversed(kept)]

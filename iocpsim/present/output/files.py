@@ -9,7 +9,7 @@ from iocpsim.errors import InputError
 from iocpsim.present.charts import plot, style
 from iocpsim.present.replay import perfetto
 from iocpsim.present.replay.recording import Recording
-from iocpsim.present.results import Result, Sizing
+from iocpsim.present.results import Fit, Result, Sizing
 
 from . import report, tables
 from .folder import Folder
@@ -19,12 +19,14 @@ _NAMES = {
         "summary.csv",
         "replications.csv",
         "over-time.csv",
+        "measured.csv",
         "resolved.yaml",
         "report.html",
         *report.CHARTS,
     ],
     "trace": ["timeline.png", "replay.html", "trace.json", "trace-resolved.yaml"],
     "size": ["size.json", "size.png", "size-resolved.yaml"],
+    "fit": ["fitted.yaml", "fit.json", "fit.png"],
 }
 
 
@@ -32,16 +34,20 @@ def folder_for(command: str, path: str | os.PathLike[str]) -> Folder:
     return Folder(path, command, _NAMES[command])
 
 
-def save(what: Result | Recording | Sizing, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write what `iocpsim run`, `trace` or `size` would, and return the paths."""
+def save(what: Result | Recording | Sizing | Fit, folder: str | os.PathLike[str]) -> list[Path]:
+    """Write what `iocpsim run`, `trace`, `size` or `fit` would, and return the paths."""
     if isinstance(what, Result):
         command, files = "run", _of_run(what)
     elif isinstance(what, Recording):
         command, files = "trace", _of_trace(what)
     elif isinstance(what, Sizing):
         command, files = "size", _of_sizing(what)
+    elif isinstance(what, Fit):
+        command, files = "fit", _of_fit(what)
     else:
-        raise InputError(f"save takes what run, trace or size returns, not a {type(what).__name__}")
+        raise InputError(
+            f"save takes what run, trace, size or fit returns, not a {type(what).__name__}"
+        )
     folder_for(command, folder).write(files)
     return [Path(folder, name) for name in files]
 
@@ -55,6 +61,9 @@ def _of_run(result: Result) -> dict[str, str | bytes]:
         "summary.csv": tables.as_csv(tables.summary(result.points)),
         "replications.csv": tables.as_csv(tables.replications(result.points)),
         **({"over-time.csv": tables.as_csv(course)} if len(course) > 1 else {}),
+        **(
+            {"measured.csv": tables.as_csv(tables.measured(result.checks))} if result.checks else {}
+        ),
         "resolved.yaml": result.scenario.to_yaml(),
         **pictures,
     }
@@ -73,7 +82,19 @@ def _of_trace(recording: Recording) -> dict[str, str | bytes]:
 
 def _of_sizing(sizing: Sizing) -> dict[str, str | bytes]:
     return {
-        "size.json": json.dumps(sizing.to_dict() | {"version": __version__}, indent=2) + "\n",
+        "size.json": _json(sizing),
         "size.png": style.png(lambda figure: plot.sizing(sizing, figure)),
         "size-resolved.yaml": sizing.scenario.to_yaml(),
     }
+
+
+def _of_fit(fit: Fit) -> dict[str, str | bytes]:
+    return {
+        "fit.png": style.png(lambda figure: plot.measured(fit, figure)),
+        "fitted.yaml": fit.scenario.as_written(),
+        "fit.json": _json(fit),
+    }
+
+
+def _json(found: Sizing | Fit) -> str:
+    return json.dumps(found.to_dict() | {"version": __version__}, indent=2) + "\n"

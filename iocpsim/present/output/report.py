@@ -30,6 +30,8 @@ def _ran(result: Result) -> bool:
 
 
 CHARTS = {
+    "goals.png": Chart("Goals", plot.goals, lambda r: any(p.setup.goals for p in r.points)),
+    "measured.png": Chart("The model and the real server", plot.measured, lambda r: bool(r.checks)),
     "recovery.png": Chart("Goodput", plot.recovery, lambda r: any(map(has_goodput, r.points))),
     "over-time.png": Chart("Over time", plot.over_time, lambda r: any(p.course for p in r.points)),
     "throughput.png": Chart("Throughput", plot.throughput),

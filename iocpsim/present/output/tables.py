@@ -1,4 +1,4 @@
-"""The rows of summary.csv, replications.csv and over-time.csv, and of their DataFrames."""
+"""The rows of summary.csv, the other CSVs, and their DataFrames."""
 
 import csv
 import math
@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from io import StringIO
 from itertools import zip_longest
 
+from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.targets import ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
@@ -26,11 +28,14 @@ def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
 def summary(points: Sequence[PointResult]) -> Rows:
     columns = measured_columns(points)
     estimates = [name + suffix for name in columns for suffix in ("", "_ci95")]
-    rows: Rows = [[*points[0].point.values, "status", *estimates, "limited_by", "detail"]]
+    goals = any(point.setup.goals for point in points)
+    rows: Rows = [
+        [*points[0].point.values, "status", *estimates, *["goals"] * goals, "limited_by", "detail"]
+    ]
     for result in points:
         cells = [number for name in columns for number in result[name]]
         why = result.limited_by, wording.deadlock(result.typical[0].waits)
-        rows.append(_row(result, result.status, *cells, *why))
+        rows.append(_row(result, result.status, *cells, *[ruling(result)] * goals, *why))
     return rows
 
 
@@ -50,6 +55,20 @@ def over_time(points: Sequence[PointResult]) -> Rows:
     for result in points:
         series = [list(result.course.get(name, ())) for name in columns]
         rows += [_row(result, *cells) for cells in zip_longest(*series, fillvalue=math.nan)]
+    return rows
+
+
+def measured(checks: Sequence[Check]) -> Rows:
+    names = list(dict.fromkeys(name for check in checks for name in check.real))
+    columns = [name + end for name in names for end in ("", "_ci95", "_measured", "_error")]
+    rows: Rows = [["load.clients", "load.rate", "fitted", "status", *columns, "limited_by"]]
+    for check in checks:
+        model, load, cells = check.model, check.model.setup.load, list[float]()
+        for name in names:
+            real = (check.real[name], check.error(name)) if name in check.real else (math.nan,) * 2
+            cells += [*model.figure(name), *real]
+        given = (load.clients or math.nan, load.rate or math.nan, check.measurement.fitted)
+        rows.append(_row(model, *given, model.status, *cells, model.limited_by))
     return rows
 
 

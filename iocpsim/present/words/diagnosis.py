@@ -7,7 +7,7 @@ import numpy as np
 
 from iocpsim.experiment.findings import symptoms
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.search.goals import FEW_FAILURES
+from iocpsim.experiment.targets import FEW_FAILURES
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OVERLOADED
@@ -211,7 +211,7 @@ def remedy(point: PointResult, limit: str = "") -> str:
         return f"raise the minimum{f' to about {wanted:,}' * (wanted > pool.least)}{or_await}"
     return {
         LOAD: "",
-        ADMISSION: "admit more",
+        ADMISSION: "admit more, at the price of longer waits",
         GATE: f"raise it to the CPU count, {setup.machine.cpus:,}",
         BATCH: "use a smaller batch",
     }.get(limit, "more threads cannot help; hold it for less time, or give it more slots")

@@ -17,7 +17,8 @@ from .wording import capitalized, in_case, listed, percent
 def sentences(scenario: Scenario, sweeps: list[PoolSweep]) -> Iterator[str]:
     ruled = [each for each in sweeps if each.by_throughput and each.double and not each.endless]
     ratios = {wording.number(sweep.wait_ratio) for sweep in ruled}
-    if len(ratios) == len(sweeps) > 1 and all(s.largest.demand.blocks for s in ruled):
+    plain = all(s.largest.demand.blocks and not s.largest.setup.goals for s in ruled)
+    if len(ratios) == len(sweeps) > 1 and plain:
         yield from _rule_of_thumb(sorted(ruled, key=lambda sweep: sweep.wait_ratio))
         return
     one_concurrency = len({sweep.largest.setup.port.concurrency for sweep in sweeps}) == 1

@@ -7,38 +7,52 @@ from statistics import fmean
 from iocpsim.experiment.findings.symptoms import trouble
 from iocpsim.experiment.replicate.risk import YEAR
 from iocpsim.experiment.search import goals
-from iocpsim.experiment.search.search import Search, Setting
+from iocpsim.experiment.search.pool_search import PoolSearch, Setting
 from iocpsim.experiment.search.sizing import Answer
+from iocpsim.experiment.targets import FEW_FAILURES, Target, tightest
 from iocpsim.measure import metrics
-from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Demand, format_time
 from iocpsim.scenario.spec.demand import LOAD
 
 from . import diagnosis, wording
+from . import goals as goal_words
 
 
 def sentences(answer: Answer) -> list[str]:
     search, found = answer.search, answer.setting
-    aim = " and ".join(_aim(goal) for goal in (search.goal, answer.also) if goal)
+    aim = " and ".join([_aim(search.goal), *map(goal_words.aim, answer.also)])
     aim += " from cold" * search.from_cold
     if answer.short_of:
         why = diagnosis.shortage(Demand(search.setup, search.most), answer.short_of)
         return [f"No setting keeps up with this load. {wording.capitalized(why)}."]
-    if answer.own_p99:
-        own = f"their p99 is {format_time(answer.own_p99)} with no waiting at all"
-        return [f"No setting {aim}. The limit is the handler's own steps: {own}."]
-    if slow := answer.too_slow:
-        p99 = format_time(search.result(slow)[metrics.P99].mean)
-        takes = f"that throughput takes {_name(search, slow)}, whose p99 is {p99}"
-        return [f"No setting {aim}: {takes}."]
+    if answer.hopeless:
+        return [
+            f"No setting {aim}. {out_of_reach(Demand(search.setup, search.most), *answer.hopeless)}"
+        ]
+    if setting := answer.falls_short:
+        point = search.result(setting)
+        missed = goal_words.standing(tightest(answer.also, point), point)
+        return [f"No setting {aim}: the first takes {_name(search, setting)}, and then {missed}."]
     said = list(_found(search, found, aim) if found else _not_found(search, aim))
     for rule, setting in answer.rules.items():
         said.append(f"{rule} gives {wording.threads(setting.threads)}: {_gives(search, setting)}.")
     return said
 
 
-def _found(search: Search, found: Setting, aim: str) -> Iterator[str]:
+def out_of_reach(demand: Demand, target: Target, best: float) -> str:
+    """Why the demands alone rule a goal out."""
+    figure = wording.quantity(target.metric, best)
+    if target.metric.unit == "s":
+        own = f"their {target.metric.short} is {figure} with no waiting at all"
+        return f"The limit is the handler's own steps: {own}."
+    if target.at_least:
+        limit = demand.scarcest if best == demand.capacity else LOAD
+        return f"The limit is {limit}, with which it can do no more than {figure}."
+    return f"The load alone keeps the CPUs {figure} busy."
+
+
+def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
     load, pool = search.setup.load, search.setup.pool
     size = pool.most if pool.can.grows else found.threads
     chance = bool(search.risk) and not pool.can.grows and search.risk.is_possible(size)
@@ -63,7 +77,7 @@ def _found(search: Search, found: Setting, aim: str) -> Iterator[str]:
         yield f"Even so, {diagnosis.outcome(point)}. {' '.join(diagnosis.explanation(point))}"
 
 
-def _not_found(search: Search, aim: str) -> Iterator[str]:
+def _not_found(search: PoolSearch, aim: str) -> Iterator[str]:
     best = search.result(search.best)
     name = _name(search, search.best)
     yield f"No setting {aim}. The best found is {name}: {_gives(search, search.best)}."
@@ -74,16 +88,17 @@ def _not_found(search: Search, aim: str) -> Iterator[str]:
 
 
 def _aim(goal: goals.Goal) -> str:
+    if isinstance(goal, goals.Stated):
+        return " and ".join(map(goal_words.aim, goal.targets))
     value = wording.quantity(goal.column, goal.value)
     return {
         goals.NearBest: f"reaches {goals.ENOUGH:.0%} of the best throughput",
         goals.NearBestLatency: f"is within {goals.LATENCY_SLACK - 1:.0%} of the best mean latency",
         goals.KeepUp: f"keeps up with {value}",
-        goals.P99Within: f"keeps p99 within {value}",
     }[type(goal)]
 
 
-def _name(search: Search, setting: Setting) -> str:
+def _name(search: PoolSearch, setting: Setting) -> str:
     limit = wording.concurrency(setting.concurrency)
     grows = "a minimum of " * search.setup.pool.can.grows
     return (
@@ -94,22 +109,27 @@ def _name(search: Search, setting: Setting) -> str:
     )
 
 
-def _gives(search: Search, setting: Setting) -> str:
+def _gives(search: PoolSearch, setting: Setting) -> str:
     if failure := search.failure(setting):
         return f"the server is {failure}"
     if not search.setup.pool.can.grows and (time := search.risk.mean_time(setting.threads)) < YEAR:
         return f"chance deadlocks it after roughly {wording.time(time)}"
-    if (failed := search.result(setting).failed) > goals.FEW_FAILURES:
+    if (failed := search.result(setting).failed) > FEW_FAILURES:
         return f"{wording.percent(failed)} of requests fail"
     column = search.goal.column
     value = wording.with_margin(column, search.estimate(setting))
-    if isinstance(search.goal, goals.P99Within):
-        slower = Estimate.of(list(map(search.goal.share_over, search.trials[setting])))
+    if isinstance(search.goal, goals.Stated):
+        point, target = search.result(setting), search.goal.main
+        if len(search.setup.goals) > 1 or not target.slower:
+            return goal_words.standings(point)
+        slower = target.share_over(point)
         low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)
         share = f"{low:.1%} to {high:.1%}" if high - low >= 0.001 else f"{slower.mean:.1%}"
-        doubt = ", which is not surely under 1%" if low <= 0.01 < high else ""
-        p99 = format_time(search.estimate(setting).mean)
-        return f"p99 is about {p99}, and {share} of requests are over the goal{doubt}"
+        doubt = f", which is not surely under {100 * target.slower:g}%" * (
+            low <= target.slower < high
+        )
+        about = format_time(search.estimate(setting).mean)
+        return f"{column.short} is about {about}, and {share} of requests are over the goal{doubt}"
     if isinstance(search.goal, goals.KeepUp):
         queued = fmean(search.values(setting, metrics.TIME_QUEUED))
         return f"it keeps up, and a request queues for about {format_time(queued)}"

@@ -1,6 +1,7 @@
 """The summary as a person reads it, in the terminal and in the report."""
 
 from iocpsim.experiment.findings import symptoms
+from iocpsim.experiment.targets import ruling, targets_of
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.present.results import Result
@@ -26,6 +27,11 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
         tails = [name for name in owned if name.base == metrics.P99][:3]
         main += [name for name in tails if any(point[name].known for point in points)]
         columns = {name: f"{name.owner} {name.short}".strip() for name in main}
+    for target in (target for point in points for target in targets_of(point.setup)):
+        if any(point[target.metric].known for point in points):
+            columns.setdefault(
+                target.metric, f"{target.metric.owner} {target.metric.short}".strip()
+            )
     sheds = any(point.setup.sheds for point in points)
     extras = (
         [metrics.GOODPUT, metrics.FAILED, metrics.REJECTED, metrics.WASTED]
@@ -36,6 +42,7 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
     if sheds and not wide:
         del columns[metrics.SWITCHES]
     incidents = any(map(symptoms.is_an_incident, points))
+    goals = any(point.setup.goals for point in points)
     rows = []
     for point in points:
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]
@@ -45,10 +52,11 @@ def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[l
                 text = f"{text} {wording.margin(point[name])}".strip()
             cells.append(text or point.status * (name == metrics.MEAN and point.status != OK))
         cells += [incident.recovery(point) if symptoms.is_an_incident(point) else ""] * incidents
-        rows.append([*cells, point.limited_by])
+        rows.append([*cells, *[ruling(point)] * goals, point.limited_by])
     return [
         *(wording.short(axis.key) or axis.key for axis in axes),
         *columns.values(),
         *["last phase"] * incidents,
+        *["goals"] * goals,
         "limited by",
     ], rows

@@ -12,7 +12,7 @@ from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
 from iocpsim.scenario.spec.demand import POOL, of_pool
 
-from . import comparison, diagnosis, incident, pool_verdict, wording
+from . import comparison, diagnosis, goals, incident, pool_verdict, wording
 from .wording import capitalized
 
 
@@ -33,7 +33,8 @@ def verdict(scenario: Scenario, points: list[PointResult], pools: list[PoolSweep
     if any("after the dequeue" in sentence for sentence in said):
         said.append("A saturated load has no latency to compare: its times leave out the queue.")
     recommended = [sweep.enough for sweep in pools if sweep.enough] if pools else points
-    return [*said, *_risks(scenario, spread(recommended, 12)), *_caveats(points)]
+    said = [*goals.sentences(scenario, points), *said]
+    return [*said, *risks(spread(recommended, 12), scenario), *_caveats(points)]
 
 
 def _about_recovery(points: list[PointResult]) -> bool:
@@ -64,13 +65,16 @@ def _alone(point: PointResult) -> Iterator[str]:
         yield f"Threads that take any work: {used}. Switches per request: {switches}."
 
 
-def _risks(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
+def risks(points: list[PointResult], scenario: Scenario | None = None) -> Iterator[str]:
+    def case(point: PointResult, *but: str) -> str:
+        return wording.case(scenario, point.point, *but) if scenario else ""
+
     for point in [p for p in points if p.status == OK and symptoms.could_storm(p)][:1]:
         said = (
             "one stall longer than the timeout would start a retry storm that the server cannot "
             "outrun. A retry budget or a queue limit would prevent that."
         )
-        yield wording.in_case(wording.case(scenario, point.point), said)
+        yield wording.in_case(case(point), said)
     for point, view in [(p, each) for p in points for each in p.setup.by_pool]:
         risk, pool = Risk(view), view.pool
         if point.status == OK and (time := risk.mean_time(pool.most)) < YEAR:
@@ -80,7 +84,7 @@ def _risks(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
                 "one of them. Await in place of blocking; "
                 f"{risk.safe_size:,} threads would last a year of this load."
             )
-            yield wording.in_case(wording.case(scenario, point.point, view.key(THREADS)), said)
+            yield wording.in_case(case(point, view.key(THREADS)), said)
             return
 
 

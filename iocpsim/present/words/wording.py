@@ -11,6 +11,8 @@ from iocpsim.scenario import (
     THREADS,
     UNLIMITED,
     VARIANT,
+    Load,
+    Measurement,
     Point,
     Scenario,
     Setup,
@@ -21,6 +23,12 @@ from iocpsim.scenario import (
 def name_of(column: Metric) -> str:
     link = "for" if column.base == metrics.SLOT_WAIT else "of"
     return f"{column.label} {link} {column.owner}" if column.owner else column.label
+
+
+def brief_name(column: Metric) -> str:
+    """Such as "p99" or "mean latency of reads"."""
+    name = column.short if column.base in metrics.PERCENTILES else column.label
+    return f"{name} of {column.owner}" if column.owner else name
 
 
 def number(value: float) -> str:
@@ -99,6 +107,22 @@ def setting(scenario: Scenario, point: Point, key: str) -> str:
         "load.clients": f"{label} client{'s' * (setup.load.clients != 1)}",
         "load.rate": f"a load of {quantity(metrics.THROUGHPUT, setup.load.rate or 0)}",
     }.get(key, f"{short(key)} {label}")
+
+
+def load_name(load: Load) -> str:
+    if load.rate:
+        return quantity(metrics.THROUGHPUT, load.rate)
+    return (
+        f"{load.clients:,} client{'s' * (load.clients > 1)}"
+        if load.clients
+        else f"the {load.form} load"
+    )
+
+
+def as_read(row: Measurement) -> str:
+    figures = {metrics.by_short_name(name): value for name, value in row.figures.items()}
+    said = ", ".join(f"{brief_name(name)} {quantity(name, x)}" for name, x in figures.items())
+    return f"at {load_name(row.setup.load)}: {said}"
 
 
 def case(scenario: Scenario, point: Point, *but: str) -> str:

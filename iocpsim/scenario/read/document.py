@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from io import StringIO
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -33,6 +34,8 @@ class Document:
     source: Place
     places: dict[KeyPath, Place] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)  # that did not stop the reading
+    text: str = ""  # as it was read, whatever `data` has become
+    folder: Path = Path()  # where the files that it names are
 
     def place(self, path: KeyPath) -> Place:
         """Where the value at `path` stands or, if it is missing, the nearest thing around it."""

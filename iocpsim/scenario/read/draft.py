@@ -26,7 +26,7 @@ from .diagnosis import UNKNOWN_KEY, diagnose
 from .document import Document, key_path
 
 PARAM = re.compile(r"\$([\w-]+)")
-_NOT_SETTINGS = ("name", "question", "params", "sweep", "variants", "written_by")
+_NOT_SETTINGS = ("name", "question", "params", "sweep", "variants", "measured", "written_by")
 
 
 class Override(NamedTuple):
@@ -73,7 +73,11 @@ class Draft:
                 data = with_value(data, key, value, data.get("params"))
             except ValueError as error:
                 self._problems.append(Problem(document.place(origin[:-1]), key, str(error)))
-        self._data = {key: value for key, value in data.items() if key not in ("sweep", "variants")}
+        self._data = {
+            key: value
+            for key, value in data.items()
+            if key not in ("sweep", "variants", "measured")
+        }
         self._params = data.get("params") if isinstance(data.get("params"), dict) else {}
         settings = {key: value for key, value in data.items() if key not in _NOT_SETTINGS}
         self._settings = self.substitute(settings, ())
@@ -146,7 +150,7 @@ class Draft:
 
     def _context(self) -> dict[str, object]:
         """What some fields need to know about others. If wrong, those say so themselves."""
-        cpus, named = 1, {key: self._settings.get(key) for key in ("resources", "pools")}
+        cpus, named = 1, {key: self._settings.get(key) for key in ("resources", "pools", "handler")}
         with suppress(ValueError, LookupError, TypeError):
             cpus = parse_count(self._settings["machine"]["cpus"], 1, limits.CPUS)
         return {"cpus": cpus, **{key: v if isinstance(v, dict) else {} for key, v in named.items()}}

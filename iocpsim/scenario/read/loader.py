@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from glob import escape
 from pathlib import Path
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.files.table import decoded
 from iocpsim.scenario.problems import Place, Problem, ScenarioError, shown, suggest
 
 from . import overrides
@@ -42,7 +44,7 @@ def load(source: str | os.PathLike[str], set: Mapping[str, object] | None = None
         raise _refuse(Place(str(source)), message) from None
     except OSError as error:
         raise _refuse(Place(str(source)), f"cannot be read: {error.strerror}") from None
-    return _parse(content, str(source), path.stem, set)
+    return _parse(content, str(source), path, set)
 
 
 def as_scenario(source: Scenario | str | os.PathLike[str]) -> Scenario:
@@ -51,11 +53,11 @@ def as_scenario(source: Scenario | str | os.PathLike[str]) -> Scenario:
 
 def from_text(text: str, set: Mapping[str, object] | None = None) -> Scenario:
     """Read a scenario from YAML in a string."""
-    return _parse(text, "<text>", "scenario", set)
+    return _parse(text, "<text>", Path("scenario"), set)
 
 
 def _parse(
-    content: bytes | str, source: str, stem: str, changes: Mapping[str, object] | None
+    content: bytes | str, source: str, path: Path, changes: Mapping[str, object] | None
 ) -> Scenario:
     if not isinstance(content, bytes | str):
         raise _refuse(Place(type(content).__name__), "is not YAML text")
@@ -66,7 +68,9 @@ def _parse(
         found = "is empty" if document.data is None else f"holds only {shown(document.data)}"
         needs = "a scenario needs `machine`, `load` and `handler` (`iocpsim new` writes one)"
         raise _refuse(document.source, f"{found}; {needs}")
-    return Scenario(overrides.apply(document, changes or {}), stem)
+    text = decoded(content) if isinstance(content, bytes) else content
+    document = replace(document, text=text, folder=path.absolute().parent)
+    return Scenario(overrides.apply(document, changes or {}), path.stem)
 
 
 def _refuse(place: Place, message: str) -> ScenarioError:

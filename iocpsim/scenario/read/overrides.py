@@ -1,6 +1,7 @@
 """Changing a document's keys, as `--set` does."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from iocpsim.scenario.problems import (
@@ -18,7 +19,17 @@ from .document import Document, key_path, read
 from .draft import params_used, with_value
 
 VARIANT = "variant"
-_MERGED_SECTIONS = ("machine", "port", "pool", "resources", "run", "params", "pools", "admission")
+_MERGED_SECTIONS = (
+    "machine",
+    "port",
+    "pool",
+    "resources",
+    "run",
+    "params",
+    "pools",
+    "admission",
+    "goals",
+)
 _SET = Place("--set")
 
 
@@ -31,6 +42,15 @@ def variant_keys(variant: Mapping[str, Any]) -> dict[KeyPath, KeyPath]:
         else:
             keys[key_path(key)] = (key,)
     return keys
+
+
+def in_first_variant(data: dict[str, Any], key: KeyPath) -> KeyPath:
+    """Where the first variant sets `key`; or `key`, if it does not."""
+    for name, variant in list(_mapping(data, "variants").items())[:1]:
+        for own, path in variant_keys(variant or {}).items():
+            if _within(key, own):
+                return ("variants", name, *path, *key[len(own) :])
+    return key
 
 
 def unused_param(key: KeyPath, data: object) -> str | None:
@@ -69,17 +89,18 @@ def apply(document: Document, changes: Mapping[str, object]) -> Document:
         key, value = key_path(name), _plain(value)
         if key[0] == "sweep" and len(key) > 1:
             key = ("sweep", dotted(key_path(dotted(key[1:]))))
+        place = Place("--goal") if key[0] == "goals" else _SET
         try:
             data = _pick_variant(data, value) if key == (VARIANT,) else _set(data, key, value)
         except ValueError as error:
             problems.append(Problem(_SET, key, str(error)))
         places = {path: place for path, place in places.items() if not _within(path, key)}
-        places[key] = _SET
+        places[key] = place
         if key[0] not in document.data:
-            places[key[:1]] = _SET
+            places[key[:1]] = place
     if len(problems) > len(document.problems):
         raise ScenarioError(problems)
-    return Document(data, document.source, places, problems)
+    return replace(document, data=data, places=places, problems=problems)
 
 
 def _plain(value: Any) -> Any:
@@ -104,7 +125,7 @@ def _set(data: dict[str, Any], key: KeyPath, value: object) -> dict[str, Any]:
     if sweep := _mapping(data, "sweep"):
         kept = {name: values for name, values in sweep.items() if not _within(key_path(name), key)}
         data = data | {"sweep": kept}
-    if key[0] not in ("variants", "sweep", "name", "question"):
+    if key[0] not in ("variants", "sweep", "name", "question", "measured"):
         # A variant's own keys would win over the file's, so they are changed as well.
         variants = _mapping(data, "variants")
         for name, variant in variants.items():

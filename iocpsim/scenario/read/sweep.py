@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -19,8 +19,11 @@ from iocpsim.scenario.units import UNLIMITED, parse_count, parse_number, parse_r
 
 from . import overrides
 from .document import Document, key_path, write
-from .draft import Draft, Override
+from .draft import Draft, Override, with_value
+from .inline import with_samples
+from .measured import Measurement, read_measured
 from .overrides import VARIANT as VARIANT
+from .rewrite import rewritten
 
 THREADS, CONCURRENCY = "pool.threads", "port.concurrency"
 
@@ -44,7 +47,7 @@ class Scenario:
     """A checked scenario. `points` has every combination, the last axis varying fastest."""
 
     def __init__(self, document: Document, stem: str) -> None:
-        self._document = document
+        self._document = document = with_samples(document)
         self.stem = stem
         problems = [*document.problems, *_check_outline(document)]
         self.name = str(document.data.get("name") or stem)
@@ -68,6 +71,10 @@ class Scenario:
             Axis(key, [_label(choice.value) for choice in options], _unit(key, options))
             for key, options in choices.items()
         ]
+        self.measured: list[Measurement] = []
+        if document.data.get("measured"):
+            server, setup = _server_measured(document, choices)
+            self._document, self.measured = read_measured(document, server, setup.machine.cpus)
 
     @property
     def swept(self) -> dict[str, int]:
@@ -80,6 +87,19 @@ class Scenario:
     def set(self, changes: Mapping[str, object]) -> Scenario:
         """A copy with dotted keys changed, as by `--set`."""
         return Scenario(overrides.apply(self._document, changes), self.stem)
+
+    def fitted(self, changes: Mapping[str, object]) -> Scenario:
+        """A copy with keys of the server measured changed. Sweeps and other variants stay."""
+        data = self._document.data
+        for key, value in changes.items():
+            data = with_value(
+                data, overrides.in_first_variant(data, key_path(key)), value, data.get("params")
+            )
+        return Scenario(replace(self._document, data=data), self.stem)
+
+    def as_written(self) -> str:
+        """The user's own text, with the values that it now has."""
+        return rewritten(self._document.text, self._document.data)
 
     def without_sweep_of(self, *keys: str) -> Scenario:
         data = self._document.data
@@ -168,9 +188,20 @@ def _choices(document: Document, problems: list[Problem]) -> dict[str, list[_Cho
     return choices
 
 
+def _server_measured(
+    document: Document, choices: Mapping[str, list[_Choice]]
+) -> tuple[list[Override], Setup]:
+    """The first variant, with the file's own values for swept keys; or else the first point."""
+    variant = choices[VARIANT][0].overrides if VARIANT in choices else []
+    with suppress(ScenarioError):
+        return variant, Draft(document, variant).finish()
+    first = [override for options in choices.values() for override in options[0].overrides]
+    return first, Draft(document, first).finish()
+
+
 def _futile(key: str, document: Document) -> str | None:
     path = key_path(key)
-    if path[0] in ("name", "question", "sweep", "variants", VARIANT):
+    if path[0] in ("name", "question", "sweep", "variants", "measured", VARIANT):
         return "cannot differ between points"
     return overrides.unused_param(path, document.data)
 
@@ -198,7 +229,8 @@ def _label(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_label(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_label, value)) + "]"
+        more = [f"and {len(value) - 20:,} more"] * (len(value) > 20)  # samples from a file
+        return "[" + ", ".join([*map(_label, value[:20]), *more]) + "]"
     return str(value)
 
 

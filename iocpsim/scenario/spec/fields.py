@@ -118,6 +118,12 @@ def positive_time(value: object) -> int:
     raise ValueError(f"{shown(value)} is no time at all; expected more than 0")
 
 
+def share(value: object) -> float:
+    if (part := parse_number(value)) > 1 and "%" not in word(value):
+        raise ValueError(f"{shown(value)} is ambiguous: write a share as {value}%")
+    return part
+
+
 def _threads(value: object, info: ValidationInfo) -> int:
     return parse_count(value, 1, limits.THREADS, cpu_count(info))
 
@@ -128,14 +134,14 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def _flag(value: object) -> bool:
+def flag(value: object) -> bool:
     words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-    if (flag := value if isinstance(value, bool) else words.get(word(value))) is None:
+    if (truth := value if isinstance(value, bool) else words.get(word(value))) is None:
         raise ValueError(f"{shown(value)} is neither true nor false")
-    return flag
+    return truth
 
 
-Flag = Annotated[bool, PlainValidator(_flag, json_schema_input_type=bool | str)]
+Flag = Annotated[bool, PlainValidator(flag, json_schema_input_type=bool | str)]
 Duration = Annotated[int, parsed(parse_time)]
 PositiveDuration = Annotated[int, parsed(positive_time)]
 Rate = Annotated[float, parsed(parse_rate)]

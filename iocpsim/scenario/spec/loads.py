@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Refusal, shown, suggest
-from iocpsim.scenario.units import parse_count, parse_number, parse_rate
+from iocpsim.scenario.units import parse_count, parse_rate
 
 from .fields import (
     Duration,
@@ -23,6 +23,7 @@ from .fields import (
     choice,
     count,
     parsed,
+    share,
     word,
 )
 from .times import Time
@@ -43,12 +44,6 @@ def _rate_or_clients(value: object) -> float:
     """A count is an int, which the load then tells from a rate."""
     plain = isinstance(value, int) or word(value).isdecimal()
     return parse_count(value, 0, limits.CLIENTS) if plain else parse_rate(value)
-
-
-def _share(value: object) -> float:
-    if (share := parse_number(value)) > 1 and "%" not in word(value):
-        raise ValueError(f"{shown(value)} is ambiguous: write a share as {value}%")
-    return share
 
 
 class Phase(OneOf):
@@ -127,7 +122,7 @@ class Load(OneOf):
         None, description="Give up at the timeout or a rejection, and try again this often."
     )
     backoff: Time = Field(0, description="Before the first retry; doubled for each later one.")  # type: ignore[assignment]
-    retry_budget: Annotated[float, parsed(_share)] | None = Field(
+    retry_budget: Annotated[float, parsed(share)] | None = Field(
         None, description="Retries, as a share of first attempts."
     )
 

@@ -18,6 +18,7 @@ def json_schema() -> dict[str, Any]:
         "required": schema.pop("required"),
         "properties": {"machine": {"required": definitions["MachineSpec"].pop("required")}},
     }
+    definitions["Time"]["properties"]["samples"]["anyOf"].append({"required": ["file"]})
     for name, definition in definitions.items():
         short = _SHORT_FORMS.get(name, {"type": "null"})
         definitions[name] = {"anyOf": [definition, short, _PARAM]}
@@ -28,6 +29,11 @@ def json_schema() -> dict[str, Any]:
         "question": {"type": "string", "description": "What the scenario sets out to answer."},
         "written_by": {"type": "string"},
         "params": {"type": "object", "description": "Named values, used as $name."},
+        "measured": {
+            "type": "array",
+            "description": "Load tests of the real server: each has `load` and figures, or `file`.",
+            "items": {"type": "object"},
+        },
         "variants": {
             "type": "object",
             "description": "Named alternatives, each with the keys that it changes.",

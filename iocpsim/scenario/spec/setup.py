@@ -15,6 +15,7 @@ from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import parse_number, parse_time
 
 from .fields import Duration, Section, Text, count, parsed, positive_time
+from .figures import Goals
 from .loads import Load
 from .pool import NamedPool, PoolSpec, PortSpec, port_for
 from .steps import Kind
@@ -112,6 +113,7 @@ class Setup(Section):
         max_length=limits.KINDS,
         description="The steps of one request, or named kinds of request.",
     )
+    goals: Goals = Field({}, description="Such as p99: 50ms, cpu: 70% or throughput: 2000/s.")
     run: RunSpec = Field({})
     _written: Written
     _focus: str = ""

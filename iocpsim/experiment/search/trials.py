@@ -1,0 +1,103 @@
+"""The noisy boundary between the settings that meet a goal and those that miss it."""
+
+import math
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from iocpsim.experiment.execute.runner import Runner
+from iocpsim.experiment.points import PointResult
+from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
+from iocpsim.scenario import Demand, Point, Setup
+
+from .goals import Goal
+
+#: A setting gets more replications only while it is too close to the goal to call.
+REPLICATIONS = (4, 8, 16)
+
+_Setting = TypeVar("_Setting")
+_Value = TypeVar("_Value", int, float)
+
+
+class Trials(Generic[_Setting]):
+    """Replication n has the same requests at every setting, so comparisons are made in pairs."""
+
+    _margin = 1  # in intervals, by which a setting must lead to pass before its last replications
+
+    def __init__(self, setup: Setup, goal: Goal, runner: Runner) -> None:
+        self.setup, self.goal, self._runner = setup, goal, runner
+        self.trials: dict[_Setting, list[Outcome]] = {}
+        self.requests = round(goal.requests * min(max(1, Demand(setup).variability()), 10))
+
+    def trial(self, setting: _Setting) -> Setup:
+        raise NotImplementedError
+
+    def _baseline(self, setting: _Setting) -> _Setting:
+        """What it is judged against."""
+        return setting
+
+    def _stages(self, setting: _Setting) -> tuple[int, ...]:
+        return REPLICATIONS
+
+    @property
+    def _window(self) -> dict[str, object]:
+        timed = self.setup.load.timed
+        return {} if timed else {"run.duration": "auto", "run.requests": self.requests}
+
+    @property
+    def requests_simulated(self) -> int:
+        return sum(
+            sum(outcome.simulated for outcome in outcomes) + max(o.probed for o in outcomes)
+            for outcomes in self.trials.values()
+        )
+
+    def meets(self, setting: _Setting, surely: bool = False) -> bool:
+        surely = surely or self.goal.cautious
+        against, stages = self._baseline(setting), self._stages(setting)
+        for replications in stages:
+            self.sample([setting, against], replications)
+            if self.failure(setting):
+                return False
+            lead = self.goal.lead(self.result(setting), self.result(against))
+            # Too small a lead to clear the interval, even once the last replications narrow it.
+            hopeless = surely and lead.mean < lead.ci95 * replications / stages[-1]
+            # Near saturation a few replications tend to miss the rare long backlogs.
+            clear = lead.mean >= lead.ci95 * (3 if surely else self._margin)
+            if clear or hopeless or lead.mean < -lead.ci95:
+                return clear
+        return lead.mean >= (lead.ci95 if surely else 0) and lead.ci95 < math.inf
+
+    def failure(self, setting: _Setting) -> str | None:
+        """`overloaded` or `deadlocked`, if any replication was."""
+        self.sample([setting])
+        # A timed load has a latency to judge, even if it ends falling behind.
+        fine = (OK, OVERLOADED) if self.setup.load.timed else (OK,)
+        return next((o.status for o in self.trials[setting] if o.status not in fine), None)
+
+    def result(self, setting: _Setting) -> PointResult:
+        self.sample([setting])
+        return PointResult(Point(self.trial(setting), (), {}), self.trials[setting])
+
+    def sample(self, settings: list[_Setting], replications: int = REPLICATIONS[0]) -> None:
+        missing = {each: range(len(self.trials.get(each, ())), replications) for each in settings}
+        setups = {each: self.trial(each) for each, numbers in missing.items() if numbers}
+        wanted = [(setting, number) for setting in setups for number in missing[setting]]
+        if wanted:
+            outcomes = self._runner.run([(setups[each], number) for each, number in wanted])
+            for (setting, _), outcome in zip(wanted, outcomes, strict=True):
+                self.trials.setdefault(setting, []).append(outcome)
+
+
+def halfway(one: int, other: int) -> int:
+    return (one + other) // 2
+
+
+def boundary(
+    fails: _Value,
+    passes: _Value,
+    test: Callable[[_Value], bool],
+    between: Callable[[_Value, _Value], _Value],
+) -> _Value:
+    """The passing value nearest to the failing one, until `between` finds nothing new."""
+    while (middle := between(fails, passes)) not in (fails, passes):
+        fails, passes = (fails, middle) if test(middle) else (middle, passes)
+    return passes

@@ -1,0 +1,85 @@
+"""The user's goals, and whether a point meets them."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from iocpsim.measure import metrics
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.histogram import Pooled
+from iocpsim.measure.metrics import Metric
+from iocpsim.measure.outcome import OK, Outcome
+from iocpsim.scenario import Setup
+
+from .points import PointResult
+
+MET, MISSED, UNDECIDED = "met", "missed", "undecided"
+FEW_FAILURES = 0.01
+
+
+class Target(NamedTuple):
+    """One of a scenario's `goals`."""
+
+    metric: Metric
+    value: float
+
+    @property
+    def at_least(self) -> bool:
+        return self.metric.unit == "/s"
+
+    @property
+    def slower(self) -> float:
+        """For a percentile, the share of requests that may take longer; otherwise 0."""
+        return metrics.PERCENTILES.get(self.metric.base, 0)
+
+    def lead(self, point: PointResult) -> Estimate:
+        """Positive if it is met, as a share of what is allowed."""
+        value, allowed, known = (
+            point.figure(self.metric),
+            self.value,
+            point.figure(self.metric).known,
+        )
+        if self.slower:  # a short run's own percentile is biased low
+            value, allowed = self.share_over(point), self.slower
+        elif self.metric.unit == "s" and point.failed > FEW_FAILURES:
+            value, allowed = point[metrics.FAILED], FEW_FAILURES
+        if not value.known:
+            return Estimate(0, math.inf) if point.status == OK else Estimate(-1, 0)
+        scale = allowed or FEW_FAILURES
+        lead = (value.mean - allowed if self.at_least else allowed - value.mean) / scale
+        return Estimate(lead, value.ci95 / scale if known or lead < 0 else math.inf)
+
+    def share_over(self, point: PointResult) -> Estimate:
+        """A request that failed counts as too slow."""
+        shares, counts = zip(*map(self._share_over, point.typical), strict=True)
+        return Estimate.of(shares, counts if all(counts) else None)
+
+    def _share_over(self, outcome: Outcome) -> tuple[float, int]:
+        latencies = Pooled([outcome.latencies.get(self.metric.owner, "")])
+        rejected, failed = (outcome.columns.get(n, 0) for n in (metrics.REJECTED, metrics.FAILED))
+        slower = rejected + (1 - rejected) * latencies.share_slower(self.value)
+        return max(slower, failed), latencies.counts[0]
+
+    def ruling(self, point: PointResult) -> str:
+        lead, doubt = self.lead(point)
+        return MET if lead >= doubt else MISSED if lead < -doubt else UNDECIDED
+
+
+def targets_of(setup: Setup) -> list[Target]:
+    return [Target(metrics.by_short_name(name), value) for name, value in setup.goals.items()]
+
+
+def tightest(targets: Iterable[Target], point: PointResult) -> Target:
+    """The one most surely missed, or else least surely met."""
+
+    def sureness(target: Target) -> tuple[float, float]:
+        lead, doubt = target.lead(point)
+        return lead / max(1e-3, doubt), lead
+
+    return min(targets, key=sureness)
+
+
+def ruling(point: PointResult) -> str:
+    """On all of a point's goals; empty if it has none."""
+    rulings = {target.ruling(point) for target in targets_of(point.setup)}
+    return next((each for each in (MISSED, UNDECIDED, MET) if each in rulings), "")

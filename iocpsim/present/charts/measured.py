@@ -1,0 +1,86 @@
+"""The model's curves, with the real server's figures over them."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from iocpsim.errors import InputError
+from iocpsim.experiment.measured import Check
+from iocpsim.measure import metrics
+from iocpsim.measure.metrics import Metric
+from iocpsim.measure.outcome import OK
+from iocpsim.present.results import Checked
+
+from . import style
+from .curves import column_title, draw_measured, share_y
+from .layout import key_title
+from .style import BLUE, Drawn, Target
+from .sweep_axis import spaced
+
+_FIRST = (metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU)
+
+
+@style.chart
+def measured(result: Checked, ax: Target = None) -> Drawn:
+    if not result.checks:
+        raise InputError("this scenario has no `measured` to chart")
+    groups: dict[str, list[Check]] = {}
+    for check in result.checks:
+        load = check.model.setup.load
+        groups.setdefault(
+            f"load.{load.form}" if load.form in ("rate", "clients") else "", []
+        ).append(check)
+    panels = []
+    for key, group in groups.items():
+        names = dict.fromkeys(name for check in group for name in check.real)
+        ordered = dict.fromkeys([*(name for name in _FIRST if name in names), *names])
+        panels += [(key, group, name) for name in list(ordered)[:4]]
+    across = min(2, len(panels))
+    rows = math.ceil(len(panels) / across)
+    title = f"The model and the real server: {result.scenario.name}"
+    axes = style.grid(ax, title, 0.9 + 2.7 * rows, rows, across)
+    keys = {"model": style.key("model", BLUE, marker="o", markersize=4)}
+    for cell, panel in zip(axes, panels, strict=False):
+        keys |= _draw(cell, *panel)
+    for cell in axes[len(panels) :]:
+        cell.set_visible(False)
+    style.legend(ax, axes[len(panels) - 1], list(keys.values()))
+    return style.drawn(axes[: len(panels)])
+
+
+def _draw(ax: Axes, key: str, checks: list[Check], name: Metric) -> dict[str, Line2D]:
+    loads = [check.model.setup.load for check in checks]
+    xs = [(key and (load.rate or load.clients)) or n for n, load in enumerate(loads, start=1)]
+    order = np.argsort(xs, kind="stable")
+    mean, ci95 = np.array([check.model.figure(name) for check in checks])[order].T
+    ax.errorbar(
+        np.array(xs)[order], mean, ci95, color=BLUE, marker="o", markersize=4, linewidth=1.4
+    )
+    keys = draw_measured(ax, list(zip(xs, checks, strict=True)), name)
+    for x, check in zip(xs, checks, strict=True):
+        if check.model.status != OK:
+            ax.plot(
+                x,
+                1.02,
+                "^",
+                color=BLUE,
+                mfc="none",
+                transform=ax.get_xaxis_transform(),
+                clip_on=False,
+            )
+            keys["fails"] = style.key(
+                f"model {check.model.status}", BLUE, marker="^", mfc="none", ls=""
+            )
+    if max(xs) >= 6 * min(xs):
+        ax.set_xscale("log")
+    ax.set_xticks(spaced(sorted(set(xs)), ax.get_xscale() == "log", 7 if max(xs) < 1000 else 4))
+    style.show_unit(ax.xaxis, "")
+    ax.set_xlabel(key_title(key) or "Load test")
+    share_y(
+        [ax], [c.model for c in checks], name, 1, [c.real[name] for c in checks if name in c.real]
+    )
+    ax.set_ylabel(column_title(name, 28))
+    ax.grid(axis="y")
+    return keys

@@ -1,0 +1,137 @@
+"""Measurements beside the model, and fitting to them. The figures come from formulas."""
+
+import json
+
+import pandas as pd
+import pytest
+from helpers import exp, said, scenario, simulate
+from pytest import approx
+
+import iocpsim
+from iocpsim import theory
+from iocpsim.scenario.read.document import read
+from iocpsim.scenario.read.rewrite import rewritten
+
+HANDLER = "[cpu: {exponential: $work}, block: {exponential: $wait}]"
+
+
+def finite_source(clients, work=0.002, wait=0.007):
+    use = theory.finite_source_use(1, clients, wait / work)
+    return {"load": {"clients": clients}, "throughput": f"{use / work}/s", "cpu": use}
+
+
+def fit(handler, params, rows, *keys, **changes):
+    model = scenario(handler, "{clients: 1}", 1, 64, params=params, measured=rows, **changes)
+    return iocpsim.fit(model, keys or [f"params.{name}" for name in params], jobs=1, cache=False)
+
+
+def test_run_says_how_far_off_the_model_is_and_where(tmp_path):
+    rows = [{"load": {"clients": n}, "throughput": f"{x}/s"} for n, x in ((1, 100), (4, 320))]
+    result = simulate(
+        "[block: 10ms]", "{clients: 1}", measured=rows, sweep={"load.clients": [2, 8]}
+    )
+    assert len(result.summary) == 2
+    assert result.verdict[0].endswith("At 4 clients its throughput is 400/s, against a real 320/s.")
+    assert [line.get_xydata().tolist() for line in iocpsim.plot.throughput(result).lines[1:]] == [
+        [[1, 100], [4, 320]]
+    ]
+    iocpsim.save(result, tmp_path)
+    errors = pd.read_csv(tmp_path / "measured.csv").throughput_per_s_error
+    assert list(errors) == approx([0, 0.25], abs=0.002)
+
+
+def test_the_server_measured_is_the_first_variant_with_the_files_own_values():
+    extra = (
+        "variants: {now: {machine.cpus: 3}, then: {machine.cpus: 5}}\nsweep: {pool.threads: [1]}"
+    )
+    [row] = scenario("[cpu: 1ms]", threads=7, extra=extra, measured=[finite_source(2)]).measured
+    assert (row.setup.machine.cpus, row.setup.pool.threads, row.setup.load.clients) == (3, 7, 2)
+
+
+def test_known_values_are_recovered_from_far_off():
+    found = fit(HANDLER, {"work": "10ms", "wait": "1ms"}, list(map(finite_source, (1, 6))))
+    assert found.values == approx({"params.work": 0.002, "params.wait": 0.007}, rel=0.03)
+    low, high = found.to_dict()["intervals"]["params.work"]
+    assert 0.0018 < low < 0.002 < high < 0.0022
+    assert "cannot tell" not in said(found)
+
+
+def test_a_model_that_starts_overloaded_finds_its_way_back():
+    rows = [{"load": {"rate": "500/s"}, "mean": "2ms"}]  # M/M/1, with 1 ms
+    found = fit(f"[cpu: {exp('$work')}]", {"work": "8ms"}, rows)
+    assert found.values["params.work"] == approx(0.001, rel=0.03)
+
+
+def test_a_count_is_found_even_from_where_it_has_no_effect():
+    rows = [{"load": {"clients": n}, "throughput": f"{x}/s"} for n, x in ((2, 200), (20, 500))]
+    handler = "[{hold: db, steps: [block: $wait]}]"
+    found = fit(handler, {"wait": "8ms"}, rows, "params.wait", "resources.db", resources__db=40)
+    assert found.values == {"params.wait": approx(0.01, rel=0.01), "resources.db": 5}
+
+
+def test_two_waits_in_a_row_cannot_be_told_apart():
+    rows = [{"load": {"clients": n}, "mean": "10ms"} for n in (1, 2)]
+    found = fit(f"[block: {exp('$a')}, block: {exp('$b')}]", {"a": "2ms", "b": "3ms"}, rows)
+    assert sum(found.values.values()) == approx(0.01, rel=0.03)
+    assert found.to_dict()["confounded"] == [["params.a", "params.b"]]
+    assert "cannot tell params.a from params.b" in said(found)
+
+
+def test_a_model_that_lacks_a_limit_does_not_fit():
+    rows = [
+        {"load": {"clients": n}, "throughput": f"{x}/s"} for n, x in ((1, 100), (2, 200), (16, 400))
+    ]
+    found = fit("[block: $wait]", {"wait": "10ms"}, rows)
+    assert not found.fits
+    assert found.verdict[0].startswith("No values fit")
+    assert "look for a limit that the model lacks" in said(found)
+
+
+def test_the_real_server_is_predicted_from_its_three_lightest_loads(tmp_path):
+    model = iocpsim.load("web-server", {"run.requests": 3000})
+    found = iocpsim.fit(model, ["params.work", "params.query"], jobs=1)
+    left_out = found.measured[~found.measured.fitted]
+    assert list(left_out["load.clients"]) == [8, 12, 16, 32, 64]
+    assert left_out[["throughput_per_s_error", "latency_mean_s_error"]].abs().max(axis=None) < 0.08
+    iocpsim.save(found, tmp_path)
+    assert "# kept back, to test the fit" in (tmp_path / "fitted.yaml").read_text(encoding="utf-8")
+    again = iocpsim.load(tmp_path / "fitted.yaml")  # far from the files that it was read from
+    assert again.measured == found.scenario.measured
+    assert json.loads((tmp_path / "fit.json").read_bytes())["fits"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys", "message"),
+    [
+        ([], ["params.work"], "fit needs `measured`"),
+        ([finite_source(1)], ["params.work", "Params.work"], "is varied twice"),
+        ([finite_source(1)], ["load.clients"], "each row has its own load"),
+        ([{"load": {"clients": 1}, "meen": "1ms"}], [], "measured.0.meen: .*did you mean `mean`"),
+        ([{"load": {"clients": 0}, "mean": "1ms"}], [], "load.clients: 0 is outside"),
+        ([{"load": {"clients": 1}}], [], "has no figures"),
+    ],
+)
+def test_what_cannot_be_fitted(rows, keys, message):
+    with pytest.raises(iocpsim.InputError, match=message):
+        fit(HANDLER, {"work": "1ms", "wait": "1ms"}, rows, *keys)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a:   1ms  # µ\nb: [1ms,  2ms]\n", "a:   2ms  # µ\nb: [1ms,  3ms]\n"),
+        ("a: {b: 1}  # c\n", "a: {d: 2, b: 1}  # c\n"),
+        ("# c\na:\n    b: 1\n", "# c\na:\n    d: 2\n    b: 1\n"),
+        ("a:\n- file: x  # c\n  b: 1\n", "a:\n- d: 2\n  e: 3  # c\n  b: 1\n"),
+        ("a:\n- 1\n# c\nb:\n", "a: [1, 2]\n# c\nb: {d: 2}\n"),
+    ],
+)
+def test_a_rewritten_file_keeps_its_comments_and_layout(before, after, newline):
+    before, after = before.replace("\n", newline), after.replace("\n", newline)
+    assert rewritten(before, read(after, "").data) == after
+
+
+def test_a_value_that_an_alias_shares_is_changed_alone():
+    wanted = {"a": "2ms", "b": "1ms"}
+    assert read(rewritten("a: &x 1ms\nb: *x", wanted), "").data == wanted
