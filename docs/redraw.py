@@ -25,6 +25,8 @@ def draw_pictures(scratch):
     shutil.copy(scratch / "over-time.png", IMAGES / "cold-burst.png")
     iocpsim.save(iocpsim.run(iocpsim.load("retry-storm")), scratch)
     shutil.copy(scratch / "recovery.png", IMAGES / "retry-storm.png")
+    iocpsim.save(iocpsim.fit("web-server", ["params.work", "params.query"]), scratch)
+    shutil.copy(scratch / "fit.png", IMAGES / "fit.png")
     iocpsim.save(iocpsim.trace(iocpsim.load("overshoot")), scratch)
     shutil.copy(scratch / "timeline.png", IMAGES / "timeline.png")
     with sync_playwright() as playwright:

@@ -46,7 +46,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
                 assert main(shlex.split(line.removeprefix("$ iocpsim"), comments=True)) == 0, line
         else:
             printed = capsys.readouterr().out
-            assert all(line in printed for line in code.splitlines()), printed
+            assert all(line.removesuffix("...") in printed for line in code.splitlines()), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
