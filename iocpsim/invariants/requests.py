@@ -7,8 +7,6 @@ from .audit import Record, Trace, require
 
 class RequestAudit:
     def __init__(self, trace: Trace) -> None:
-        # A trace that starts late has missed the beginnings of what it sees end.
-        self._from_start = trace.first.time == 0
         self._finished: set[int] = set()
         self._branches: dict[int, int] = {}
         self._io_due: dict[int, int] = {}
@@ -21,7 +19,7 @@ class RequestAudit:
             case "io_start", (request, time):
                 self._io_due[id(request)] = record.time + time
             case "io_end", (request,):
-                due = self._io_due.pop(id(request), None if self._from_start else record.time)
+                due = self._io_due.pop(id(request), None)
                 require(due == record.time, "I/O ends once, when it is due")
             case "fork", (task, branches, _):
                 self._branches[id(task)] = branches
@@ -37,7 +35,7 @@ class RequestAudit:
                 require(id(request) not in self._finished, "an attempt ends once")
                 require(id(request) not in self._io_due, "a request outlasts its I/O")
                 self._finished.add(id(request))
-            case "want" | "acquire" | "free", (request, name, slots, _) if self._from_start:
+            case "want" | "acquire" | "free", (request, name, slots, _):
                 self._slots[name] = slots
                 self._use(record.kind, request, name)
 

@@ -3,3 +3,4 @@
 from .deadlock import Deadlock
 from .meter import Meter, Reading
 from .server import Server
+from .task import Child, IoTask, Request, Task

@@ -109,7 +109,7 @@ class Watchdog:
                 free.add(what)
         return what in free
 
-    def check_for_a_stall(self, io_pending: int) -> None:
+    def check_for_a_stall(self, io_pending: bool) -> None:
         """Catch the rest, such as a holder's packet in the batch of a thread that awaits it."""
         stuck = sum(map(len, self._stuck.values()))
         busy = sum(stage.size - len(stage.port.parked) for stage in self._stages)

@@ -1,6 +1,6 @@
 """A lock or a connection pool: slots, handed to waiting requests oldest first."""
 
-from collections import deque
+from collections import Counter, deque
 from typing import NamedTuple
 
 from iocpsim.kernel import Machine, Thread
@@ -36,7 +36,7 @@ class Resource:
         if self.in_use < self.slots:
             self._grant(task, now)
             return None
-        self._record("want", task)
+        self._record("want", task, blocks)
         self.waiters.append(task)
         self._waited_ns -= now
         return self._watchdog.wait(thread, self, blocks, now)
@@ -62,9 +62,16 @@ class Resource:
         self.holders[task] = self.holders.get(task, 0) + 1
         self._record("acquire", task)
 
-    def _record(self, kind: str, task: Task) -> None:
+    def _record(self, kind: str, task: Task, keeps_thread: bool = True) -> None:
         if log := self._machine.dispatcher.log:
-            log(kind, None, None, (task, self.name, self.slots, self.in_use))
+            log(kind, None, None, (task, self.name, self.slots, keeps_thread))
+
+    def describe(self) -> None:
+        self._machine.record("resource", detail=(self.name, self.slots))
+        for task in Counter(self.holders).elements():
+            self._record("acquire", task)
+        for task in self.waiters:
+            self._record("want", task)
 
     def usage(self) -> ResourceUsage:
         now = self._machine.clock()

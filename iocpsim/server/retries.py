@@ -43,6 +43,9 @@ class Retrier:
         """Requests that have been neither answered nor given up on."""
         return self._first_attempts - self.answered - self.failed
 
+    def awaits(self, attempt: Request) -> bool:
+        return attempt in self._awaited
+
     def post(self, request: Request, now: int) -> None:
         self._first_attempts += 1
         self._send(request, next(self._kinds), 0, now)
@@ -86,6 +89,6 @@ class Retrier:
 
     def _retry(self, number: int, kind: str, retries: int, timer: Timer) -> None:
         attempt = self._another(kind)
-        attempt.number, attempt.arrived = number, timer.due
+        attempt.number, attempt.retry, attempt.arrived = number, retries, timer.due
         self.retried += 1
         self._send(attempt, kind, retries, timer.due)

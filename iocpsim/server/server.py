@@ -16,7 +16,7 @@ from .retries import Retrier
 from .stage import Stage
 from .steps import Places, Script, Scripts
 from .streams import Source, Streams, whole_numbers
-from .task import Ledger, requests
+from .task import Ledger, Request, Task, requests
 
 
 class Server:
@@ -47,6 +47,8 @@ class Server:
             name: Resource(machine, self._watchdog, name, slots)
             for name, slots in setup.resources.items()
         }
+        for each in self.resources.values() if traced else ():
+            each.describe()
         starts = [stretch.start for stretch in setup.load.stretches()]
         places = Places({stage.name: stage for stage in self.stages}, self.resources, starts)
         self._scripts = Scripts(machine, streams, self._watchdog, places)
@@ -92,7 +94,7 @@ class Server:
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
-        self._watchdog.check_for_a_stall(self._scripts.io_pending)
+        self._watchdog.check_for_a_stall(bool(self._scripts.in_io))
         env = self.machine.env
         try:
             while or_until and (next_event := env.peek()) < until:
@@ -108,10 +110,27 @@ class Server:
         """The trace taken from the start, or else one from now."""
         if self.trace is None:
             self.trace = Trace(self.machine)
-            for stage in self.stages:
-                stage.describe()
+            self._describe(self.trace)
             self.trace.opening = len(self.trace.records)
         return self.trace
+
+    def _describe(self, trace: Trace) -> None:
+        """Record what the kernel cannot know of the present state."""
+        for stage in self.stages:
+            stage.describe()
+        for each in self.resources.values():
+            each.describe()
+        self._scripts.describe()
+        for thread in self.machine.threads.values():
+            for task in thread.local.holding():
+                self.machine.record("carry", thread, None, task)
+        details = (record.detail for record in trace.records)
+        subjects = (each[0] if isinstance(each, tuple) else each for each in details)
+        for task in dict.fromkeys(each for each in subjects if isinstance(each, Task)):
+            if hasattr(task, "resumed"):
+                self.machine.record("under_way", detail=(task,))
+            if self.retrier and isinstance(task, Request) and not self.retrier.awaits(task):
+                self.machine.record("give_up", detail=(task, False))
 
     @property
     def finished(self) -> int:

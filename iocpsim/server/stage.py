@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 
 import numpy as np
@@ -19,13 +21,27 @@ class Worker:
     The kernel is the task runner: a loop sets `task`, and yields from that task's script.
     """
 
-    __slots__ = ("stage", "task", "thread")
+    __slots__ = ("batch", "stage", "task", "thread")
 
-    task: Task
+    task: Task  # unset or stale while it has none
     thread: Thread
 
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
+        self.batch: deque[Task] | None = None  # dequeued, and yet to be run
+
+    def holding(self) -> list[Task]:
+        """What it has dequeued and not finished with. Ask between instants."""
+        given = self.thread.result  # to a thread that was released, and is yet to run
+        if isinstance(given, Task | list):
+            return given if isinstance(given, list) else [given]
+        task = getattr(self, "task", None)
+        return [task, *(self.batch or ())] if task and self.thread.state != "parked" else []
+
+    def rest(self) -> None:
+        """It is awake, with no task."""
+        with suppress(AttributeError):
+            del self.task
 
 
 class Stage:

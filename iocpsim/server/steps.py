@@ -13,7 +13,7 @@ from .deadlock import Watchdog
 from .resource import Resource
 from .stage import Stage
 from .streams import Streams
-from .task import Child, Task
+from .task import Child, IoTask, Task
 
 Script = tuple[Call, ...]
 #: A list of steps as each phase has it, or just once. They differ only in their times.
@@ -39,7 +39,7 @@ class Scripts:
     def __init__(
         self, machine: Machine, streams: Streams, watchdog: Watchdog, places: Places
     ) -> None:
-        self.io_pending = 0
+        self.in_io: dict[Task, int] = {}  # with when it is due
         self._machine, self._streams, self._watchdog = machine, streams, watchdog
         self._stages, self._resources, self._phase_starts = places
         self._branches: dict[Task, _Branches] = {}  # by parent
@@ -55,6 +55,13 @@ class Scripts:
     def of(self, steps: Versions, ending: Syscall, *source: int) -> Iterator[Script]:
         """Endless scripts for one kind of request, with their times already drawn."""
         return self._scripts(steps, ending, ((*source, position) for position in count()))
+
+    def describe(self) -> None:
+        record, now = self._machine.record, self._machine.now
+        for parent, branches in self._branches.items():
+            record("fork", detail=(parent, len(branches.holders), True))
+        for task, due in self.in_io.items():
+            record("io_start", detail=(task, due - now))
 
     def _scripts(
         self, steps: Versions, ending: Syscall, sources: Iterator[tuple[int, ...]]
@@ -119,8 +126,7 @@ class Scripts:
         self._start_io(worker.task, worker.stage, time, now)
 
     def _wait_for_io_task(self, thread: Thread, time: int, now: int) -> object:
-        """The I/O's packet is a task of its own, whose only work is to wake this thread."""
-        [child] = self._spawn(thread, [(0, (self._join, None))])
+        [child] = self._spawn(thread, [(0, (self._join, None))], IoTask)
         self._start_io(child, thread.local.stage, time, now)
         return self._await_children(thread, True, now)
 
@@ -131,9 +137,11 @@ class Scripts:
             worker.stage.post_from(worker, child, now)
         return self._await_children(thread, blocks, now)
 
-    def _spawn(self, thread: Thread, scripts: Sequence[Script]) -> list[Child]:
+    def _spawn(
+        self, thread: Thread, scripts: Sequence[Script], kind: type[Child] = Child
+    ) -> list[Child]:
         worker = thread.local
-        children = [Child(script, worker.task, worker.stage) for script in scripts]
+        children = [kind(script, worker.task, worker.stage) for script in scripts]
         self._branches[worker.task] = _Branches(children)
         return children
 
@@ -153,11 +161,11 @@ class Scripts:
                 stage.task_waits(-1, now)
 
     def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
-        self.io_pending += 1
+        self.in_io[task] = now + time
         self._machine.record("io_start", detail=(task, time))
         Timer(self._machine.env, partial(self._end_io, task, stage)).arm(now + time)
 
     def _end_io(self, task: Task, stage: Stage, timer: Timer) -> None:
-        self.io_pending -= 1
+        del self.in_io[task]
         self._machine.record("io_end", detail=(task,))
         stage.post_completion(task, timer.due)

@@ -8,23 +8,25 @@ from iocpsim.kernel import Call, Machine, Thread
 class Task:
     """A script of calls, and the packet that asks a thread to carry on with it."""
 
-    __slots__ = ("script", "stage")
+    __slots__ = ("resumed", "script", "stage")
 
     script: Iterator[Call]
     stage: object  # that it was last sent to; unset while that is the first
+    resumed: bool  # unset until it first leaves a thread
 
     def leave_thread(self) -> None:
         """Take the rest of the script from the thread that runs it, which finds it at an end."""
-        self.script = iter(tuple(self.script))
+        self.script, self.resumed = iter(tuple(self.script)), True
 
 
 class Request(Task):
     """An attempt that a client sent. They are numbered from 1, and a retry keeps the number."""
 
-    __slots__ = ("arrived", "number")
+    __slots__ = ("arrived", "number", "retry")
 
     arrived: int  # -1 until then
     number: int
+    retry: int  # unset in a first attempt
 
 
 class Child(Task):
@@ -34,6 +36,12 @@ class Child(Task):
 
     def __init__(self, script: Iterable[Call], parent: Task, stage: object) -> None:
         self.script, self.parent, self.stage = iter(script), parent, stage
+
+
+class IoTask(Child):
+    """The packet of an I/O that a thread is blocked on. Its only work is to wake that thread."""
+
+    __slots__ = ()
 
 
 def requests(scripts: Iterable[Iterable[Call]]) -> Iterator[Request]:

@@ -1,5 +1,7 @@
 """The classic pool: threads made before the run, each in a loop round Get."""
 
+from collections import deque
+
 import numpy as np
 
 from iocpsim.kernel import Machine, Program
@@ -22,21 +24,27 @@ class FixedPool(Stage):
         while True:
             got = yield get_or_retire if grows and self.size > least else get
             if got is None:
+                worker.rest()
                 yield 0
                 if self.size > least:
                     self._resize(-1)
                     return
                 continue
+            if batch:
+                worker.batch = deque(got)
+                got = worker.batch.popleft()
+            worker.task = got
             if cost:
                 yield cost
                 cost = spec.dequeue_cost
             if not batch:
-                worker.task = got
                 yield from got.script
                 continue
             received = clock()
-            self.hoarded += len(got)
-            for worker.task in got:
+            self.hoarded += len(worker.batch or ())
+            yield from got.script
+            while worker.batch:
+                worker.task = worker.batch.popleft()
                 self.hoarded -= 1
                 self.hoarded_ns += clock() - received
                 yield from worker.task.script

@@ -111,13 +111,14 @@ class DotNetPool(Stage):
                 if self._queued:
                     self._pass_on(worker, now)
                 while task:
+                    worker.task = task
                     if cost:
                         yield cost
-                    worker.task = task
                     yield from task.script
                     may_go_on = governor.completed(now := clock())
                     task = self._take(worker, now) if may_go_on and self._queued else None
             governor.working -= 1
+            worker.rest()
             if dispatcher.log:
                 dispatcher.log("idle", thread, self.port, None)
             if self._locals and worker in self._locals:
