@@ -1,5 +1,5 @@
 name: Last in, first out
-question: Why do the threads at the bottom of the stack never run? See it with `iocpsim trace`.
+question: Why do the threads at the bottom of the stack never run?   # see it with `iocpsim trace`
 machine:
   cpus: 4
   context_switch: 0us

@@ -1,5 +1,5 @@
 name: Overshoot
-question: How can two threads be active on a port whose concurrency value is 1? See it with `iocpsim trace`.
+question: How can two threads be active on a port whose concurrency value is 1?   # see it with `iocpsim trace`
 machine:
   cpus: 2
   context_switch: 0us

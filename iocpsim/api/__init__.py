@@ -1,6 +1,6 @@
 """The calls that simulate. Each joins an experiment to its presentation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from iocpsim.errors import InputError
 from iocpsim.experiment import fitting, sweep, window
@@ -12,7 +12,7 @@ from iocpsim.kernel import Trace
 from iocpsim.present.replay.recording import Recording
 from iocpsim.present.results import Fit, Result, Sizing
 from iocpsim.present.words import wording
-from iocpsim.scenario import Scenario, as_scenario, parse_option_time
+from iocpsim.scenario import Scenario, as_scenario, format_time, parse_option_time
 from iocpsim.server import Deadlock
 
 
@@ -81,19 +81,31 @@ def trace(
     *,
     start: str | None = None,
     length: str | None = None,
+    slowest: bool = False,
+    against: Mapping[str, object] | None = None,
     title: str = "",
 ) -> Recording:
     """Record the first point of a scenario, or view the `Trace` of a kernel program.
 
     `start` and `length` are times such as "5ms". With no length, a few dozen requests finish.
+    `slowest` chooses the window round the slowest request of a whole run. `against` has dotted
+    keys and their values for a second run, on the same requests and the same clock.
     """
     if isinstance(source, Trace):
-        return Recording(source, title or "A kernel program")
-    source = as_scenario(source)
+        return Recording(window.Window(source), title or "A kernel program")
+    scenarios = [first := as_scenario(source), *([first.instead(against)] if against else [])]
+    setups = [each.points[0].setup for each in scenarios]
+    if against and setups[0] == setups[1]:
+        raise InputError("against: that is what the first run has already; give another value")
     try:
-        taken = window.record(source.points[0].setup, start, length)
+        windows = window.record(setups, start, length, slowest)
     except Deadlock as deadlock:
-        waits = wording.deadlock(deadlock.waits)
-        raise InputError(f"start: the server deadlocks before then: {waits}") from None
-    label = source.describe(source.points[0])
-    return Recording(taken, title or (f"{source.name} ({label})" if label else source.name), source)
+        when, waits = format_time(deadlock.time / 1e9), wording.deadlock(deadlock.waits)
+        raise InputError(f"start: the server deadlocks before then, at {when}: {waits}") from None
+    recording, *others = (
+        Recording(each, title or scenario.name, scenario)
+        for each, scenario in zip(windows, scenarios, strict=True)
+    )
+    if against:
+        recording.set_against(others[0], list(against))
+    return recording

@@ -140,24 +140,33 @@ def trace(
     *,
     out: Out = None,
     set: Set = None,
-    start: Annotated[str, Parameter(help="When the window starts, such as 100ms.")] = "0",
+    start: Annotated[str | None, Parameter(help="When the window starts, such as 100ms.")] = None,
     length: Annotated[
         str | None, Parameter(help="How long it lasts; by default, until 36 requests finish.")
+    ] = None,
+    slowest: Annotated[
+        bool, Parameter(help="Trace round the slowest request of a whole run.", show_default=False)
+    ] = False,
+    against: Annotated[
+        list[str] | None, Parameter(help="KEY=VALUE for a second run, beside it. May be repeated.")
     ] = None,
     text: Annotated[bool, Parameter(help="Narrate it here too.", show_default=False)] = False,
 ) -> None:
     """Record a short window of one point: a timeline, a replay and a Perfetto trace."""
-    loaded = _load(scenario, set)
+    from iocpsim.scenario.read.overrides import parse_assignments
+
+    loaded, changes = _load(scenario, set), parse_assignments(against or [])
     folder = _prepare("trace", out or Path("results", f"{loaded.stem}-trace"))
-    recording = iocpsim.trace(loaded, start=start, length=length)
+    recording = iocpsim.trace(loaded, start=start, length=length, slowest=slowest, against=changes)
     paths = iocpsim.save(recording, folder)
-    say(recording.title)
-    if len(loaded.points) > 1:
-        key, labels, _ = next(axis for axis in loaded.axes if len(axis.labels) > 1)
+    for side in filter(None, (recording, recording.against)):
+        say(side.title)
+        for line in side.narration() if text else ():
+            say(line)
+        show_sentences(side.verdict)
+    for key, labels, _ in [loaded.axes[i] for k, i in loaded.swept.items() if k not in changes][:1]:
         choice = "--set " + quoted(f"{key}={labels[-1]}")
         say(f"This is the first of {len(loaded.points)} points; {choice} picks another.")
-    for line in recording.narration() if text else ():
-        say(line)
     show_files(paths)
 
 

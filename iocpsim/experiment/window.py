@@ -1,11 +1,16 @@
 """Tracing a short window of one point."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from iocpsim.errors import InputError
 from iocpsim.kernel import Trace
 from iocpsim.scenario import Demand, Setup, limits, parse_option_time
 from iocpsim.server import Deadlock, Server
+
+from .replicate.steady import is_staggered
+from .slowest import find_slowest
 
 DEFAULT_REQUESTS = 36
 MOST_RECORDS = 3_000_000
@@ -13,12 +18,38 @@ _DEFAULT_RECORDS = 10_000  # for servers that start thousands of requests before
 _RECORDS_PER_REQUEST = 4  # at the least
 
 
-def record(setup: Setup, start: str | None, length: str | None) -> Trace:
-    """Raises Deadlock if the server does not reach `start`."""
+class Window(NamedTuple):
+    trace: Trace
+    slowest: tuple[int, int] | None = None  # its number, and which retry it is
+    whole_run: Sequence[tuple[int, int]] = ()  # times, each with the longest latency near it
+    is_a_part: bool = False  # of a load that goes on
+
+
+def record(
+    setups: Sequence[Setup], start: str | None, length: str | None, slowest: bool
+) -> list[Window]:
+    """The same window of each. Raises Deadlock if a server does not reach its start."""
+    if slowest:
+        if start is not None or length is not None:
+            raise InputError("slowest chooses the window; leave out start and length")
+        found = find_slowest(setups[0], DEFAULT_REQUESTS)
+        span, staggered = found.end - found.start, is_staggered(setups[0])
+        first, *rest = (_window(setup, found.start, span, staggered) for setup in setups)
+        return [first._replace(slowest=found.request, whole_run=found.course), *rest]
     begin = parse_option_time("start", start or "0")
     span = parse_option_time("length", length or "0")
     if length is not None and not span:
         raise InputError("length: 0 is no time at all")
+    for setup in setups:
+        _check(setup, start, begin, span)
+    windows = [_window(setup, begin, span) for setup in setups]
+    if len(setups) > 1 and not span:
+        span = max(window.trace.last.time for window in windows) + 1 - begin
+        windows = [_window(setup, begin, span) for setup in setups]
+    return windows
+
+
+def _check(setup: Setup, start: str | None, begin: int, span: int) -> None:
     load = setup.load
     if load.timed and begin > load.end + Demand(setup).span:
         raise InputError(f"start: {start} is after the end of the load")
@@ -27,29 +58,28 @@ def record(setup: Setup, start: str | None, length: str | None) -> Trace:
         raise InputError(f"start: {start} is past the limit of {limits.REQUESTS_TIMED:,} requests")
     if span * per_ns * _RECORDS_PER_REQUEST > MOST_RECORDS:
         raise _too_long()
-    server = Server(setup, traced=not begin)
+
+
+def _window(setup: Setup, begin: int, span: int, staggered: bool = False) -> Window:
+    server = Server(setup, traced=not begin, staggered=staggered)
     server.run(begin)
-    taken = server.start_trace()
-    with suppress(Deadlock):  # it is the last record
-        _record(server, taken, span)
-    return taken
-
-
-def _record(server: Server, taken: Trace, span: int) -> None:
-    begin, records = server.machine.now, taken.records
+    trace = server.start_trace()
+    records = trace.records
     finished, most = server.finished + DEFAULT_REQUESTS, len(records) + _DEFAULT_RECORDS
-    timed = server.setup.load.timed
 
     def enough() -> bool:
         if len(records) > MOST_RECORDS:
             raise _too_long()
         if span:
             return False
-        if timed and server.is_done():
+        if setup.load.timed and server.is_done():
             return True
         return server.machine.now > begin and (server.finished >= finished or len(records) > most)
 
-    server.run(begin + (span or 2**62), enough)
+    with suppress(Deadlock):  # it is the last record
+        server.run(begin + (span or 2**62), enough)
+        return Window(trace, is_a_part=not (setup.load.timed and server.is_done()))
+    return Window(trace)
 
 
 def _too_long() -> InputError:

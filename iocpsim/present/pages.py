@@ -6,11 +6,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from iocpsim import __version__
 
+from .words.text import typeset
+
 
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("iocpsim.present")
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters["typeset"] = typeset
+    return templates
 
 
 def render(template: str, **values: object) -> str:

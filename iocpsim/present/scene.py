@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict, deque
 from dataclasses import dataclass, field
+from typing import Any
 
 from iocpsim.kernel import Record
+from iocpsim.server import Child, IoTask, Request, Task
 
 _STATE_AFTER = {
     **dict.fromkeys(("spawn", "release", "wake", "resume", "timeout", "abandon"), "ready"),
@@ -16,13 +18,49 @@ _STATE_AFTER = {
     "park": "parked",
     "exit": "exited",
 }
+_ENDINGS = ("finish", "reject", "branch_end")
+_ABOUT_A_TASK = {*_ENDINGS, "io_start", "io_end", "hand_over", "fork", "give_up", "under_way"}
+_ABOUT_A_TASK |= {"want", "acquire", "free"}
 
 
-def leaves_its_thread(record: Record) -> bool:
-    """Whether the task that the record names is done with its thread."""
-    if record.kind == "fork":
-        return not record.detail[2]
-    return record.kind in ("finish", "reject", "io_start", "hand_over", "branch_end")
+@dataclass(slots=True, eq=False)
+class Job:
+    """A request under one number from start to end, a branch of one, or a program's packet."""
+
+    label: str
+    task: Any
+    parent: Job | None = None
+    queued_at: PortView | None = None
+    thread: ThreadView | None = None  # that has it, or had it last
+    carried: bool = False
+    in_io: bool = False
+    wants: str = ""  # a resource
+    holds: tuple[str, ...] = ()
+    children: tuple[Job, ...] = ()  # that have yet to end
+    born: int = 0  # children, ever
+    resumed: bool = False  # so that its packet is a completion, not a new request
+    abandoned: bool = False  # by its client
+    ended: str = ""  # the kind of record that ended it
+
+    @property
+    def root(self) -> Job:
+        return self.parent.root if self.parent else self
+
+    @property
+    def family(self) -> list[Job]:
+        return [self, *(job for child in self.children for job in child.family)]
+
+    @property
+    def is_a_completion(self) -> bool:
+        return (
+            not self.in_io
+            if isinstance(self.task, IoTask)
+            else bool(self.resumed and self.queued_at)
+        )
+
+    @property
+    def is_a_retry(self) -> bool:
+        return isinstance(self.task, Request) and hasattr(self.task, "retry")
 
 
 @dataclass(slots=True, eq=False)
@@ -35,11 +73,12 @@ class ThreadView:
     cpu: int = 0
     switch_ends: int = 0
     port: PortView | None = None
-    packets: list[int] = field(default_factory=list)  # dequeued, and not yet finished with
+    jobs: list[Job] = field(default_factory=list)  # dequeued, and not yet finished with
 
 
 @dataclass(slots=True, eq=False)
 class PortView:
+    number: int
     name: str
     limit: int
     wake_order: str
@@ -47,7 +86,7 @@ class PortView:
     goal: int | None = None  # of a pool with queues of its own, whose port only parks its threads
     threads: int = 0
     period: int = 0  # of that pool's starvation check
-    queue: OrderedDict[int, None] = field(default_factory=OrderedDict)
+    queue: OrderedDict[Job, None] = field(default_factory=OrderedDict)
     parked: dict[ThreadView, None] = field(default_factory=dict)  # the bottom of the stack first
 
     @property
@@ -55,63 +94,91 @@ class PortView:
         return self.threads - len(self.parked)
 
 
+@dataclass(slots=True)
+class ResourceView:
+    slots: int
+    in_use: int = 0
+    holders: dict[Job, None] = field(default_factory=dict)
+
+
 class Scene:
-    """Packets are numbered from 1 in the order that they were queued."""
+    """`changed_threads` and `changed_jobs` gather until whoever follows the scene clears them."""
 
     def __init__(self, cpus: int) -> None:
         self.threads: dict[int | None, ThreadView] = {}
         self.ports: list[PortView] = []
         self.cpus: list[ThreadView | None] = [None] * cpus
         self.ready: dict[ThreadView, None] = {}
-        self.blocked: dict[ThreadView, None] = {}
-        self.in_flight: dict[int, None] = {}  # packets whose request awaits async I/O
-        self.resources: dict[str, tuple[int, int]] = {}  # slots in use, and in all
-        self.posted = 0
-        self._carriers: dict[int, tuple[ThreadView, int]] = {}  # by the id of a dequeued object
-        self._queued_as: dict[int, int] = {}  # packets in a pool's own queues, by id
+        self.resources: dict[str, ResourceView] = {}
+        self.endings: Counter[str] = Counter()
+        self.last_ended: deque[Job] = deque(maxlen=8)
+        self.changed_threads: dict[ThreadView, None] = {}
+        self.changed_jobs: dict[Job, None] = {}
+        self.subject: Job | None = None  # of the last record
+        self._jobs: dict[Task, Job] = {}
+        self._packets = 0
         self._taking: ThreadView | None = None  # the thread in the middle of a batch
-
-    def carrier(self, request: object) -> tuple[ThreadView | None, int]:
-        """The thread that last dequeued a request, and as which packet; if that was recorded."""
-        return self._carriers.get(id(request), (None, 0))
-
-    def is_a_signal(self, record: Record) -> bool:
-        """Whether a packet only wakes a worker, which then looks in its pool's queues."""
-        return record.kind in ("post", "take") and self.ports[record.port or 0].goal is not None
 
     def apply(self, record: Record) -> None:
         _, kind, number, priority, port, detail = record
+        self.subject = None
         if kind == "count":
             self.ports[port or 0].active = detail
             return
-        if self.is_a_signal(record):
-            return
-        if kind in ("post", "enqueue"):
-            self.posted += 1
-            self.ports[port or 0].queue[self.posted] = None
-            if kind == "enqueue":
-                self._queued_as[id(detail[0])] = self.posted
-            return
         if kind == "spawn":
             self.threads[number] = ThreadView(number or 0, detail)
-        if number is None:
-            self._apply_to_machine(record)
-        else:
+        if number is not None:
             thread = self.threads[number]
             thread.priority = priority or 0
             self._apply_to_thread(record, thread)
+            self._change(thread)
+        elif kind in _ABOUT_A_TASK:
+            self._apply_to_job(kind, self._job(detail[0]), detail)
+        else:
+            self._apply_to_machine(record)
         self._taking = self.threads[number] if kind == "take" else None
+
+    def _job(self, task: object) -> Job:
+        """The job that a record is about. Any object but a task is a new packet each time."""
+        if not isinstance(task, Task):
+            self._packets += 1
+            job = Job(str(self._packets), task)
+        elif task in self._jobs:
+            job = self._jobs[task]
+        elif isinstance(task, Child):
+            parent = self._job(task.parent)
+            parent.born += not isinstance(task, IoTask)
+            label = parent.label + f".{parent.born}" * (not isinstance(task, IoTask))
+            job = self._jobs[task] = Job(label, task, parent)
+            parent.children += (job,)
+        else:
+            assert isinstance(task, Request)
+            retry = f"r{task.retry}" if hasattr(task, "retry") else ""
+            job = self._jobs[task] = Job(f"{task.number}{retry}", task)
+        self.subject = job
+        self.changed_jobs[job] = None
+        return job
+
+    def _change(self, thread: ThreadView) -> None:
+        self.changed_threads[thread] = None
+        for job in thread.jobs:
+            self.changed_jobs[job] = None
 
     def _apply_to_thread(self, record: Record, thread: ThreadView) -> None:
         kind = record.kind
         if kind in _STATE_AFTER:
             self._move(record, thread, _STATE_AFTER[kind])
-        elif kind in ("take", "dequeue"):
-            queue = self.ports[record.port or 0].queue
-            packet = next(iter(queue)) if kind == "take" else self._queued_as.pop(id(record.detail))
-            del queue[packet]
-            thread.packets = [*thread.packets, packet] if self._taking is thread else [packet]
-            self._carriers[id(record.detail)] = thread, packet
+        elif kind in ("take", "dequeue", "carry"):
+            if isinstance(record.detail, Task):
+                job = self._job(record.detail)
+            else:  # a program's thread has done with its packets when it calls Get again
+                job = self.subject = next(iter(self.ports[record.port or 0].queue))
+                if self._taking is not thread:
+                    self._put_down(thread)
+            if job.queued_at:
+                del job.queued_at.queue[job]
+            job.queued_at, job.thread, job.carried = None, thread, True
+            thread.jobs.append(job)
         elif kind in ("join", "adopt"):
             thread.port = self.ports[record.port or 0]
             thread.port.threads += 1
@@ -119,15 +186,20 @@ class Scene:
             self.ports[record.port or 0].threads -= 1
             thread.port = None
         elif kind == "poll":
-            thread.packets = []
+            self._put_down(thread)
+
+    def _put_down(self, thread: ThreadView) -> None:
+        for job in thread.jobs:
+            job.carried, job.ended = False, "done"
+            self.changed_jobs[job] = None
+        thread.jobs = []
 
     def _move(self, record: Record, thread: ThreadView, state: str) -> None:
         if thread.state == "running":
             self.cpus[thread.cpu] = None
         elif thread.state == "parked" and thread.port:
             del thread.port.parked[thread]
-        else:
-            (self.ready if thread.state == "ready" else self.blocked).pop(thread, None)
+        self.ready.pop(thread, None)
         thread.state = state
         if state == "running":
             thread.cpu, switch_ns, refill_ns = record.detail
@@ -139,32 +211,66 @@ class Scene:
                 self.ready = {thread: None} | self.ready
         elif state in ("blocked", "suspended"):
             thread.reason = record.detail or "a resume"
-            self.blocked[thread] = None
         else:
-            thread.packets = []
+            self._put_down(thread)
             if state == "parked" and thread.port:
                 thread.port.parked[thread] = None
 
+    def _apply_to_job(self, kind: str, job: Job, detail: tuple[Any, ...]) -> None:
+        if job.carried and job.thread:
+            self._change(job.thread)
+            keeps_thread = kind in ("acquire", "free", "give_up", "under_way")
+            if not (keeps_thread or (kind in ("fork", "want") and detail[-1])):
+                job.thread.jobs.remove(job)
+                job.carried, job.resumed = False, kind not in _ENDINGS
+        if kind in _ENDINGS:
+            job.ended = kind
+            if job.parent:
+                job.parent.children = tuple(c for c in job.parent.children if c is not job)
+                self.changed_jobs[job.parent] = None
+            else:
+                self.endings[kind] += 1
+                self.last_ended.appendleft(job)
+        elif kind in ("io_start", "io_end"):
+            job.in_io = kind == "io_start"
+        elif kind == "under_way":
+            job.resumed = True
+        elif kind == "give_up":
+            job.abandoned = True
+            self.changed_jobs |= dict.fromkeys(job.family)
+        elif kind == "want":
+            job.wants = detail[1]
+        elif kind in ("acquire", "free"):
+            self._use_a_slot(job, detail[1], kind == "acquire")
+
+    def _use_a_slot(self, job: Job, name: str, acquires: bool) -> None:
+        resource = self.resources[name]
+        resource.in_use += 1 if acquires else -1
+        # Holds nest, so the one that ends is the last.
+        job.holds = (*job.holds, name) if acquires else job.holds[:-1]
+        job.wants = ""
+        if name in job.holds:
+            resource.holders[job] = None
+        else:
+            del resource.holders[job]
+
     def _apply_to_machine(self, record: Record) -> None:
+        number = record.port or 0
         match record.kind, record.detail:
+            case ("post", task) | ("enqueue", (task, *_)):
+                job = self._job(task)
+                job.queued_at = self.ports[number]
+                job.queued_at.queue[job] = None
             case "port", (name, limit, wake_order):
-                self.ports.append(PortView(name, limit, wake_order))
+                self.ports.append(PortView(number, name, limit, wake_order))
             case "pool", (goal, _, _, period):
-                self.ports[record.port or 0].goal, self.ports[record.port or 0].period = (
-                    goal,
-                    period,
-                )
+                self.ports[number].goal, self.ports[number].period = goal, period
             case "goal", (goal, _):
-                self.ports[record.port or 0].goal = goal
+                self.ports[number].goal = goal
+            case "resource", (name, slots):
+                self.resources[name] = ResourceView(slots)
             case "drop", _:
-                self.ports[record.port or 0].queue.clear()
-            case kind, (request, *_) if leaves_its_thread(record):
-                thread, packet = self.carrier(request)
-                if thread:
-                    thread.packets = [held for held in thread.packets if held != packet]
-                    if kind == "io_start":
-                        self.in_flight[packet] = None
-            case "io_end", (request,):
-                self.in_flight.pop(self.carrier(request)[1], None)
-            case "want" | "acquire" | "free", (_, name, slots, in_use):
-                self.resources[name] = in_use, slots
+                for job in self.ports[number].queue:
+                    job.queued_at, job.ended = None, "drop"
+                    self.changed_jobs[job] = None
+                self.ports[number].queue.clear()

@@ -84,5 +84,5 @@ def test_a_branch_that_wants_its_parents_lock_is_a_deadlock():
 
 def test_a_trace_shows_each_pool(tmp_path):
     recording = iocpsim.trace(server(TWO, "[cpu: 1ms, post: Logic, cpu: 1ms]"))
-    assert "io 2 hands packet 1 to the pool Logic" in " ".join(recording.narration())
+    assert "posts request 1 to Logic" in " ".join(recording.narration())
     assert len(iocpsim.save(recording, tmp_path)) == 4

@@ -39,14 +39,17 @@ class Progress(NamedTuple):
     latency_error: float
 
 
+def is_staggered(setup: Setup) -> bool:
+    automatic = setup.run.warmup is None and not (setup.run.duration or setup.load.timed)
+    # A saturated load is staggered with all the requests that its largest pool could hold.
+    return automatic and not (setup.load.saturated and setup.pool.can.grows)
+
+
 class SteadyRun:
     """Time advances in slices of a few hundred requests, so nothing here depends on their scale."""
 
     def __init__(self, setup: Setup, replication: int) -> None:
-        automatic = setup.run.warmup is None and not setup.run.duration
-        # A saturated load is staggered with all the requests that its largest pool could hold.
-        staggered = automatic and not (setup.load.saturated and setup.pool.can.grows)
-        self.server = Server(setup, replication, staggered=staggered)
+        self.server = Server(setup, replication, staggered=is_staggered(setup))
         self.out_of_budget = self.still_growing = self.settled = False
         self.progress = Progress(math.nan, math.nan, math.nan)  # at the last look
         self.after_slice: Callable[[], None] = lambda: None

@@ -1,33 +1,28 @@
 """The timeline: lanes for CPUs and threads, above the port's queue and its count."""
 
-from bisect import bisect_right
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from iocpsim.experiment.points import spread
 from iocpsim.kernel import UNLIMITED
 from iocpsim.present.replay.lanes import Lanes, Span
 from iocpsim.present.replay.recording import Recording
+from iocpsim.present.replay.strip import MOST_LANES, peaks, shown_threads, visible
 
 from . import style
 from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plain
 
 _COLOURS = {"running": BLUE, "switching": "black", "ready": ORANGE, "blocked": PINK, "parked": PALE}
-_MOST_LANES = 64
 _COLUMNS = 1000  # about one for each pixel across
 
 
 @style.chart
 def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     lanes = recording.lanes
-    cpus = {f"CPU {number}": spans for number, spans in enumerate(lanes.cpus[:_MOST_LANES])}
-    # Where there are too many threads, those that did nothing are the ones left out.
-    busy = set(sorted(lanes.threads, key=lambda t: len(lanes.threads[t]) < 2)[:_MOST_LANES])
-    threads = [(thread.name, spans) for thread, spans in lanes.threads.items() if thread in busy]
+    cpus = {f"CPU {number}": spans for number, spans in enumerate(lanes.cpus[:MOST_LANES])}
+    threads = shown_threads(lanes)
     lane_height = 0.3 if len(cpus) + len(threads) <= 12 else 0.19 if len(threads) <= 32 else 0.13
     resources = list(lanes.resources.items())[:3]
     heights = [lane_height * max(len(group), 2) for group in (cpus, threads)]
@@ -49,7 +44,19 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     _draw_time_axis(axes, lanes)
     handles = [Patch(color=colour, label=state) for state, colour in _COLOURS.items()]
     extras = [style.key("limit", "black", ls="--", lw=1), Patch(color=RED, label="overshoot")]
-    style.legend(ax, axes[0], [*handles, *extras], "Numbers are\npackets")
+    if any(span.state == "spinning" for spans in lanes.cpus for span in spans):
+        handles.append(Patch(color=GREY, label="spinning"))
+    if lanes.deadlock is not None:
+        extras.append(style.key("deadlock", RED, lw=3))
+        for each in axes:
+            each.axvline(lanes.deadlock, color=RED, lw=3, clip_on=False, zorder=5)
+        axes[0].set_title("Deadlock ▼", loc="right", color=RED, fontweight="bold")
+    style.legend(
+        ax,
+        axes[0],
+        [*handles, *extras],
+        f"Numbers are\n{'requests' if recording.scenario else 'packets'}",
+    )
     return axes
 
 
@@ -63,14 +70,14 @@ def _draw_lanes(
     window = max(1, lanes.end - lanes.start)
     boxes, colours, edges = [], [], []
     for row, (_, spans) in enumerate(rows):
-        for span in _visible(spans, lanes.start, window):
+        for span in visible(spans, lanes.start, window, _COLUMNS):
             start, end = span.start, max(span.end, span.start + window / _COLUMNS)
             low, high = row - 0.4, row + 0.4
             boxes.append([(start, low), (end, low), (end, high), (start, high)])
-            colours.append(_COLOURS.get(span.state, PINK))
+            colours.append(_COLOURS.get(span.state, GREY if span.state == "spinning" else PINK))
             share = (span.end - span.start) / window
             edges.append(0.6 if share > 0.008 else 0)
-            label = span.thread.name if by_thread else str(span.packet or "")
+            label = span.thread.name if by_thread else span.job.label if span.job else ""
             if label and span.state != "switching" and share > 0.008 + 0.011 * len(label):
                 ax.text(
                     (start + end) / 2, row, plain(label, 20, 1), ha="center", va="center_baseline",
@@ -85,19 +92,10 @@ def _draw_lanes(
     ax.spines["left"].set_visible(False)
 
 
-def _visible(spans: list[Span], start: int, window: int) -> list[Span]:
-    """All the spans or, if they outnumber the pixels, the one under the middle of each pixel."""
-    if len(spans) <= _COLUMNS:
-        return spans
-    middles = (start + (column + 0.5) * window / _COLUMNS for column in range(_COLUMNS))
-    found = ((spans[bisect_right(spans, at, key=lambda s: s.start) - 1], at) for at in middles)
-    return list(dict.fromkeys(span for span, at in found if span.start <= at < span.end))
-
-
 def _draw_counter(
     ax: Axes, lanes: Lanes, values: dict[int, int], label: str, colour: str, limit: int = UNLIMITED
 ) -> None:
-    changes = spread(list(values.items()), 5 * _COLUMNS)
+    changes = peaks(values, 5 * _COLUMNS)
     times, levels = np.array([*changes, (lanes.end, changes[-1][1])], dtype=float).T
     ax.fill_between(times, np.minimum(levels, limit), step="post", color=colour, linewidth=0)
     top = max(levels.max(), 1)

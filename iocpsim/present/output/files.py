@@ -24,7 +24,14 @@ _NAMES = {
         "report.html",
         *report.CHARTS,
     ],
-    "trace": ["timeline.png", "replay.html", "trace.json", "trace-resolved.yaml"],
+    "trace": [
+        "timeline.png",
+        "replay.html",
+        "trace.json",
+        "trace-resolved.yaml",
+        "timeline-against.png",
+        "trace-against.json",
+    ],
     "size": ["size.json", "size.png", "size-resolved.yaml"],
     "fit": ["fitted.yaml", "fit.json", "fit.png"],
 }
@@ -73,8 +80,11 @@ def _of_trace(recording: Recording) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {
         "replay.html": recording.replay(),
         "timeline.png": style.png(lambda figure: plot.timeline(recording, figure)),
-        "trace.json": perfetto.chrome_trace(recording.lanes, recording.title),
+        "trace.json": perfetto.chrome_trace(recording.survey, recording.title),
     }
+    if other := recording.against:
+        files["timeline-against.png"] = style.png(lambda figure: plot.timeline(other, figure))
+        files["trace-against.json"] = perfetto.chrome_trace(other.survey, other.title)
     if recording.scenario:
         files["trace-resolved.yaml"] = recording.scenario.to_yaml()
     return files

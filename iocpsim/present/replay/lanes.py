@@ -4,67 +4,102 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from iocpsim.kernel import Trace
-from iocpsim.present.scene import Scene, ThreadView, leaves_its_thread
+from iocpsim.present.scene import Job, Scene, ThreadView
+
+from .steps import Step
+
+Counters = dict[int, int]  # times, each with the new value
 
 
 class Span(NamedTuple):
     start: int
     end: int
-    state: str  # running, switching, ready, blocked, suspended or parked
+    state: str  # running, switching, spinning, ready, blocked, suspended or parked
     thread: ThreadView
-    packet: int  # 0 for none
+    job: Job | None
     reason: str
 
 
-class Lanes:
-    """The spans of a lane are in order and never overlap. A counter maps times to new values."""
+class _Open(NamedTuple):
+    since: int
+    state: str
+    job: Job | None
+    reason: str
+    cpu: int
+    switch_ends: int
 
-    def __init__(self, trace: Trace) -> None:
+
+class Lanes:
+    """The spans of a lane are in order and never overlap. Counters are by the port's number."""
+
+    def __init__(self, trace: Trace, scene: Scene) -> None:
         self.start, self.end = trace.first.time, trace.last.time
         if trace.records and trace.machine.env.peek() == float("inf"):
             self.end = trace.records[-1].time  # cancelled timers may have run the clock on
-        self.threads: dict[ThreadView, list[Span]] = defaultdict(list)
+        self.threads: dict[ThreadView, list[Span]] = {}
         self.cpus: list[list[Span]] = [[] for _ in range(trace.cpus)]
-        self.queue: dict[int, dict[int, int]] = defaultdict(lambda: {self.start: 0})
-        self.active: dict[int, dict[int, int]] = defaultdict(lambda: {self.start: 0})
-        self.resources: dict[str, dict[int, int]] = {}
-        self._since: dict[ThreadView, int] = {}
-        scene = Scene(trace.cpus)
-        for record in trace.records:
-            time, kind, number, _, port, detail = record
-            if kind == "count":
-                self.active[port or 0][time] = detail
-                continue
-            thread = scene.threads.get(number)
-            if leaves_its_thread(record):
-                thread = scene.carrier(detail[0])[0]
-            if thread and self._since[thread] < time:
-                self._close(thread, time)
-            scene.apply(record)
-            if kind in ("post", "take", "drop", "enqueue", "dequeue"):
-                self.queue[port or 0][time] = len(scene.ports[port or 0].queue)
-            elif kind == "spawn":
-                self._since[scene.threads[number]] = time
-            elif kind in ("acquire", "free"):
-                _, name, _, in_use = detail
-                before = in_use + (-1 if kind == "acquire" else 1)
-                self.resources.setdefault(name, {self.start: before})[time] = in_use
-        for thread, since in self._since.items():
-            if since < self.end:
-                self._close(thread, self.end)
-        self.ports = scene.ports
-        self.threads = {thread: self.threads[thread] for thread in self._since}
+        self.queue, self.active, self.size, self.parked, self.goal = (
+            defaultdict[int, Counters](lambda: {self.start: 0}) for _ in range(5)
+        )
+        self.resources: dict[str, Counters] = {}
+        self.deadlock: int | None = None  # when
+        self.ports, self._scene = scene.ports, scene
+        self._open: dict[ThreadView, _Open] = {}
 
-    def _close(self, thread: ThreadView, end: int) -> None:
-        start, self._since[thread] = self._since[thread], end
-        packet = thread.packets[0] if thread.packets else 0
-        if thread.state == "running":
-            switched = min(max(start, thread.switch_ends), end)
-            for state, first, last in (("switching", start, switched), ("running", switched, end)):
-                if first < last:
-                    span = Span(first, last, state, thread, packet, "")
-                    self.threads[thread].append(span)
-                    self.cpus[thread.cpu].append(span)
-        elif thread.state != "exited":
-            reason = thread.reason if thread.state == "blocked" else ""
-            self.threads[thread].append(Span(start, end, thread.state, thread, packet, reason))
+    def note(self, step: Step, now: int) -> None:
+        """The scene shows the state after that step."""
+        scene = self._scene
+        for thread in scene.changed_threads:
+            job = thread.jobs[0] if thread.jobs else None
+            state = "spinning" if thread.state == "running" and job and job.wants else thread.state
+            reason = thread.reason if state == "blocked" else ""
+            present = _Open(now, state, job, reason, thread.cpu, thread.switch_ends)
+            if (before := self._open.get(thread)) is None:
+                self.threads[thread] = []
+            elif before[1:] == present[1:]:
+                continue
+            else:
+                self._close(thread, before, now)
+            self._open[thread] = present
+        for number in {record.port for record in step if record.port is not None}:
+            port = scene.ports[number]
+            _set(self.queue[number], now, len(port.queue))
+            _set(self.active[number], now, port.active)
+            _set(self.size[number], now, port.threads)
+            _set(self.parked[number], now, len(port.parked))
+            _set(self.goal[number], now, port.goal or 0)
+        for name, resource in scene.resources.items():
+            _set(self.resources.setdefault(name, {now: 0}), now, resource.in_use)
+        if step and step[-1].kind == "deadlock":
+            self.deadlock = now
+
+    def close(self) -> None:
+        for thread, last in self._open.items():
+            self._close(thread, last, self.end)
+        for spans in self.cpus:
+            spans.sort(key=lambda span: span.start)
+
+    def _close(self, thread: ThreadView, was: _Open, end: int) -> None:
+        on_a_cpu = was.state in ("running", "spinning")
+        for start, stop, state in with_its_switch(was.since, end, was.state, was.switch_ends):
+            if state != "exited":
+                span = Span(start, stop, state, thread, was.job, was.reason)
+                self.threads[thread].append(span)
+                if on_a_cpu:
+                    self.cpus[was.cpu].append(span)
+
+
+def with_its_switch(
+    start: int, end: int, state: str, switch_ends: int
+) -> list[tuple[int, int, str]]:
+    """The parts of a stretch that take any time. One on a CPU begins with what is left of that."""
+    if state in ("running", "spinning") and start < min(switch_ends, end):
+        if switch_ends >= end:
+            return [(start, end, "switching")]
+        return [(start, switch_ends, "switching"), (switch_ends, end, state)]
+    return [(start, end, state)] if start < end else []
+
+
+def _set(counters: Counters, now: int, value: int) -> None:
+    if next(reversed(counters.values())) != value:
+        counters[now] = value

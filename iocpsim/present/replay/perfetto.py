@@ -3,52 +3,79 @@
 import json
 from collections.abc import Iterator
 from functools import cache
+from heapq import heappop, heappush
 
-from .lanes import Lanes, Span
+from iocpsim.present.words.journey import title
+from iocpsim.present.words.narration import name_of
 
-_CPUS, _THREADS, _COUNTERS = 1, 2, 3  # each a "process", which Perfetto shows as a group
+from .lanes import Span
+from .survey import Survey
+
+# Each is a "process", which Perfetto shows as a group.
+_GROUPS = _CPUS, _THREADS, _COUNTERS, _REQUESTS = 1, 2, 3, 4
 
 
-def chrome_trace(lanes: Lanes, title: str) -> str:
-    events = ",\n".join(_events(lanes))
-    about = json.dumps({"title": title})
+def chrome_trace(survey: Survey, heading: str) -> str:
+    events = ",\n".join(_events(survey))
+    about = json.dumps({"title": heading})
     return f'{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":[\n{events}\n]}}\n'
 
 
-def _events(lanes: Lanes) -> Iterator[str]:
+def _events(survey: Survey) -> Iterator[str]:
     # Formatted by hand, since a million json.dumps calls would be most of the export's time.
-    quoted = cache(json.dumps)
+    quoted, lanes = cache(json.dumps), survey.lanes
 
     def name(kind: str, group: int, track: int, text: str) -> str:
         return json.dumps(
             {"ph": "M", "name": kind, "pid": group, "tid": track, "args": {"name": text}}
         )
 
-    def slice_of(span: Span, group: int, track: int, text: str) -> str:
-        packet = f',"args":{{"packet":{span.packet}}}' if span.packet else ""
+    def slice_of(start: int, end: int, group: int, track: int, text: str, more: str = "") -> str:
         return (
-            f'{{"ph":"X","name":{quoted(text)},"cat":"{span.state}","pid":{group},"tid":{track},'
-            f'"ts":{span.start / 1000},"dur":{(span.end - span.start) / 1000}{packet}}}'
+            f'{{"ph":"X","name":{quoted(text)},"pid":{group},"tid":{track},'
+            f'"ts":{start / 1000},"dur":{(end - start) / 1000}{more}}}'
         )
 
-    for group, text in ((_CPUS, "CPUs"), (_THREADS, "Threads"), (_COUNTERS, "Counters")):
+    def of_span(span: Span, group: int, track: int, text: str) -> str:
+        request = f',"args":{{"request":"{span.job.label}"}}' if span.job else ""
+        return slice_of(span.start, span.end, group, track, text, f',"cat":"{span.state}"{request}')
+
+    for group, text in zip(_GROUPS, ("CPUs", "Threads", "Counters", "Requests"), strict=True):
         yield name("process_name", group, 0, text)
     # Perfetto takes track numbers to be unique across groups, and 0 to be the idle thread.
     for cpu, spans in enumerate(lanes.cpus):
         yield name("thread_name", _CPUS, 10 + cpu, f"CPU {cpu}")
         for span in spans:
             text = "switching" if span.state == "switching" else span.thread.name
-            yield slice_of(span, _CPUS, 10 + cpu, text)
+            yield of_span(span, _CPUS, 10 + cpu, text)
     for thread, spans in lanes.threads.items():
         track = 10 + len(lanes.cpus) + thread.number
         yield name("thread_name", _THREADS, track, thread.name)
         for span in spans:
             text = f"blocked on {span.reason}" if span.reason else span.state
-            yield slice_of(span, _THREADS, track, text)
+            yield of_span(span, _THREADS, track, text)
+    first_track = 11 + len(lanes.cpus) + max((t.number for t in lanes.threads), default=0)
+    rows: list[tuple[int, int]] = []  # when each is free again: slices may not partly overlap
+    for journey in sorted(survey.journeys.of.values(), key=lambda journey: journey.arrived):
+        start, end = max(journey.arrived, lanes.start), journey.end
+        if rows and rows[0][0] < start:
+            track = heappop(rows)[1]
+        else:
+            track = first_track + len(rows)
+            yield name("thread_name", _REQUESTS, track, f"requests {len(rows) + 1}")
+        heappush(rows, (end, track))
+        latency = f',"cat":"request","args":{{"latency_ns":{journey.latency}}}'
+        yield slice_of(start, end, _REQUESTS, track, name_of(journey.job), latency)
+        for leg in survey.journeys.path(journey):
+            if leg.end > start:
+                yield slice_of(max(leg.start, start), leg.end, _REQUESTS, track, title(leg.doing))
+    if lanes.deadlock is not None:
+        yield json.dumps({"ph": "i", "s": "g", "name": "deadlock", "ts": lanes.deadlock / 1000})
     counters = {f"{resource} in use": values for resource, values in lanes.resources.items()}
     for number, port in enumerate(lanes.ports):
         counters[f"queue of {port.name}"] = lanes.queue[number]
         counters[f"active on {port.name}"] = lanes.active[number]
+        counters[f"threads of {port.name}"] = lanes.size[number]
     for text, values in counters.items():
         opening = f'{{"ph":"C","name":{quoted(text)},"pid":{_COUNTERS},"ts":'
         for time, value in values.items():

@@ -1,47 +1,131 @@
 """A short window of a run, recorded, with each of its views."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
 from html import escape
+from itertools import chain
 
-from iocpsim.kernel import Trace
+from iocpsim.experiment.window import Window
 from iocpsim.present.scene import Scene
-from iocpsim.present.words import narration
-from iocpsim.scenario import Scenario
+from iocpsim.present.words import wording
+from iocpsim.present.words.journey import Explainer
+from iocpsim.present.words.narration import Told, opening, tell
+from iocpsim.scenario import VARIANT, Scenario, format_time
 
-from . import frames
+from . import page
+from .journeys import Journey
 from .lanes import Lanes
+from .selection import by_latency
+from .steps import steps
+from .survey import Survey
 
 
 class Recording:
-    """In Jupyter it shows as the replay. `iocpsim.plot.timeline` and `iocpsim.save` take it too."""
+    """In Jupyter it shows as the replay. `iocpsim.plot.timeline` and `iocpsim.save` take it too.
 
-    def __init__(self, trace: Trace, title: str, scenario: Scenario | None = None) -> None:
-        trace.stop()
-        self.trace = trace
-        self.title = title
-        self.scenario = scenario
+    `against` is a second recording of the same window, and `setting` what sets this one apart.
+    """
+
+    def __init__(self, window: Window, name: str, scenario: Scenario | None = None) -> None:
+        self.trace, self._window = window.trace, window
+        self.trace.stop()
+        self.name, self.scenario = name, scenario
+        self.against: Recording | None = None
+        self.setting = ""
+        self.pinned: dict[str, str] = {}
+        if scenario:
+            keys = dict.fromkeys([*(axis.key for axis in scenario.axes), *scenario.changes])
+            pins = (key for key in keys if key not in ("name", "question"))
+            self.pinned = {key: scenario.first_value(key) for key in pins}
         self._saturated = bool(scenario and scenario.points[0].setup.load.saturated)
 
+    def set_against(self, other: Recording, keys: list[str]) -> None:
+        self.against = other
+        for side in (self, other):
+            assert side.scenario
+            side.setting = _settings({key: side.scenario.first_value(key) for key in keys})
+            side.pinned = {key: value for key, value in side.pinned.items() if key not in keys}
+
+    @property
+    def title(self) -> str:
+        label = ", ".join(filter(None, (_settings(self.pinned), self.setting)))
+        return f"{self.name} ({label})" if label else self.name
+
     @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.trace, self._saturated)
+
+    @property
     def lanes(self) -> Lanes:
-        return Lanes(self.trace)
+        return self.survey.lanes
+
+    @cached_property
+    def _slowest(self) -> tuple[Journey, str] | None:
+        """With what it is the slowest of. One that began earlier has a past that is not known."""
+        journeys = by_latency(self.survey)
+        for journey in journeys:
+            if journey.job.label == self._chosen:
+                return journey, "of the whole run"
+        whole = (each for each in journeys if each.arrived >= self.trace.first.time)
+        if first := next(chain(whole, journeys), None):
+            return first, "in this window" if first is journeys[0] else "to begin in this window"
+        return None
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        """Any deadlock, and why the slowest request in the window was slow."""
+        said = []
+        if self.trace.records and (last := self.trace.records[-1]).kind == "deadlock":
+            when = format_time(last.time / 1e9)
+            said.append(f"The server deadlocks at {when}: {wording.deadlock(last.detail)}.")
+        if self._slowest:
+            journey, of = self._slowest
+            said.append(f"The slowest {of}: {Explainer(self.survey).headline(journey)}")
+        return said
+
+    @property
+    def _chosen(self) -> str:
+        number, retry = self._window.slowest or (0, 0)
+        return f"{number}{f'r{retry}' * bool(retry)}" if number else ""
 
     def narration(self) -> Iterator[str]:
         """A line for each step: the time, the rule and what happened."""
-        for step in narration.steps(self.trace, Scene(self.trace.cpus), self._saturated):
-            when = frames.clock(step.time, self.trace.last.time)
-            yield f"{when:>11}  {step.rule:<11}  {step.sentence}"
+        scene, taken = Scene(self.trace.cpus), steps(self.trace, self._saturated)
+        for record in next(taken):
+            scene.apply(record)
+        yield self._line(self.trace.first.time, opening(scene))
+        for step in taken:
+            yield self._line(step[0].time, tell(step, scene))
+
+    def _line(self, time: int, told: Told) -> str:
+        return f"{page.clock(time, self.trace.last.time):>11}  {told.rule:<13}  {told.sentence}"
 
     def replay(self) -> str:
-        return frames.page(self.trace, self.title, self._saturated)
+        sides = [self, *filter(None, [self.against])]
+        return page.page(
+            [(side.survey, side._slowest[0] if side._slowest else None) for side in sides],
+            self._chosen,
+            title=self.name,
+            question=self.scenario.question if self.scenario else "",
+            pinned=_settings(self.pinned),
+            sides=[(side.setting, side.verdict, side.lanes.deadlock is not None) for side in sides],
+            saturated=self._saturated,
+            whole_run=self._window.whole_run,
+            is_a_part=self._window.is_a_part,
+        )
 
     def __repr__(self) -> str:
         return f"<Recording {self.title!r}, {len(self.trace.records):,} records>"
 
     def _repr_html_(self) -> str:
-        page = escape(self.replay()).replace("$", "&#36;")
-        look = "width: 100%; height: 680px; border: 0"
+        inner = escape(self.replay()).replace("$", "&#36;")
+        look = "width: 100%; height: 760px; border: 0"
         return (
-            f'<div><iframe sandbox="allow-scripts" style="{look}" srcdoc="{page}"></iframe></div>'
+            f'<div><iframe sandbox="allow-scripts" style="{look}" srcdoc="{inner}"></iframe></div>'
         )
+
+
+def _settings(values: dict[str, str]) -> str:
+    return ", ".join(value if key == VARIANT else f"{key} {value}" for key, value in values.items())

@@ -1,118 +1,110 @@
-"use strict";
-// Draws the frames that Python recorded. No scheduling happens here.
-const byId = (id) => document.getElementById(id);
-const frames = JSON.parse(byId("frames").textContent);
 const SECONDS_PER_STEP = 2.4;
-const MOST_SLOTS = 32;
 const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
-const hasIo = frames.some((frame) => frame.io.total);
-const hasResources = frames.some((frame) => frame.resources.length);
+const last = replay.steps.length - 1;
+const requests = new Map(replay.requests.map((request) => [request.label, request]));
+const sections = [...document.querySelectorAll(".side")];
+const boards = sections.map((section, index) => new Board(section.querySelector(".board"), replay.sides[index]));
+const timelines = sections.map((section, index) =>
+  new Timeline(section.querySelector(".timeline"), replay.sides[index].strip, goTo, drawTimelines));
 let position = 0;
+let followed = null;
 let player = null;
-
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children);
-  return element;
-}
-
-function token(id, className, ...children) {
-  const element = make("span", className, ...children);
-  element.dataset.token = id;
-  return element;
-}
-
-const quiet = (text) => make("span", "quiet", text);
-const more = (hidden) => (hidden > 0 ? [quiet(`+${hidden} more`)] : []);
-const packet = (number) => token(`packet-${number}`, "packet", number);
-const list = ({ shown, total }, draw) => [...shown.map(draw), ...more(total - shown.length)];
-
-function thread([number, name, packets, held, reason]) {
-  const involved = frames[position].involved.includes(number) ? " involved" : "";
-  const extra = held > packets.length ? [make("small", "", `+${held - packets.length}`)] : [];
-  const why = reason ? [make("small", "", `on ${reason}`)] : [];
-  const label = make("span", "name", name);
-  return token(`thread-${number}`, `thread${involved}`, label, ...packets.map(packet), ...extra, ...why);
-}
-
-function box(className, title, hint, items) {
-  const heading = make("h2", "", title, quiet(hint));
-  return make("section", `box ${className}`, heading, make("div", "items", ...items));
-}
-
-function gauge({ active, limit }) {
-  const most = limit ?? Infinity;
-  const count = Math.max(active, limit ?? 0);
-  const slots = Array.from({ length: count > MOST_SLOTS ? 0 : count }, (_, index) =>
-    make("span", index >= most ? "slot over" : index < active ? "slot taken" : "slot"));
-  const state = active > most ? "Over the limit: no thread is released."
-    : active === most ? "At the limit: no thread is released." : "Below the limit: there is room.";
-  return [make("span", "reading", `${active} / ${limit ?? "∞"}`), ...slots, make("span", "state", state)];
-}
-
-function portBoxes(port, _, ports) {
-  const of = ports.length > 1 ? ` of ${port.name}` : "";
-  const order = port.order === "lifo" ? "the last to park is on top, and goes first"
-    : "the first to park is on top, and goes first";
-  return [
-    box("queue", `Packet queue${of}`, port.goal === null ? "oldest first" : "completions go first", list(port.queue, packet)),
-    port.goal === null ? box("gauge", `Active / limit${of}`, "the gate", gauge(port))
-      : box("gauge", `Working / goal${of}`, "blocked workers count", gauge({ active: port.working, limit: port.goal })),
-    box("parked", `Parked threads${of}`, order, list(port.parked, thread)),
-  ];
-}
-
-function machineBoxes(frame) {
-  const cpu = (running, number) =>
-    make("div", "cpu", quiet(`CPU ${number}${running ? "" : ": idle"}`), ...(running ? [thread(running)] : []));
-  const resource = ([name, used, slots]) => make("span", "thread", `${name}: ${used} / ${slots}`);
-  return [
-    box("cpus", "On a CPU", "active", [...frame.cpus.map(cpu), ...more(frame.moreCpus)]),
-    box("ready", "Ready", "active, waiting for a CPU", list(frame.ready, thread)),
-    box("blocked", "Blocked", "not active", list(frame.blocked, thread)),
-    ...(hasIo ? [box("io", "Async I/O", "needs no thread", list(frame.io, packet))] : []),
-    ...(hasResources ? [box("resources", "Resources", "slots in use", frame.resources.map(resource))] : []),
-  ];
-}
-
-const tokens = () => [...document.querySelectorAll("[data-token]")];
-const places = () => new Map(tokens().map((each) => [each.dataset.token, each.getBoundingClientRect()]));
-
-// Each token slides from where it was. One inside a thread moves relative to that thread.
-function slide(before) {
-  const after = places();
-  const shift = (element) => {
-    const from = element && before.get(element.dataset.token);
-    const to = element && after.get(element.dataset.token);
-    return from ? [from.x - to.x, from.y - to.y] : null;
-  };
-  const timing = { duration: Math.min(700, 0.6 * interval()), easing: "ease-in-out" };
-  const queue = document.querySelector(".queue .items")?.getBoundingClientRect();
-  for (const element of tokens()) {
-    const id = element.dataset.token;
-    if (!before.has(id) && id.startsWith("packet") && !element.closest(".queue")) before.set(id, queue);
-    const own = shift(element);
-    const [x, y] = shift(element.parentElement.closest("[data-token]")) ?? [0, 0];
-    const start = own ? { transform: `translate(${own[0] - x}px, ${own[1] - y}px)` } : { opacity: 0 };
-    element.animate([start, { transform: "none", opacity: 1 }], timing);
-  }
-}
-
-function show(index) {
-  const before = places();
-  position = Math.max(0, Math.min(frames.length - 1, index));
-  const frame = frames[position];
-  for (const part of ["time", "rule", "sentence"]) byId(part).textContent = frame[part];
-  byId("position").textContent = `step ${position} of ${frames.length - 1}`;
-  byId("scrub").value = position;
-  byId("board").replaceChildren(
-    make("div", "side", ...frame.ports.flatMap(portBoxes)),
-    make("div", "side", ...machineBoxes(frame)));
-  if (!calm && before.size) slide(before);
-}
+let shownAt = -Infinity;
 
 const interval = () => (1000 * SECONDS_PER_STEP) / byId("speed").value;
+const alone = () => (followed && byId("alone").checked ? followed.steps : null);
+const after = () => (alone() ? alone().find((step) => step > position) : position < last ? position + 1 : undefined);
+const before = () => (alone() ? alone().findLast((step) => step < position) : position - 1);
+
+function show(index = position) {
+  const [from, hurried] = [position, performance.now() - shownAt < 130]; // as when a key is held
+  shownAt = performance.now();
+  position = Math.max(0, Math.min(last, index));
+  const [time, clock, steps, acts] = replay.steps[position];
+  byId("time").textContent = clock;
+  byId("position").textContent = `step ${position} of ${last}`;
+  byId("scrub").value = position;
+  sections.forEach((section, number) => {
+    const [board, side, step] = [boards[number], replay.sides[number], steps[number]];
+    const [rule, sentence] = side.frames[step];
+    const story = section.querySelector(".story");
+    story.className = `story${acts[number] ? "" : " past"}${rule === "Deadlock" ? " deadlock" : ""}`;
+    story.querySelector(".rule").textContent = rule;
+    story.querySelector(".sentence").textContent = sentence;
+    const slides = !calm && !hurried && Math.abs(step - replay.steps[from][2][number]) === 1;
+    board.settle();
+    const places = slides && board.places();
+    const spots = (followed && side.spots[followed.label]?.findLast(([since]) => since <= step)?.[1]) || [];
+    board.draw(side.frames[step], followed?.label, spots);
+    if (slides) board.slide(places, Math.min(700, 0.6 * interval()));
+  });
+  if (time < view.from || time > view.to) {
+    setView(time - (view.to - view.from) / 2, view.to - view.from);
+    drawTimelines();
+  }
+  timelines.forEach((timeline) => timeline.point(time));
+  keepInAddress();
+}
+
+function keepInAddress() {
+  // A notebook's frame has no address of its own.
+  if (location.protocol === "about:") return;
+  history.replaceState(null, "", `#step=${position}${followed ? `&request=${followed.label}` : ""}`);
+}
+
+function drawTimelines() {
+  timelines.forEach((timeline, number) => {
+    timeline.draw(followed?.label, followed?.stories[number]?.legs);
+    timeline.point(replay.steps[position][0]);
+  });
+}
+
+function goTo(time) {
+  jump(Math.max(0, replay.steps.findLastIndex(([at]) => at <= time)));
+}
+
+function zoom(factor) {
+  const width = (view.to - view.from) * factor;
+  setView(replay.steps[position][0] - width / 2, width);
+  drawTimelines();
+}
+
+function partsOf(story, number) {
+  const setting = sections[number].querySelector(".setting")?.textContent;
+  const heading = make("h3", "", `${setting ? `${setting}: ` : "Latency "}${story ? story.time : "not in this run"}`);
+  return [heading, ...(story?.parts ?? []).map(({ state, title, time, why }) => {
+    const part = make("div", "part", make("b", "", title), make("span", "", time), make("p", "quiet", why));
+    part.style.borderColor = `var(--${state})`;
+    return part;
+  })];
+}
+
+function follow(label, step) {
+  followed = requests.get(label) ?? null;
+  byId("chosen").hidden = !followed;
+  for (const row of byId("requests").children) row.ariaPressed = row.dataset.request === label;
+  if (followed) {
+    byId("name").textContent = followed.name;
+    byId("parts").replaceChildren(...followed.stories.flatMap(partsOf));
+  }
+  drawTimelines();
+  jump(step ?? followed?.steps[0] ?? position);
+}
+
+function listRequests() {
+  const longest = Math.max(1, ...replay.requests.flatMap(({ stories }) => stories.map((story) => story?.latency ?? 0)));
+  const barOf = (story) => {
+    const bar = make("span", "bar", ...(story?.parts ?? []).map(({ state, share }) =>
+      Object.assign(make("i", ""), { style: `flex: ${share}; background: var(--${state})` })));
+    bar.style.width = `${(100 * (story?.latency ?? 0)) / longest}%`;
+    return [bar, make("span", "latency", story?.time ?? "–")];
+  };
+  byId("requests").append(...replay.requests.map(({ label, stories }) => {
+    const row = make("button", "request", make("b", "", label), ...stories.flatMap(barOf));
+    row.dataset.request = label;
+    return row;
+  }));
+}
 
 function pause() {
   clearTimeout(player);
@@ -122,8 +114,8 @@ function pause() {
 
 function play() {
   byId("play").textContent = "Pause";
-  show(position === frames.length - 1 ? 0 : position + 1);
-  if (position === frames.length - 1) pause();
+  show(after() ?? alone()?.[0] ?? 0);
+  if (after() === undefined) pause();
   else player = setTimeout(play, interval());
 }
 
@@ -137,25 +129,58 @@ function changeSpeed(change) {
   speed.selectedIndex = Math.max(0, Math.min(speed.length - 1, speed.selectedIndex + change));
 }
 
+function redraw() {
+  boards.forEach((board) => board.layOut());
+  drawTimelines();
+  if (byId("whole")) drawWholeRun(byId("whole"), JSON.parse(byId("course").textContent));
+  show();
+}
+
+function openAddress(address) {
+  const asked = new URLSearchParams(address.slice(1));
+  const step = Number.parseInt(asked.get("step"), 10);
+  if (Number.isNaN(step)) follow(asked.get("request") ?? replay.chosen);
+  else follow(asked.get("request"), step);
+}
+
 const keys = {
   " ": () => (player === null ? play() : pause()),
-  ArrowLeft: () => jump(position - 1),
-  ArrowRight: () => jump(position + 1),
-  Home: () => jump(0),
-  End: () => jump(frames.length - 1),
+  ArrowLeft: () => jump(before()),
+  ArrowRight: () => jump(after()),
+  Home: () => jump(alone()?.[0] ?? 0),
+  End: () => jump(alone()?.at(-1) ?? last),
+  Escape: () => follow(null),
   "+": () => changeSpeed(1),
   "-": () => changeSpeed(-1),
 };
 document.addEventListener("keydown", (event) => {
   if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === " " && event.target.matches("button, select, [type=checkbox]")) return;
+  if (event.key === "Escape" && byId("key").matches(":popover-open")) return;
   event.preventDefault();
   keys[event.key]();
 });
-// Or the space bar would also press whichever button was last clicked.
-document.addEventListener("keyup", (event) => event.key === " " && event.preventDefault());
-byId("back").onclick = keys.ArrowLeft;
-byId("next").onclick = keys.ArrowRight;
-byId("play").onclick = keys[" "];
-byId("scrub").max = frames.length - 1;
+document.querySelector("main").addEventListener("click", ({ target }) => {
+  const label = target.closest("[data-request]")?.dataset.request;
+  if (requests.has(label)) follow(label, target.closest(".board") ? position : undefined);
+});
+sections.forEach((section, number) => section.querySelector(".show")?.addEventListener("click", () => {
+  if (replay.sides[number].strip.deadlock === null) follow(replay.sides[number].slowest);
+  else follow(null, replay.steps.findIndex(([, , steps]) => replay.sides[number].frames[steps[number]][0] === "Deadlock"));
+}));
+for (const [id, action] of Object.entries({
+  back: keys.ArrowLeft, next: keys.ArrowRight, play: keys[" "], forget: keys.Escape,
+  in: () => zoom(0.5), out: () => zoom(2), all: () => zoom(replay.length),
+})) byId(id).onclick = action;
+for (const entry of document.querySelectorAll("[data-if]")) {
+  entry.hidden = !replay.table.some(([, classes]) => typeof classes === "string" && classes.includes(entry.dataset.if));
+}
+byId("scrub").max = last;
 byId("scrub").oninput = (event) => jump(Number(event.target.value));
-show(0);
+addEventListener("resize", redraw);
+addEventListener("hashchange", () => openAddress(location.hash));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+const address = location.hash;
+listRequests();
+redraw();
+openAddress(address);

@@ -1,66 +1,35 @@
-"""A trace as steps, each with a sentence that says what happened and by which rule."""
+"""A step of a trace in one sentence: what happened, and by which rule."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from iocpsim.kernel import UNLIMITED, Record, Trace
-from iocpsim.present.scene import PortView, Scene, ThreadView
+from iocpsim.kernel import UNLIMITED, Record
+from iocpsim.present.scene import Job, PortView, Scene, ThreadView
 from iocpsim.scenario import format_time
+from iocpsim.server import IoTask, Task
 
-from .wording import capitalized, deadlock, listed
+from .wording import capitalized, counted, deadlock, listed
 
-_ABOUT_REQUESTS = {
-    "finish": ("{name} finished {packet}", "Finishing"),
-    "io_start": ("{packet} started async I/O", "I/O"),
-    "io_end": ("the I/O of {packet} ended", "I/O"),
-    "hand_over": ("{name} hands {packet} to the pool {0}", "Posting"),
-    "fork": ("{packet} starts {0} in parallel", "Branches"),
-    "branch_end": ("{name} finished {packet}, which another was waiting for", "Branches"),
-    "reject": ("{packet} is rejected, by {0}", "Admission"),
-    "give_up": ("a client gives up on {packet}{0}", "Giving up"),
-    "want": ("{packet} must wait for {0}", "Resource"),
-    "acquire": ("{packet} got a slot of {0}", "Resource"),
-    "free": ("{packet} freed its slot of {0}", "Resource"),
-}
-# A step is a cause, with what led up to it and what followed from it at the same instant.
-_PRELUDES = {
-    *_ABOUT_REQUESTS.keys() - {"reject", "give_up"},
-    "join",
-    "leave",
-    "grow",
-    "adopt",
-    "port",
-    "pool",
-    "move",
-    "idle",
-}
-_PARTS_OF_A_DEQUEUE = {"release", "count", "take", "post"}
-_CONSEQUENCES = {"count", "release", "run", "move", "drop", "abandon", "leave"}
-_COUNT_CHANGES = dict.fromkeys(("block", "suspend", "exit", "leave"), "fell")
-_COUNT_CHANGES |= dict.fromkeys(("wake", "resume", "timeout"), "rose")
-_SIMPLE = {  # by kind of record: the clause, and the rule
-    "wake": ("{name}'s wait ended", "Waking"),
-    "resume": ("{name} was resumed", "Waking"),
-    "suspend": ("{name} was suspended", "Suspension"),
-    "block": ("{name} blocked on {detail}", "Blocking"),
-    "exit": ("{name} exited", "Exit"),
-    "timeout": ("{name}'s Get timed out", "Timeout"),
-    "poll": ("{name} polled and got nothing, but still counts", "Timeout"),
-    "abandon": ("{name}'s Get fails", "Closing"),
-    "close": ("{port} was closed", "Closing"),
-    "drop": ("with no handle left, its packets are dropped", "Closing"),
-    "join": ("{name} joined {port}", "Association"),
-    "preempt": ("{name} was preempted, and goes to the head of the ready queue", "Preemption"),
-    "rotate": ("{name}'s turn ended, so it goes to the tail of the ready queue", "Quantum"),
-    "decay": ("{name}'s boost decayed to priority {priority}", "Boost"),
-    "grow": ("work waited with no thread parked, so the pool grew to {detail}", "Growth"),
-    "note": ("{detail}", "Note"),
+_OF_A_THREAD = {  # by kind of record: the rule, and the clause
+    "wake": ("Waking", "{name}'s wait ends"),
+    "resume": ("Waking", "{name} is resumed"),
+    "timeout": ("Timeout", "{name}'s Get times out"),
+    "abandon": ("Closing", "{name}'s Get fails, since its port is closed"),
+    "block": ("Blocking", "{name} blocks on {detail}"),
+    "suspend": ("Suspension", "{name} is suspended"),
+    "exit": ("Exit", "{name} exits"),
+    "poll": ("Timeout", "{name} polls and gets nothing, but still counts"),
+    "join": ("Association", "{name} joins {port}"),
+    "leave": ("Association", "{name} leaves {port}"),
+    "spawn": ("Creation", "{name} is created"),
+    "decay": ("Boost", "{name}'s boost decays to priority {priority}"),
+    "preempt": ("Preemption", "{name} is preempted, and goes to the head of the ready queue"),
+    "rotate": ("Quantum", "{name}'s turn ends, so it goes to the tail of the ready queue"),
 }
 _WHY_THE_GOAL_MOVED = {
-    "starvation": ("the gate thread saw no progress for {period}", "Starvation"),
-    "task waits": ("the pool makes up for the workers that wait for tasks", "Task waits"),
-    "hill climbing": ("hill climbing tries another number of workers", "Hill climbing"),
-    "retirement": ("an idle worker retires", "Retirement"),
+    "starvation": ("Starvation", "the gate thread saw no progress for {period}"),
+    "task waits": ("Task waits", "the pool makes up for the workers that wait for tasks"),
+    "hill climbing": ("Hill climbing", "hill climbing tries another number of workers"),
+    "retirement": ("Retirement", "an idle worker retires"),
 }
 _WHY_NO_GROWTH = {
     "progress": "a worker started or finished an item in the last {period}",
@@ -68,257 +37,273 @@ _WHY_NO_GROWTH = {
     "task waits": "the pool is already pacing new threads for task waits",
     "maximum": "the pool is at its maximum",
 }
-_QUEUES = {
-    "global": "the global queue",
-    "completions": "the completions, which go first",
-    "local": "that thread's local queue",
-}
 
 
-class Moment(NamedTuple):
-    time: int
+class Told(NamedTuple):
     rule: str
     sentence: str
-    threads: list[ThreadView]  # that took part
+    named: list[ThreadView | Job]
 
 
-def steps(trace: Trace, scene: Scene, saturated: bool = False) -> Iterator[Moment]:
-    """Advances `scene`, so that it shows the state after each step as that step is yielded."""
-    records, start = trace.records, trace.opening
-    while start < len(records) and _sets_up(records, start, trace.first.time):
-        start += 1
-    for record in records[:start]:
-        scene.apply(record)
-    yield Moment(trace.first.time, "Start", _opening(scene), [])
-    teller = _Teller(scene, saturated)
-    for record in records[start:]:
-        if scene.is_a_signal(record):
-            continue
-        if teller.is_complete_before(record):
-            yield teller.conclude()
-            teller = _Teller(scene, saturated)
-        scene.apply(record)
-        teller.hear(record)
-    if teller.clauses:
-        yield teller.conclude()
+def name_of(job: Job) -> str:
+    if not isinstance(job.task, Task):
+        return f"packet {job.label}"
+    if job.parent and isinstance(job.task, IoTask):
+        return f"the completion for {name_of(job.parent)}"
+    return f"{'branch' if job.parent else 'retry' if job.is_a_retry else 'request'} {job.label}"
 
 
-def _sets_up(records: list[Record], index: int, start: int) -> bool:
-    """Whether a record only makes a port, or a thread that starts parked."""
-    kinds = [record.kind for record in records[max(0, index - 1) : index + 2]]
-    kind = records[index].kind
-    return records[index].time == start and (
-        kind in ("port", "pool") or (kind in ("spawn", "adopt", "park") and "adopt" in kinds)
-    )
+def opening(scene: Scene) -> Told:
+    clauses = [f"there {'is' if len(scene.cpus) == 1 else 'are'} {counted(len(scene.cpus), 'CPU')}"]
+    for port in scene.ports[:3]:
+        most = "any number" if port.limit == UNLIMITED else f"{port.limit:,}"
+        lets = f"its goal lets {port.goal:,} work" if port.goal else f"it lets {most} be active"
+        whose = "the pool" if port.goal and len(scene.ports) == 1 else port.name
+        clauses.append(f"{whose} has {counted(port.threads, 'thread')}, and {lets} at once")
+    return Told("Start", capitalized("; ".join(clauses)) + ".", [])
 
 
-def _opening(scene: Scene) -> str:
-    ports = [
-        f"the pool's goal lets {port.goal} work at once, and it has {len(port.parked):,} idle"
-        if port.goal is not None
-        else f"{port.name} lets {'any number of' if port.limit == UNLIMITED else port.limit} "
-        f"thread{'s' * (port.limit > 1)} be active at once, and has {len(port.parked):,} parked"
-        for port in scene.ports
-    ]
-    cpus = f"There {'is 1 CPU' if len(scene.cpus) == 1 else f'are {len(scene.cpus)} CPUs'}"
-    return "; ".join([cpus, *ports]) + "."
+def tell(step: list[Record], scene: Scene) -> Told:
+    """Applies the step to the scene. The sentence is true of the state that this leaves."""
+    return _Teller(step, scene).tell()
 
 
-def _gauge(port: PortView) -> str:
-    return str(port.active) if port.limit == UNLIMITED else f"{port.active} of {port.limit}"
+def gauge(port: PortView) -> str:
+    return f"{port.active:,}" + f" of {port.limit:,}" * (port.limit != UNLIMITED)
 
 
 class _Teller:
-    """Builds the sentence of one step."""
+    def __init__(self, step: list[Record], scene: Scene) -> None:
+        self._scene, self._head = scene, step[0]
+        self._counts = [port.active for port in scene.ports]
+        self._first: dict[str, Record] = {}  # by kind
+        self._jobs: dict[str, list[Job]] = {}
+        self._named: dict[ThreadView | Job, None] = {}
+        for record in step:
+            scene.apply(record)
+            self._first.setdefault(record.kind, record)
+            if scene.subject:
+                self._jobs.setdefault(record.kind, []).append(scene.subject)
 
-    def __init__(self, scene: Scene, saturated: bool) -> None:
-        self.clauses: list[str] = []
-        self._scene = scene
-        self._saturated = saturated
-        self._rule = ""
-        self._cause: Record | None = None
-        self._last: Record | None = None
-        self._threads: dict[ThreadView, None] = {}
-        self._carriers: list[str] = []  # names, which keep their case
-        self._taker: ThreadView | None = None
-        self._take_clause = (0, "")
-        self._changes_count: tuple[int, str] | None = None  # which clause, and which way
+    def tell(self) -> Told:
+        kind = self._head.kind
+        rule, text = (
+            self._of_a_thread(self._head)
+            if kind in _OF_A_THREAD
+            else self._of_a_job(self._jobs[kind][0])
+            if kind in self._jobs and self._head.thread is None
+            else self._of_the_rest(self._head)
+        )
+        keeps_case = text.startswith(
+            tuple(t.name for t in self._named if isinstance(t, ThreadView))
+        )
+        return Told(rule, f"{text if keeps_case else capitalized(text)}.", list(self._named))
 
-    def is_complete_before(self, record: Record) -> bool:
-        if self._last is None or not self.clauses:
-            return False
-        if record.time != self._last.time:
-            return True
-        if self._cause is None or record.kind in _CONSEQUENCES:
-            return False
-        dequeuing = self._taker is not None and self._last.kind in _PARTS_OF_A_DEQUEUE
-        if record.kind == "take":
-            return not (dequeuing and self._scene.threads[record.thread] is self._taker)
-        if record.kind in ("post", "enqueue"):
-            return not (self._saturated and self._last.kind in ("take", "dequeue"))
-        if record.kind in ("spawn", "dequeue") and self._cause.kind in (
-            "enqueue",
-            "goal",
-            "dequeue",
-        ):
-            return record.kind == self._cause.kind
-        return record.kind != "adopt" and (record.kind, self._last.kind) != ("park", "adopt")
+    def _name(self, what: ThreadView | Job | None) -> str:
+        if what is None:
+            return "a thread"
+        self._named[what] = None
+        return name_of(what) if isinstance(what, Job) else what.name
 
-    def hear(self, record: Record) -> None:
-        """The scene already shows this record."""
-        thread = self._scene.threads.get(record.thread)
-        port = None if record.port is None else self._scene.ports[record.port]
-        if self._cause is None and record.kind not in _PRELUDES | _CONSEQUENCES:
-            self._cause = record
-        if record.kind in _SIMPLE:
-            clause, rule = _SIMPLE[record.kind]
-            names = {"name": thread and thread.name, "port": port and port.name}
-            self._say(clause.format(detail=record.detail, priority=record.priority, **names), rule)
-        elif thread:
-            self._hear_of_thread(record, thread, port)
-        elif port:
-            self._hear_of_port(record, port)
-        elif record.kind in _ABOUT_REQUESTS:
-            self._hear_of_request(record)
-        elif record.kind == "deadlock":
-            self._say(f"deadlock: {deadlock(record.detail)}", "Deadlock")
-        if record.kind in _COUNT_CHANGES and (record.kind != "leave" or not self._changes_count):
-            self._changes_count = len(self.clauses) - 1, _COUNT_CHANGES[record.kind]
-        if thread:
-            self._threads[thread] = None
-        self._last = record
+    def _thread(self, kind: str) -> ThreadView:
+        return self._scene.threads[self._first[kind].thread]
 
-    def _say(self, clause: str, rule: str = "") -> None:
-        self.clauses.append(clause)
-        self._rule = rule or self._rule
+    def _port(self, kind: str) -> PortView:
+        return self._scene.ports[self._first[kind].port or 0]
 
-    def _hear_of_thread(self, record: Record, thread: ThreadView, port: PortView | None) -> None:
-        after = self._last.kind if self._last else ""
-        match record.kind:
-            case "spawn":
-                self._say(f"{thread.name} was created", self._rule or "Creation")
-            case "run":
-                self._say(f"{thread.name} goes on CPU {thread.cpu}")
-            case "leave" if port and thread.state != "exited":
-                self._say(f"{thread.name} left {port.name}", "Association")
-            case "release" if port and port.goal is not None:
-                self._say(f"{thread.name} is woken", self._rule or "Hand-off")
-            case "dequeue":
-                self._say(
-                    f"{thread.name} takes {_packets(thread.packets)}", self._rule or "Dispatch"
-                )
-                self._taker = thread
-            case "park" if port and port.goal is not None:
-                why = (
-                    f"more than the goal of {port.goal} were working"
-                    if port.queue
-                    else "no work waits"
-                )
-                if after != "adopt":
-                    self._say(
-                        f"{thread.name} goes idle, since {why}", "Goal" if port.queue else "Parking"
-                    )
-            case "release" if port:
-                which = "last" if port.wake_order == "lifo" else "first"
-                opening = f"{thread.name} parked {which} and takes {{}}"
-                rules = {"post": "Hand-off", "spawn": self._rule}
-                rule = rules.get(self._cause.kind if self._cause else "", "Replacement")
-                self._begin_taking(
-                    thread, f"{thread.name} takes {{}}" if after == "park" else opening, rule
-                )
-            case "take":
-                if self._taker is not thread:
-                    clause = f"{thread.name} called Get and takes {{}} at once, with no switch"
-                    self._begin_taking(thread, clause, "Fast path")
-                index, clause = self._take_clause
-                before, _, behind = clause.rpartition("{}")
-                self.clauses[index] = before + _packets(thread.packets) + behind
-            case "park" if port and after != "adopt":
-                if port.queue:
-                    oldest = next(iter(port.queue))
-                    why = f"though packet {oldest} waits, since the others fill the limit"
-                    self._say(f"{thread.name} called Get and parks {why}", "Gate")
-                else:
-                    self._say(
-                        f"{thread.name} called Get and parks, since the queue is empty", "Parking"
-                    )
+    def _taken(self) -> str:
+        jobs = self._jobs["take"]
+        if len(jobs) > 2:
+            return f"{self._name(jobs[0])} and {len(jobs) - 1:,} more in one batch"
+        return listed([self._name(job) for job in jobs])
 
-    def _begin_taking(self, thread: ThreadView, clause: str, rule: str) -> None:
-        self._taker, self._take_clause = thread, (len(self.clauses), clause)
-        self._say(clause, rule)
+    def _count(self) -> str:
+        """What the step did to the active count, where a gate looks at that."""
+        if "count" not in self._first or (port := self._port("count")).goal is not None:
+            return ""
+        way = "rises" if port.active > self._counts[port.number] else "falls"
+        return f", so active {way} to {gauge(port)}"
 
-    def _hear_of_port(self, record: Record, port: PortView) -> None:
-        after = self._last.kind if self._last else ""
-        if record.kind == "post" and after != "take":
-            continued = after in ("io_end", "acquire", "hand_over", "fork", "branch_end")
-            continued = continued or hasattr(record.detail, "parent")  # a branch
-            self._say(
-                f"packet {self._scene.posted} {'is posted for it' if continued else 'arrived'}",
-                "Queueing",
+    def _cpu(self, thread: ThreadView) -> str:
+        if thread.state == "running":
+            return f"; it runs on CPU {thread.cpu}"
+        if thread.state != "ready" or not all(self._scene.cpus):
+            return ""
+        held = [name for job in thread.jobs[:1] for name in job.holds]
+        return "; it waits for a CPU" + (f" while it holds {held[-1]}" if held else "")
+
+    def _of_a_thread(self, record: Record) -> tuple[str, str]:
+        thread, (rule, clause) = self._thread(record.kind), _OF_A_THREAD[record.kind]
+        port = "" if record.port is None else self._port(record.kind).name
+        text = clause.format(
+            name=self._name(thread), port=port, detail=record.detail, priority=record.priority
+        )
+        if record.kind in ("preempt", "rotate"):
+            successor = self._thread("run")
+            return rule, f"{text}; {self._name(successor)} gets CPU {successor.cpu}"
+        if record.kind == "block" and thread.jobs:
+            text += f" with {self._name(thread.jobs[0])}"
+        text += self._count()
+        if rule in ("Waking", "Timeout") and self._count():
+            counted_on = self._port("count")
+            if counted_on.active > counted_on.limit:
+                rule, text = "Overshoot", f"{text}: the limit is not checked on waking"
+        return rule, text + self._cpu(thread) * (record.kind not in ("decay", "poll", "join"))
+
+    def _of_a_job(self, job: Job) -> tuple[str, str]:
+        kind, detail, name = self._head.kind, self._head.detail, self._name
+        if kind in ("post", "enqueue"):
+            return self._posted(job, f"{name(job)} {'is posted' if job.parent else 'arrives'} and")
+        if kind == "io_end":
+            whose = name(job.parent if job.parent and isinstance(job.task, IoTask) else job)
+            return self._posted(job, f"the I/O of {whose} ends, and its completion")
+        if kind == "hand_over":
+            return self._posted(
+                job, f"{name(job.thread)} posts {name(job)} to {detail[1]}, where it"
             )
-        elif record.kind == "enqueue" and after != "dequeue":
-            self._say(f"packet {self._scene.posted} joins {_QUEUES[record.detail[1]]}", "Queueing")
-        elif record.kind == "goal":
-            why, rule = _WHY_THE_GOAL_MOVED[record.detail[1]]
-            why = why.format(period=format_time(port.period / 1e9))
-            self._say(f"{why}, so the goal is now {port.goal}", rule)
-        elif record.kind == "no_growth":
-            why = _WHY_NO_GROWTH[record.detail].format(period=format_time(port.period / 1e9))
-            self._say(f"work waits, but the gate thread adds no worker: {why}", "Goal")
-        elif record.kind == "port":
-            self._say(f"{port.name} was created", "Creation")
-        elif (
-            record.kind == "count" and self._changes_count and after != "join" and port.goal is None
-        ):
-            (index, change), self._changes_count = self._changes_count, None
-            self.clauses[index] += f", so active {change} to {_gauge(port)}"
-            if change == "rose" and port.active > port.limit:
-                self._say("the limit is not checked on waking", "Overshoot")
+        if kind == "io_start" and job.parent and isinstance(job.task, IoTask):
+            blocks = f", and {name(job.parent.thread)} blocks on that task{self._count()}"
+            return "Blocking", f"{name(job.parent)} starts async I/O" + blocks * (
+                "block" in self._first
+            )
+        if kind == "io_start":
+            return "I/O", f"{name(job)} starts async I/O, which leaves {name(job.thread)} free"
+        if kind == "fork":
+            return "Branches", f"{name(job)} starts {counted(detail[1], 'branch', 'es')}"
+        if kind == "branch_end":
+            return self._joined(job)
+        if kind in ("want", "acquire", "free"):
+            return self._of_a_slot(job, detail[1])
+        if kind == "reject":
+            return "Admission", f"{name(job)} is rejected, by {detail[1]}"
+        if kind == "give_up":
+            again = ", and will send it again" if detail[1] else ""
+            left = "" if job.ended else "; the server does not know"
+            return "Giving up", f"the client of {name(job)} gives up{again}{left}"
+        after = format_time((self._head.time - job.task.arrived) / 1e9)
+        gone = ", but its client has gone" * job.abandoned
+        return "Finishing", f"{name(job.thread)} finishes {name(job)} after {after}{gone}"
 
-    def _hear_of_request(self, record: Record) -> None:
-        request, *details = record.detail
-        thread, number = self._scene.carrier(request)
-        clause, rule = _ABOUT_REQUESTS[record.kind]
-        if record.kind == "give_up":
-            details = [", and will try again" * details[0]]
-        packet = f"packet {number}" if number else "a request"
-        name = thread.name if thread else "a thread"
-        self._carriers += [name] * bool(thread)
-        self._say(clause.format(*details, name=name, packet=packet), rule)
+    def _posted(self, job: Job, subject: str) -> tuple[str, str]:
+        self._name(job)
+        port = self._port("post" if "post" in self._first else "enqueue")
+        if "release" in self._first:
+            thread = self._thread("release")
+            if port.goal is not None:
+                return "Hand-off", f"{subject} is queued; {self._name(thread)} is woken for it"
+            if job.thread is not thread or not job.carried:
+                return (
+                    "Hand-off",
+                    f"{subject} is queued; {self._name(thread)} takes {self._taken()}",
+                )
+            to = f"{self._name(thread)}, {_place_in_the_stack(port)}"
+            return "Hand-off", f"{subject} goes straight to {to}{self._cpu(thread)}"
+        if port.goal is None and port.active >= port.limit:
+            return "Gate", f"{subject} waits: the gate is shut, with active at {gauge(port)}"
+        if port.goal is None:
+            return "Queueing", f"{subject} waits: no thread is parked"
+        if port.working < port.goal:
+            return "Queueing", f"{subject} is queued, for the next worker that looks"
+        working = f"{port.working:,} working or blocked, against a goal of {port.goal:,}"
+        return "Goal", f"{subject} waits: the pool holds threads back, with {working}"
 
-    def conclude(self) -> Moment:
-        assert self._last is not None
-        cause = self._cause or self._last
-        port = self._port_of(cause)
-        if port and port.goal is not None:
-            started = any(thread.state in ("ready", "running") for thread in self._threads)
-            if cause.kind == "enqueue" and not started and port.working < port.goal:
-                self._say("a worker has been woken already")
-            elif cause.kind == "enqueue" and not started:
-                counted = f"{port.working} are working or blocked"
-                self._say(f"it waits, since {counted} and the goal is {port.goal}", "Goal")
-        elif cause.kind in ("post", "block") and port and port.queue and not self._taker:
-            waiting = "it" if cause.kind == "post" else f"packet {next(iter(port.queue))} still"
-            if port.active >= port.limit:
-                self._say(f"{waiting} waits, since active is {_gauge(port)}", "Gate")
-            else:
-                self._say(f"{waiting} waits, since no thread is parked")
-        for thread in self._threads:
-            if thread.state == "ready" and cause.kind not in ("preempt", "rotate"):
-                self._say(f"{thread.name} waits for a CPU")
-        first, *rest = self.clauses
-        named = first.startswith((*(thread.name for thread in self._threads), *self._carriers))
-        sentence = "; ".join([first if named else capitalized(first), *rest]) + "."
-        return Moment(cause.time, self._rule, sentence, list(self._threads))
+    def _resumed(self) -> Job | None:
+        return next(iter(self._jobs.get("post") or self._jobs.get("enqueue") or ()), None)
 
-    def _port_of(self, record: Record) -> PortView | None:
-        if record.port is not None:
-            return self._scene.ports[record.port]
-        thread = self._scene.threads.get(record.thread)
-        return thread.port if thread else None
+    def _joined(self, job: Job) -> tuple[str, str]:
+        text, left = f"{self._name(job.thread)} runs {self._name(job)}", self._head.detail[2]
+        if isinstance(job.task, IoTask):
+            return "Branches", f"{text}, which ends that wait"
+        text = f"{self._name(job.thread)} finishes {self._name(job)}"
+        if left:
+            return "Branches", f"{text}; {self._name(job.parent)} waits for {left:,} more"
+        text += f", the last of {self._name(job.parent)}"
+        return self._posted(it, f"{text}, which") if (it := self._resumed()) else ("Branches", text)
+
+    def _of_a_slot(self, job: Job, name: str) -> tuple[str, str]:
+        resource, who = self._scene.resources[name], self._name(job)
+        if self._head.kind == "acquire":
+            return "Resource", f"{who} takes {'a slot of ' * (resource.slots > 1)}{name}"
+        if self._head.kind == "free":
+            if "acquire" not in self._first:
+                return "Resource", f"{who} frees {name}"
+            text = f"{who} passes {name} to {self._name(self._jobs['acquire'][0])}"
+            if heir := self._resumed():
+                return self._posted(heir, f"{text}, which")
+            return "Resource", text + ", whose thread is yet to run" * (
+                self._jobs["acquire"][0].thread not in self._scene.cpus
+            )
+        held = f"all {resource.slots:,} slots of {name} taken"
+        if resource.slots == 1:
+            held = f"{name} held by {self._name(next(iter(resource.holders)))}"
+        thread = self._name(job.thread)
+        if "block" in self._first:
+            return "Blocking", f"{who} finds {held}, and {thread} blocks{self._count()}"
+        then = f"{thread} spins" if job.carried else f"awaits it, which leaves {thread} free"
+        return "Resource", f"{who} finds {held}, and {then}"
+
+    def _of_the_rest(self, record: Record) -> tuple[str, str]:
+        kind, detail = record.kind, record.detail
+        if record.thread is not None:
+            return self._of_dispatch(kind, self._thread(kind))
+        created = (
+            f": {self._name(self._thread('spawn'))} is created" if "spawn" in self._first else ""
+        )
+        if kind == "grow":
+            return "Growth", f"work waited with no thread parked, so the pool grows{created}"
+        if kind == "deadlock":
+            shown = {
+                name
+                for names in detail["threads"].values()
+                for name in names[: 3 + (len(names) == 4)]
+            }
+            self._named |= {t: None for t in self._scene.threads.values() if t.name in shown}
+            return "Deadlock", deadlock(detail)
+        if record.port is None:
+            return "Note", str(detail)
+        port = self._port(kind)
+        period = format_time(port.period / 1e9)
+        if kind == "goal":
+            rule, why = _WHY_THE_GOAL_MOVED[detail[1]]
+            return rule, f"{why.format(period=period)}, so the goal is now {port.goal:,}{created}"
+        if kind == "no_growth":
+            why = _WHY_NO_GROWTH[detail].format(period=period)
+            return "Goal", f"work waits, but the gate thread adds no worker: {why}"
+        if kind == "port":
+            return "Creation", f"{port.name} is created"
+        if kind == "drop":
+            return "Closing", f"{port.name} has no handle left, so its packets are dropped"
+        return "Closing", f"{port.name} is closed" + ", with its packets" * ("drop" in self._first)
+
+    def _of_dispatch(self, kind: str, thread: ThreadView) -> tuple[str, str]:
+        name = self._name(thread)
+        if kind == "run":
+            job = f" with {self._name(thread.jobs[0])}" if thread.jobs else ""
+            return "Dispatch", f"CPU {thread.cpu} is free, so {name} runs on it{job}"
+        port = self._port(kind)
+        if kind == "dequeue":
+            return "Dispatch", f"{name} takes {self._name(self._jobs[kind][0])}"
+        if kind == "take" and thread.state != "running":
+            return "Batch", f"{name} also takes {self._taken()}"
+        if kind == "take":
+            return (
+                "Fast path",
+                f"{name} calls Get and takes {self._taken()} at once, with no switch",
+            )
+        if kind == "release" and port.goal is not None:
+            return "Hand-off", f"{name} is woken to look for work{self._cpu(thread)}"
+        if kind == "release":
+            takes = f"{name}, {_place_in_the_stack(port)}, takes {self._taken()}"
+            return "Replacement", f"the gate has room, so {takes}{self._cpu(thread)}"
+        if port.goal is not None and port.queue:
+            return "Goal", f"{name} goes idle though work waits, since the goal is {port.goal:,}"
+        if port.goal is not None:
+            return "Parking", f"{name} goes idle, since no work waits"
+        if not port.queue:
+            return "Parking", f"{name} calls Get and parks, since the queue is empty"
+        waits = f"though {self._name(next(iter(port.queue)))} waits"
+        return "Gate", f"{name} calls Get and parks {waits}: without it, active is {gauge(port)}"
 
 
-def _packets(numbers: list[int]) -> str:
-    if len(numbers) > 3:
-        return f"packets {numbers[0]} to {numbers[-1]}"
-    return f"packet{'s' * (len(numbers) > 1)} {listed(list(map(str, numbers)))}"
+def _place_in_the_stack(port: PortView) -> str:
+    return f"the {'last' if port.wake_order == 'lifo' else 'first'} to park"

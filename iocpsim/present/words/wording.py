@@ -57,8 +57,12 @@ def with_margin(column: Metric, estimate: Estimate) -> str:
     return quantity(column, estimate.mean) + (f" ({interval})" if interval else "")
 
 
+def counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count:,} {noun}{plural * (count != 1)}"
+
+
 def threads(count: int) -> str:
-    return "1 thread" if count == 1 else f"{count:,} threads"
+    return counted(count, "thread")
 
 
 def pool_size(setup: Setup) -> str:
@@ -103,7 +107,7 @@ def setting(scenario: Scenario, point: Point, key: str) -> str:
         **{view.key(THREADS): pool_size(view) for view in setup.by_pool},
         VARIANT: f'"{label}"',
         CONCURRENCY: f"concurrency {concurrency(setup.port.concurrency)}",
-        "machine.cpus": f"{setup.machine.cpus:,} CPU{'s' * (setup.machine.cpus > 1)}",
+        "machine.cpus": counted(setup.machine.cpus, "CPU"),
         "load.clients": f"{label} client{'s' * (setup.load.clients != 1)}",
         "load.rate": f"a load of {quantity(metrics.THROUGHPUT, setup.load.rate or 0)}",
     }.get(key, f"{short(key)} {label}")
@@ -112,11 +116,7 @@ def setting(scenario: Scenario, point: Point, key: str) -> str:
 def load_name(load: Load) -> str:
     if load.rate:
         return quantity(metrics.THROUGHPUT, load.rate)
-    return (
-        f"{load.clients:,} client{'s' * (load.clients > 1)}"
-        if load.clients
-        else f"the {load.form} load"
-    )
+    return counted(load.clients, "client") if load.clients else f"the {load.form} load"
 
 
 def as_read(row: Measurement) -> str:

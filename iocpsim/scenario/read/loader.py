@@ -10,7 +10,6 @@ from iocpsim.scenario import limits
 from iocpsim.scenario.files.table import decoded
 from iocpsim.scenario.problems import Place, Problem, ScenarioError, shown, suggest
 
-from . import overrides
 from .document import read
 from .sweep import Scenario
 
@@ -70,7 +69,7 @@ def _parse(
         raise _refuse(document.source, f"{found}; {needs}")
     text = decoded(content) if isinstance(content, bytes) else content
     document = replace(document, text=text, folder=path.absolute().parent)
-    return Scenario(overrides.apply(document, changes or {}), path.stem)
+    return Scenario(document, path.stem, changes)
 
 
 def _refuse(place: Place, message: str) -> ScenarioError:

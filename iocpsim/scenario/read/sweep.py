@@ -26,10 +26,17 @@ from .overrides import VARIANT as VARIANT
 from .rewrite import rewritten
 
 THREADS, CONCURRENCY = "pool.threads", "port.concurrency"
+NOT_SET = "not set"
+_SECTIONS: dict[str, type[Section]] = {
+    "machine": MachineSpec,
+    "port": PortSpec,
+    "pool": PoolSpec,
+    "run": RunSpec,
+}
 
 
 class Axis(NamedTuple):
-    """A swept key, or `variant`, with its values as they were written."""
+    """A swept key, or `variant`, with its values as a user would write them."""
 
     key: str
     labels: list[str]
@@ -46,8 +53,12 @@ class Point:
 class Scenario:
     """A checked scenario. `points` has every combination, the last axis varying fastest."""
 
-    def __init__(self, document: Document, stem: str) -> None:
-        self._document = document = with_samples(document)
+    def __init__(
+        self, document: Document, stem: str, changes: Mapping[str, object] | None = None
+    ) -> None:
+        self._unchanged = document
+        self._document = document = with_samples(overrides.apply(document, changes or {}))
+        self.changes = dict(changes or {})
         self.stem = stem
         problems = [*document.problems, *_check_outline(document)]
         self.name = str(document.data.get("name") or stem)
@@ -68,13 +79,23 @@ class Scenario:
         if problems:
             raise ScenarioError(problems)
         self.axes = [
-            Axis(key, [_label(choice.value) for choice in options], _unit(key, options))
-            for key, options in choices.items()
+            Axis(key, self._labels(index, key, options), _unit(key, options))
+            for index, (key, options) in enumerate(choices.items())
         ]
         self.measured: list[Measurement] = []
         if document.data.get("measured"):
             server, setup = _server_measured(document, choices)
             self._document, self.measured = read_measured(document, server, setup.machine.cpus)
+
+    def _labels(self, index: int, key: str, options: list[_Choice]) -> list[str]:
+        """Threads are counted, as in verdicts, unless a `2x` stands for several counts."""
+        meanings = {(point.levels[index], point.values[key]) for point in self.points}
+        counts = [str(value) for _, value in sorted(meanings, key=lambda each: each[0])]
+        if key.endswith(("threads", "concurrency")) and len(set(counts)) == len(meanings) == len(
+            options
+        ):
+            return counts
+        return [_label(choice.value) for choice in options]
 
     @property
     def swept(self) -> dict[str, int]:
@@ -86,7 +107,29 @@ class Scenario:
 
     def set(self, changes: Mapping[str, object]) -> Scenario:
         """A copy with dotted keys changed, as by `--set`."""
-        return Scenario(overrides.apply(self._document, changes), self.stem)
+        changed = Scenario(self._document, self.stem, changes)
+        changed._unchanged, changed.changes = self._unchanged, self.changes | changed.changes
+        return changed
+
+    def instead(self, changes: Mapping[str, object]) -> Scenario:
+        """As `set`, but it can also choose a variant that an earlier change left out."""
+        if isinstance(changes, Mapping) and VARIANT in changes and VARIANT in self.changes:
+            return Scenario(self._unchanged, self.stem, self.changes | dict(changes))
+        return self.set(changes)
+
+    def first_value(self, key: str) -> str:
+        """What a dotted key is at the first point, as a user would write it."""
+        path, setup = key_path(key), self.points[0].setup
+        if labels := [axis.labels[0] for axis in self.axes if key_path(axis.key) == path]:
+            return labels[0]
+        sections = {name: _defaults(spec) for name, spec in _SECTIONS.items()}
+        if not setup.pool.can.gated:
+            sections["port"]["concurrency"] = "unlimited"
+        for data in (setup._written.data, self._document.data, sections):
+            with suppress(LookupError, TypeError, ValueError):
+                if (value := value_at(data, path)) is not None:
+                    return _label(value)
+        return NOT_SET
 
     def fitted(self, changes: Mapping[str, object]) -> Scenario:
         """A copy with keys of the server measured changed. Sweeps and other variants stay."""
@@ -108,7 +151,7 @@ class Scenario:
         )
 
     def describe(self, point: Point, skip: tuple[str, ...] = ()) -> str:
-        """Such as "async, pool.threads 2x"."""
+        """Such as "async, pool.threads 16"."""
         return ", ".join(
             axis.labels[level] if axis.key == VARIANT else f"{axis.key} {axis.labels[level]}"
             for axis, level in zip(self.axes, point.levels, strict=True)
@@ -119,11 +162,7 @@ class Scenario:
         """The scenario with its defaults written out: running it gives the same results."""
         data = {"written_by": "", "name": self.name} | self._document.data
         data["written_by"] = f"iocpsim {__version__}"
-        defaults = {
-            "machine": _defaults(MachineSpec),
-            "port": _defaults(PortSpec),
-            "run": _defaults(RunSpec),
-        }
+        defaults = {name: _defaults(_SECTIONS[name]) for name in ("machine", "port", "run")}
         if all(not point.setup.pool.can.grows for point in self.points):
             defaults["pool"] = {"threads": _defaults(PoolSpec)["threads"]}
         else:  # these defaults depend on the policy
@@ -241,14 +280,18 @@ def _resolve(key: str, value: object, setup: Setup) -> str | float:
         return setup.machine.quantum / 1e9
     if key in ("port.wake_order", "pool.policy"):
         return str(value).strip().casefold()
-    if key != VARIANT:
+    return _label(value) if key == VARIANT else meaning(value, setup.machine.cpus)
+
+
+def meaning(value: object, cpus: int) -> str | float:
+    """A count, seconds, a rate or a number; or else text."""
+    with suppress(ValueError):
+        return parse_count(value, 0, 2**63, cpus)
+    with suppress(ValueError):
+        return parse_time(value) / 1e9
+    for parse in (parse_rate, parse_number):
         with suppress(ValueError):
-            return parse_count(value, 0, 2**63, setup.machine.cpus)
-        with suppress(ValueError):
-            return parse_time(value) / 1e9
-        for parse in (parse_rate, parse_number):
-            with suppress(ValueError):
-                return parse(value)
+            return parse(value)
     return _label(value)
 
 

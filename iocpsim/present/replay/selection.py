@@ -1,0 +1,41 @@
+"""Which steps and requests of a long trace its page holds."""
+
+from itertools import filterfalse, islice
+
+from iocpsim.experiment.points import spread
+
+from .journeys import Journey
+from .survey import Survey
+
+MOST_STEPS = 3_000
+_MOST_REQUESTS = 300
+
+
+def by_latency(survey: Survey) -> list[Journey]:
+    """The slowest first."""
+    return sorted(survey.journeys.of.values(), key=lambda journey: -journey.latency)
+
+
+def select(survey: Survey, focus: Journey | None, most: int) -> tuple[list[int], list[Journey]]:
+    """At most `most` steps, and requests whose steps are all among them."""
+    journeys, count = by_latency(survey), len(survey.steps)
+    slowest, others = journeys[: _MOST_REQUESTS * 2 // 3], journeys[_MOST_REQUESTS * 2 // 3 :]
+    wanted = [*filter(None, [focus]), *slowest, *spread(others, _MOST_REQUESTS // 3)]
+    if count <= most:
+        return list(range(count)), list(dict.fromkeys(wanted))
+    kept = {*range(most // 4), *range(count - most // 20, count), *spread(range(count), most // 20)}
+    resizes = [n for n, step in enumerate(survey.steps[1:], 1) if step[0].kind in ("goal", "grow")]
+    kept.update(spread(resizes, most // 20))
+    lead_up = most // 5 // max(1, len(wanted[0].steps)) if wanted else 0
+    for step in spread(wanted[0].steps, most // 2) if wanted else ():
+        kept.update(range(max(0, step - min(lead_up, 30)), step + 1))
+    listed = wanted[:1]
+    # Slow and quick ones in turn, so that there are some of each to compare when room runs out.
+    for _, journey in sorted(enumerate(wanted[1:]), key=lambda each: each[0] % len(slowest)):
+        if len(kept) + len(new := set(journey.steps) - kept) <= most:
+            kept |= new
+            listed.append(journey)
+    kept.update(
+        islice(filterfalse(kept.copy().__contains__, range(count)), max(0, most - len(kept)))
+    )
+    return sorted(kept), list(dict.fromkeys(listed))

@@ -1,0 +1,82 @@
+"""The timeline inside the replay, as plain numbers. Times are from the start of the window."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from iocpsim.kernel import UNLIMITED
+
+from .lanes import Counters, Lanes, Span
+
+MOST_LANES = 64
+_MOST_SPANS = 40_000
+_MOST_CHANGES = 4_000  # of a counter
+
+
+def shown_threads(lanes: Lanes) -> list[tuple[str, list[Span]]]:
+    """Where there are too many threads, those that did nothing are the ones left out."""
+    busy = set(sorted(lanes.threads, key=lambda t: len(lanes.threads[t]) < 2)[:MOST_LANES])
+    return [(thread.name, spans) for thread, spans in lanes.threads.items() if thread in busy]
+
+
+def visible(spans: list[Span], start: int, window: int, columns: int) -> list[Span]:
+    """All the spans or, if they outnumber the columns, the one under the middle of each."""
+    if len(spans) <= columns:
+        return spans
+    found: list[Span] = []
+    for column in range(columns):
+        left, right = (start + window * edge // columns for edge in (column, column + 1))
+        span = spans[bisect_right(spans, middle := (left + right) // 2, key=lambda s: s.start) - 1]
+        if span.start <= middle < span.end:
+            same = found and found[-1].end == left and found[-1][2:] == span[2:]
+            found.append(span._replace(start=found.pop().start if same else left, end=right))
+    return found
+
+
+def peaks(counters: Counters, most: int) -> list[tuple[int, int]]:
+    """At most about `most` changes, among them the highest of each run that is thinned."""
+    changes = list(counters.items())
+    if len(changes) <= most:
+        return changes
+    size = 2 * len(changes) // most + 1
+    runs = (changes[first : first + size] for first in range(0, len(changes), size))
+    kept = (each for run in runs for each in (max(run, key=lambda change: change[1]), run[-1]))
+    return list(dict.fromkeys([changes[0], *kept]))
+
+
+def strip(lanes: Lanes, requests: Iterable[str]) -> dict[str, object]:
+    """A span is four items: its start, end, state, and its request if that is among `requests`."""
+    threads, listed = shown_threads(lanes), set(requests)
+    cpus = [(f"CPU {number}", spans) for number, spans in enumerate(lanes.cpus[:MOST_LANES])]
+    everything = sum(len(spans) for _, spans in (*cpus, *threads))
+    columns = _MOST_SPANS // (len(cpus) + len(threads) if everything > _MOST_SPANS else 1)
+
+    def row(name: str, spans: list[Span]) -> tuple[str, list[object]]:
+        items: list[object] = []
+        for span in visible(spans, lanes.start, lanes.end - lanes.start, columns):
+            label = span.job.root.label if span.job and span.job.root.label in listed else 0
+            state = "slot" if span.reason in lanes.resources else span.state
+            items += span.start - lanes.start, span.end - lanes.start, state, label
+        return name, items
+
+    def counter(name: str, kind: str, values: Counters, limit: int = UNLIMITED) -> object:
+        changes: Sequence[tuple[int, int]] = peaks(values, _MOST_CHANGES)
+        points = [(time - lanes.start, value) for time, value in changes]
+        return {"name": name, "kind": kind, "points": points, "limit": limit % UNLIMITED}
+
+    counters = []
+    for port in lanes.ports[:3]:
+        number, whose = port.number, f" of {port.name}" * (len(lanes.ports) > 1)
+        counters += [
+            counter(f"Queue{whose}", "queue", lanes.queue[number]),
+            counter(f"Active{whose}", "active", lanes.active[number], port.limit),
+            counter(f"Pool{whose or ' size'}", "size", lanes.size[number]),
+        ]
+    return {
+        "groups": [
+            {"name": "CPUs", "rows": [row(*lane) for lane in cpus]},
+            {"name": "Threads", "rows": [row(*lane) for lane in threads]},
+        ],
+        "counters": counters,
+        "length": lanes.end - lanes.start,
+        "deadlock": None if lanes.deadlock is None else lanes.deadlock - lanes.start,
+    }

@@ -1,0 +1,175 @@
+const byId = (id) => document.getElementById(id);
+const replay = JSON.parse(byId("replay").textContent);
+const MOST_SLOTS = 48;
+
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  element.className = className;
+  element.append(...children);
+  return element;
+}
+
+/** The boxes of one run, and the tokens in them. */
+class Board {
+  constructor(element, side) {
+    Object.assign(this, { element, side, boxes: new Map() });
+    const ports = side.ports.map(([name, order, hasGoal], number) => {
+      const of = side.ports.length > 1 ? ` of ${name}` : "";
+      return make("div", "port",
+        this.box(`queue:${number}`, `Queue${of}`, hasGoal ? "completions go first" : "oldest at the gate"),
+        this.box(`gate:${number}`, hasGoal ? "Working / goal" : "Gate", hasGoal ? "" : "active"),
+        this.box(`parked:${number}`, "Parked", order === "lifo" ? "last in, first out" : "first in, first out"));
+    });
+    const waits = side.boxes.filter((key) => key.startsWith("wait:")).map((key) => {
+      const name = key.slice(5);
+      const title = side.resources.includes(name) ? name : name === "async I/O" ? "Async I/O" : `Waiting for ${name}`;
+      return this.box(key, title, name === "async I/O" ? "needs no thread" : "");
+    });
+    const machine = make("div", side.cpus > 16 ? "machine many" : "machine",
+      this.box("ready", "Ready", ""), this.box("cpus", "CPUs", ""), this.box("done", "Done", ""),
+      make("div", "waits", ...waits));
+    element.classList.toggle("few", side.threads <= 8 && side.cpus <= 4 && ports.length + waits.length <= 3);
+    element.append(make("div", "ports", ...ports), machine);
+  }
+
+  box(key, title, hint) {
+    const [note, items] = [make("span", "quiet note"), make("div", "items")];
+    const element = make("section", `box ${key.split(":")[0]}`, make("h3", "", title, " ", note), items);
+    element.dataset.box = key;
+    this.boxes.set(key, { element, note, items, hint });
+    return element;
+  }
+
+  /** The grid whose cells are nearest a thread's shape; small cells drop their labels. */
+  layOut() {
+    const { element, items } = this.boxes.get("cpus");
+    for (const box of this.boxes.values()) box.shows = null;
+    const cell = (columns) => [items.clientWidth / columns, items.clientHeight / Math.ceil(this.side.cpus / columns)];
+    const merit = (columns) => Math.min(cell(columns)[0] / 1.5, cell(columns)[1]);
+    const choices = [1, 2, 3, 4, 6, 8, 11, 13, 16].filter((columns) => columns <= this.side.cpus);
+    const columns = choices.reduce((best, each) => (merit(each) > merit(best) ? each : best));
+    const [width, height] = cell(columns);
+    items.style.setProperty("--columns", columns);
+    element.classList.toggle("tight", width < 56 || height < 48);
+    element.classList.toggle("tiny", width < 30 || height < 24);
+  }
+
+  token(number, marks) {
+    const [key, classes, label, request, inside, more] = replay.table[number];
+    const inner = inside.map((each) => this.token(each, marks));
+    const element = make("span", classes, request ? label : make("span", "name", label), ...inner);
+    if (more) element.append(make("small", "", `+${more}`));
+    element.dataset.token = key;
+    if (request) element.dataset.request = request;
+    element.classList.toggle("followed", !!request && request === marks.followed);
+    element.classList.toggle("named", marks.named.has(key));
+    element.classList.toggle("kept", marks.kept.has(key));
+    return element;
+  }
+
+  /** `spots` are where the followed request lies. Those, the named and the holders are always drawn. */
+  draw([, , contents, named, holders], followed, spots) {
+    const keyOf = (token) => replay.table[token][0];
+    const kept = new Map([...holders, ...spots, ...named].map(([box, token]) => [keyOf(token), [box, token]]));
+    const marks = { followed, kept, named: new Set(named.map(([, token]) => keyOf(token))) };
+    const counted = [];
+    this.side.boxes.forEach((key, index) => {
+      const box = this.boxes.get(key);
+      const content = replay.table[contents[index]] ?? [[], 0, ""];
+      const pinned = new Map([...kept].filter(([, [where]]) => where === key).map(([name, [, token]]) => [name, token]));
+      const look = (token) => token === null ? "" : `${token} ${followed} ${marks.named.has(keyOf(token))} ${kept.has(keyOf(token))}`;
+      const shows = `${contents[index]} ${followed} ${[...pinned.values()].map(look)}`;
+      if (shows === box.shows) return;
+      box.shows = shows;
+      if (key.startsWith("gate")) return this.drawGate(box, contents[index] == null ? [0, null, "open", ""] : content);
+      const [tokens, total, note] = content;
+      const listed = tokens.map((token) => {
+        const pin = token === null ? undefined : pinned.get(keyOf(token));
+        if (pin !== undefined) pinned.delete(keyOf(token));
+        return pin ?? token;
+      });
+      listed.push(...pinned.values());
+      box.element.dataset.total = total;
+      if (key === "cpus") {
+        box.note.textContent = note + (total > tokens.length ? `; the first ${tokens.length} are drawn` : "");
+        while (box.items.children.length > listed.length) box.items.lastChild.remove();
+        return listed.forEach((token, number) => {
+          const cpu = box.items.children[number] ?? box.items.appendChild(make("div", "cpu"));
+          if (cpu.shows === look(token)) return;
+          cpu.shows = look(token);
+          cpu.dataset.cpu = number < tokens.length ? number : "";
+          cpu.replaceChildren(...(token === null ? [] : [this.token(token, marks)]));
+        });
+      }
+      const drawn = listed.map((token) => this.token(token, marks));
+      box.note.textContent = [total > 3 && `${total.toLocaleString("en")}${note ? " waiting" : ""}`, note || box.hint].filter(Boolean).join("; ");
+      box.items.replaceChildren(...drawn);
+      counted.push([box.items, drawn, total]);
+    });
+    for (const each of counted) this.fit(...each);
+  }
+
+  /** Counts what there is no room for. */
+  fit(items, drawn, total) {
+    const overflows = () => items.scrollHeight > items.clientHeight + 1 || items.scrollWidth > items.clientWidth + 1;
+    const spare = drawn.filter((token) => !token.classList.contains("kept"));
+    const more = make("span", "more");
+    const keep = (count) => {
+      const shown = drawn.filter((token) => !spare.includes(token, count));
+      const hidden = total - shown.length;
+      more.textContent = `+${hidden.toLocaleString("en")}`;
+      if (hidden > 0) shown.splice(count ? shown.indexOf(spare[count - 1]) + 1 : shown.length, 0, more);
+      items.replaceChildren(...shown);
+      return !overflows();
+    };
+    if (keep(spare.length)) return;
+    let [fits, tooMany] = [0, spare.length];
+    while (tooMany - fits > 1) {
+      const count = (fits + tooMany) >> 1;
+      if (keep(count)) fits = count;
+      else tooMany = count;
+    }
+    keep(fits);
+  }
+
+  drawGate({ element, note, items, hint }, [count, limit, state, words]) {
+    const places = Math.max(count, limit ?? 0);
+    const scale = Math.max(1, places / MOST_SLOTS);
+    const slots = Array.from({ length: Math.round(places / scale) }, (_, index) =>
+      make("i", index * scale >= (limit ?? Infinity) ? "over" : index * scale < count ? "taken" : ""));
+    element.dataset.state = state;
+    note.textContent = hint;
+    items.replaceChildren(make("span", "reading", `${count} / ${limit ?? "∞"}`), make("div", "slots", ...slots), words);
+  }
+
+  /** Ends any slide, so that places can be measured. */
+  settle() {
+    for (const move of this.moves ?? []) move.finish();
+    this.element.classList.remove("sliding");
+  }
+
+  places() {
+    const tokens = [...this.element.querySelectorAll("[data-token]")];
+    return new Map(tokens.map((each) => [each.dataset.token, [each, each.getBoundingClientRect()]]));
+  }
+
+  /** Each token slides from where it was drawn, or else fades in. One inside a thread moves with it. */
+  slide(before, duration) {
+    const after = this.places();
+    const shift = (element) => {
+      const [from, to] = [before, after].map((places) => places.get(element?.dataset.token)?.[1]);
+      return from && to ? [from.x - to.x, from.y - to.y] : null;
+    };
+    const moves = (this.moves = []);
+    for (const [element] of after.values()) {
+      const own = shift(element);
+      const [x, y] = shift(element.parentElement.closest("[data-token]")) ?? [0, 0];
+      if (own && Math.hypot(own[0] - x, own[1] - y) < 1) continue;
+      const start = own ? { transform: `translate(${own[0] - x}px, ${own[1] - y}px)`, zIndex: 3 } : { opacity: 0 };
+      moves.push(element.animate([start, { transform: "none", opacity: 1 }], { duration, easing: "ease-in-out" }));
+    }
+    this.element.classList.toggle("sliding", moves.length > 0);
+    clearTimeout(this.settling);
+    this.settling = setTimeout(() => this.settle(), duration);
+  }
+}

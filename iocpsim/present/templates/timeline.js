@@ -1,0 +1,149 @@
+const LABELS = 62; // pixels, left of the lanes
+const view = { from: 0, to: replay.length }; // shared by the runs, in ns from the window's start
+const palette = () => {
+  const style = getComputedStyle(document.documentElement);
+  const known = {};
+  return (name) => (known[name] ??= style.getPropertyValue(`--${name}`));
+};
+
+function pen(canvas) {
+  [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio];
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = "10px system-ui, sans-serif";
+  context.textBaseline = "middle";
+  const colour = palette();
+  return {
+    context,
+    fill(name, ...box) { context.fillStyle = colour(name); context.fillRect(...box); },
+    write(text, x, y, align = "left", name = "quiet", room = undefined) {
+      Object.assign(context, { fillStyle: colour(name), textAlign: align }).fillText(text, x, y, room);
+    },
+  };
+}
+
+function timeLabel(time, scale, digits = 12) {
+  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]].find(([, size]) => scale >= size) ?? ["ns", 1];
+  return `${Number((time / size).toPrecision(digits))} ${unit}`;
+}
+
+function setView(from, width) {
+  width = Math.min(replay.length, Math.max(100, width));
+  view.from = Math.max(0, Math.min(replay.length - width, from));
+  view.to = view.from + width;
+}
+
+class Timeline {
+  /** `goTo` takes a time, and `moved` is called when the view has changed. */
+  constructor(element, strip, goTo, moved) {
+    Object.assign(this, { strip, canvas: element.querySelector("canvas"), cursor: element.querySelector(".cursor") });
+    const canvas = this.canvas;
+    let drag = null;
+    canvas.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      const [at, factor] = [this.timeAt(event.offsetX), event.deltaY > 0 ? 1.3 : 1 / 1.3];
+      setView(at - (at - view.from) * factor, (view.to - view.from) * factor);
+      moved();
+    }, { passive: false });
+    canvas.onpointerdown = (event) => {
+      drag = { x: event.offsetX, from: view.from, moved: false };
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => {
+      if (!drag || !(drag.moved ||= Math.abs(event.offsetX - drag.x) > 4)) return;
+      setView(drag.from - (this.timeAt(event.offsetX) - this.timeAt(drag.x)), view.to - view.from);
+      moved();
+    };
+    canvas.onpointerup = (event) => {
+      if (drag && !drag.moved) goTo(this.timeAt(event.offsetX));
+      drag = null;
+    };
+    canvas.onpointercancel = () => (drag = null);
+  }
+
+  x(time) { return LABELS + ((time - view.from) / (view.to - view.from)) * (this.width - LABELS - 4); }
+  timeAt(x) { return view.from + ((x - LABELS) / (this.width - LABELS - 4)) * (view.to - view.from); }
+
+  point(time) {
+    this.cursor.hidden = time < view.from || time > view.to;
+    this.cursor.style.left = `${this.x(time)}px`;
+  }
+
+  draw(label, legs) {
+    const { groups, counters, deadlock, length } = this.strip;
+    const { fill, write } = pen(this.canvas);
+    const height = this.canvas.clientHeight - 14;
+    this.width = this.canvas.clientWidth;
+    const bar = (colour, start, end, y, thick, least = 0) => {
+      if (end < view.from || start > view.to) return;
+      const left = this.x(Math.max(start, view.from));
+      fill(colour, left, y, Math.max(least, this.x(Math.min(end, view.to)) - left), thick);
+    };
+    const weights = [legs ? 0.8 : 0, ...groups.map(({ rows }) => Math.min(3, Math.max(1, 0.75 * rows.length))), ...counters.map(() => 1)];
+    const unit = height / weights.reduce((sum, weight) => sum + weight);
+    let top = 0;
+    const band = () => { const size = weights.shift() * unit; top += size; return [top - size, size - 3]; };
+
+    const [first, thickness] = band();
+    if (legs) write(label, 0, Math.max(5, first + thickness / 2), "left", "ink", LABELS - 4);
+    for (const [start, end, state] of legs ?? []) bar(state, start, end, first, thickness, 1);
+    for (const { name, rows } of groups) {
+      const [y, size] = band();
+      const each = size / rows.length;
+      const thick = each > 4 ? each - 1 : each;
+      if (each < 10) write(name, 0, y + size / 2);
+      rows.forEach(([title, spans], row) => {
+        if (each >= 10) write(title, 0, y + (row + 0.5) * each, "left", "quiet", LABELS - 4);
+        for (let at = 0; at < spans.length; at += 4) bar(spans[at + 2], spans[at], spans[at + 1], y + row * each, thick);
+      });
+      if (legs) rows.forEach(([, spans], row) => {
+        for (let at = 0; at < spans.length; at += 4) {
+          if (spans[at + 3] !== label) continue;
+          bar("ink", spans[at], spans[at + 1], y + row * each + thick / 2 - 2.5, 5, 3);
+          bar("follow", spans[at], spans[at + 1], y + row * each + thick / 2 - 1.5, 3, 3);
+        }
+      });
+    }
+    for (const { name, kind, points, limit } of counters) {
+      const [y, size] = band();
+      const peak = points.reduce((most, [, value]) => Math.max(most, value), 0);
+      const scale = size / Math.max(1, peak, limit < 4 * peak + 8 ? limit : 0);
+      write(name, 0, y + size / 2, "left", "quiet", LABELS - 4);
+      points.forEach(([start, value], index) => {
+        const end = points[index + 1]?.[0] ?? length;
+        if (end === start) return;
+        bar(kind, start, end, y + size - value * scale, value * scale, 1);
+        if (limit && value > limit) bar("over", start, end, y + size - value * scale, (value - limit) * scale, 1);
+      });
+      bar("line", view.from, view.to, y + size, 1);
+      const text = `up to ${peak.toLocaleString("en")}`;
+      fill("paper", this.width - 8 - 5.6 * text.length, y, 5.6 * text.length + 4, 10);
+      write(text, this.width - 6, y + 5, "right");
+    }
+    const rough = (view.to - view.from) / Math.max(2, (this.width - LABELS) / 95);
+    const gap = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(rough))).find((each) => each >= rough);
+    for (let tick = Math.ceil((replay.start + view.from) / gap) * gap; tick <= replay.start + view.to; tick += gap) {
+      const x = this.x(tick - replay.start);
+      fill("quiet", x, height - 3, 1, 4);
+      write(timeLabel(tick, replay.start + view.to), x, height + 8, x > this.width - 35 ? "right" : "center");
+    }
+    if (deadlock !== null && deadlock >= view.from && deadlock <= view.to) {
+      const x = this.x(deadlock);
+      fill("over", x - 1, 0, 4, height);
+      fill("paper", x - 54, 0, 52, 12);
+      write("deadlock", x - 5, 6, "right", "alarm");
+    }
+  }
+}
+
+function drawWholeRun(canvas, course) {
+  const { fill, write } = pen(canvas);
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight - 13];
+  const end = Math.max(course[1][0] * course.length, replay.start + replay.length);
+  const longest = Math.max(1, ...course.map(([, latency]) => latency));
+  fill("panel", 0, 0, width, height);
+  fill("follow", Math.min(width - 3, (replay.start / end) * width), 0, Math.max(3, (replay.length / end) * width), height);
+  for (const [time, latency] of course) fill("running", (time / end) * width, height, width / course.length, (-latency / longest) * height);
+  write(`up to ${timeLabel(longest, longest, 3)}`, 0, height + 7);
+  write(`over ${timeLabel(end, end, 3)}`, width, height + 7, "right");
+}
