@@ -56,7 +56,7 @@ def show_table(result: Result) -> None:
 
     from iocpsim.present.words.table import summary_table
 
-    headings, rows = summary_table(result)
+    headings, rows = summary_table(result.scenario, result.points)
     columns = [Column(Text(printable(h)), justify="right", overflow="fold") for h in headings]
     columns[-1].justify = "left"
     table = Table(*columns, box=None, pad_edge=False)

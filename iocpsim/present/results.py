@@ -15,12 +15,14 @@ from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.key_search import Reach
 from iocpsim.experiment.search.sizing import Answer
 from iocpsim.experiment.targets import MET, ruling
-from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Scenario
 
+from . import pages
 from .output import documents, tables
 from .words import fit, measured, reach, sizing
+from .words.table import summary_table
+from .words.text import typeset
 from .words.verdict import verdict
 
 if TYPE_CHECKING:
@@ -87,22 +89,19 @@ class Result(Checked):
         """over-time.csv: the course of each point that has a timed load."""
         return _frame(tables.over_time(self.points))
 
-    def _repr_html_(self) -> str:
-        keys = list(self.summary.columns[: len(self.scenario.axes) + 1])
-        main: list[str] = [metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU]
-        main += [
-            n
-            for n in (metrics.GOODPUT, metrics.FAILED, metrics.RECOVERED, "goals")
-            if n in self.summary
-        ]
-        table = self.summary[[*keys, *main, metrics.SWITCHES, "limited_by"]].to_html(
-            index=False, na_rep="", float_format="{:.5g}".format, max_rows=20
+    def table(self) -> str:
+        """The main columns as HTML, with their units and intervals."""
+        headings, rows = summary_table(self.scenario, self.points, wide=True)
+        return pages.render(
+            "table.html", headings=headings, rows=rows, keys=len(self.scenario.axes)
         )
-        return as_html(self.scenario.name, self.verdict, table)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.scenario.name, self.verdict, self.table())
 
 
 def as_html(title: str, said: list[str], table: str = "") -> str:
-    items = "".join(f"<li>{escape(sentence)}</li>" for sentence in said)
+    items = "".join(f"<li>{escape(typeset(sentence))}</li>" for sentence in said)
     page = f"<b>{escape(title)}</b><ul>{items}</ul>{table}"
     return page.replace("$", "<span>$</span>")  # or Jupyter typesets what lies between two
 

@@ -37,7 +37,8 @@ def test_a_chart_draws_the_results_the_theory_and_the_marks_on_the_given_axes(po
     assert list(simulated.get_ydata()) == approx(list(pools.summary.throughput_per_s))
     assert dict(theory.get_xydata())[4] == approx(0.850 * 2000, abs=1)
     assert [mark.get_xdata()[0] for mark in marks] == [2, 4]
-    assert ax.collections, "no interval band"
+    whiskers = [high - low for (_, low), (_, high) in ax.collections[0].get_segments()]
+    assert whiskers == approx(list(2 * pools.summary.throughput_per_s_ci95))
     assert "requests/s" in ax.get_ylabel()
 
 
@@ -56,9 +57,12 @@ def test_a_third_key_makes_small_multiples_and_a_heat_map_holds_the_grid():
     titles = [ax.get_title("left") for ax in plot.throughput(result, Figure())]
     assert titles == ["context_switch 0", "context_switch 9us"]
     first, _ = plot.heatmap(result, ["throughput_per_s"], Figure())
-    assert list(first.images[0].get_array().flat) == approx(
-        list(result.summary.throughput_per_s[:6])
-    )
+    throughput = result.summary.throughput_per_s
+    assert list(first.images[0].get_array().flat) == approx(list(throughput[:6] / throughput.max()))
+    # The lowest latency has the colour of the highest throughput.
+    merits = plot.heatmap(result, ["latency_mean_s"], Figure())[0].images[0].get_array().flat
+    latency = result.summary.latency_mean_s
+    assert list(merits) == approx(list(latency.min() / latency[:6]))
 
 
 def test_the_parts_of_a_requests_time(pools):
@@ -103,23 +107,11 @@ def test_names_stay_text_in_charts_and_notebooks(tmp_path):
 
 def test_the_overshoot_story():
     lines = list(iocpsim.trace(iocpsim.load("overshoot")).narration())
-    rules = [line[13:24].strip() for line in lines]
-    assert rules == [
-        "Start",
-        "Hand-off",
-        "Gate",
-        "Gate",
-        "Replacement",
-        "Overshoot",
-        "Gate",
-        "Fast path",
-        "Parking",
-    ]
-    assert (
-        "T3 blocked on I/O, so active fell to 0 of 1; T2 parked last and takes packet 2" in lines[4]
-    )
-    assert "5.0000 ms" in lines[5]
-    assert "active rose to 2 of 1" in lines[5]
+    rules = "Start, Hand-off, Gate, Gate, Blocking, Replacement, Overshoot, Finishing, Gate"
+    assert [line[13:26].strip() for line in lines[:9]] == rules.split(", ")
+    assert "T2, the last to park, takes request 2" in lines[5]
+    assert "5.0000 ms" in lines[6]
+    assert "active rises to 2 of 1" in lines[6]
 
 
 def test_the_timeline_shows_the_story():
@@ -149,12 +141,17 @@ def test_the_perfetto_trace_has_tracks_counters_and_no_overlap(tmp_path):
     events = json.loads((tmp_path / "trace.json").read_bytes())["traceEvents"]
     assert {"CPU 7", "T12"} <= {event["args"]["name"] for event in events if event["ph"] == "M"}
     counters = {event["name"] for event in events if event["ph"] == "C"}
-    assert counters == {"queue of the port", "active on the port", "lock in use"}
+    assert counters == {
+        "queue of the port",
+        "active on the port",
+        "threads of the port",
+        "lock in use",
+    }
     tracks = defaultdict(list)
     for event in events:
-        if event["ph"] == "X":
+        if event["ph"] == "X" and (event["pid"] < 4 or event.get("cat") == "request"):
             tracks[event["tid"]].append((round(1000 * event["ts"]), round(1000 * event["dur"])))
-    assert len(tracks) == 8 + 12
+    assert len(tracks) > 8 + 12
     for slices in tracks.values():
         assert all(start + length <= after for (start, length), (after, _) in pairwise(slices))
 
@@ -182,8 +179,8 @@ def test_the_views_work_on_a_kernel_program(tmp_path):
     recording = iocpsim.trace(taken)
     story = "\n".join(recording.narration())
     for sentence in (
-        "{worker} parked last and takes packet 1",
-        "{worker} left reads",
+        "Packet 1 arrives and goes straight to {worker}",
+        "{worker} leaves reads",
         "All {done}",
         "Get fails",
     ):

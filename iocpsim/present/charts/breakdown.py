@@ -74,9 +74,10 @@ def packets_per_thread(result: Result, ax: Target = None) -> Axes:
 
 def _rows(result: Result, target: Target, topic: str) -> tuple[list[PointResult], Axes]:
     points = spread(result.points, _MOST_ROWS)
-    height = 1.7 + len(points) * (0.3 if len(points) < 16 else 0.19)
+    width, lines = (12, 3) if isinstance(target, style.Narrow) else (48, 1)
+    height = 1.7 + len(points) * (0.5 if lines > 1 else 0.3 if len(points) < 16 else 0.19)
     [ax] = style.grid(target, title_of(result, topic, len(points)), height)
-    ax.set_yticks(range(len(points)), [plain(point_label(result, p), 48, 1) for p in points])
+    ax.set_yticks(range(len(points)), [plain(point_label(result, p), width, lines) for p in points])
     ax.set_ylim(len(points) - 0.5, -0.5)
     ax.tick_params(left=False)
     ax.spines["left"].set_visible(False)
@@ -107,6 +108,7 @@ def _stack(
 def _notes(ax: Axes, notes: list[str], heading: str) -> None:
     """A column of text to the right of the rows."""
     place = ax.get_yaxis_transform()
+    shape = (12, 2) if isinstance(ax.figure, style.Narrow) else (24, 1)
     for row, note in enumerate(notes):
-        ax.text(1.01, row, plain(note, 24, 1), transform=place, va="center", fontsize=9)
+        ax.text(1.01, row, plain(note, *shape), transform=place, va="center", fontsize=9)
     ax.text(1.01, 1, heading, transform=ax.transAxes, va="bottom", fontsize=9, style="italic")

@@ -87,12 +87,14 @@ def columns(
     layout = Layout(result, x, by)
     panels = layout.panels
     numeric = layout.is_numeric(layout.x)
-    most_across = 2 if len(panels) in (1, 4) else 3
+    narrow = isinstance(ax, style.Narrow)
+    most_across = 1 if narrow else 2 if len(panels) in (1, 4) else 3
+    squeeze = 2 if narrow else 1  # how many such panels would share the usual width
     across = min(len(panels) if len(panels) > 1 else len(shown), most_across)
     per_name = math.ceil(len(panels) / across) * across if len(panels) > 1 else 1
     rows = math.ceil(len(shown) * per_name / across)
     if numeric:
-        row_height = 4.2 if rows * across == 1 else 3.3 if rows == 1 else 2.7
+        row_height = 4.2 if rows * across * squeeze == 1 else 3.3 if rows == 1 else 2.7
     else:
         row_height = 1.1 + 0.33 * min(len(points_in(panels[:1])), 60)
     title = title_of(result, topic, len(points_in(panels)))
@@ -103,9 +105,9 @@ def columns(
     for index, name in enumerate(shown):
         cells = axes[index * per_name :][: len(panels)]
         for cell, panel in zip(cells, panels, strict=True):
-            cell.set_title(plain(panel.title, 90 // across))
+            cell.set_title(plain(panel.title, 90 // (across * squeeze)))
             if numeric:
-                extras |= _draw_lines(cell, layout, panel, name, across)
+                extras |= _draw_lines(cell, layout, panel, name, across * squeeze)
             else:
                 _draw_bars(cell, layout, panel, name)
             for goal in _goals(points_in([panel]), name):
@@ -183,7 +185,7 @@ def _draw_lines(
         mean, ci95 = np.array([point[name] for point in line]).T
         exact_xs, exact_ys = _exact_curve(axis, line, name)
         has_theory = any(name in point.exact for point in line)
-        ax.fill_between(xs, mean - ci95, mean + ci95, color=colour, alpha=0.15, linewidth=0)
+        ax.vlines(xs, mean - ci95, mean + ci95, color=colour, linewidth=1.2)  # 95% intervals
         marker = MARKERS[index] if len(line) < 40 or has_theory else None
         width = 0 if all(name in point.exact for point in line) else 1.4
         size = 4 + 3.5 * (1 - (index + 1) / len(panel.lines))  # a line hides none beneath it
@@ -254,7 +256,7 @@ def share_y(
 
 def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: Metric) -> None:
     unit, thickness = name.unit, 0.8 / len(panel.lines)
-    most = 60 // len(panel.lines)
+    most, narrow = 60 // len(panel.lines), isinstance(ax.figure, style.Narrow)
     for index, line in enumerate(panel.lines.values()):
         for row, point in enumerate(spread(line, most)):
             place = row + (index - (len(panel.lines) - 1) / 2) * thickness
@@ -268,12 +270,16 @@ def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: Metric) -> None:
                 note or "too few samples", (mean + ci95, place), xytext=(4, 0),
                 textcoords="offset points", va="center", fontsize=9,
             )  # fmt: skip
-    labels = [plain(layout.label(point, layout.x), 22) for point in spread(line, most)]
+    labels = [
+        plain(layout.label(point, layout.x), 12 if narrow else 22) for point in spread(line, most)
+    ]
     ax.set_yticks(range(len(labels)), labels)
     ax.tick_params(left=False)
     ax.set_ylim(len(labels) - 0.4, -0.6)
-    ax.set_xlim(0, max(ax.dataLim.x1, 0, *_goals(points_in([panel]), name)) * 1.45 or 1)
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.set_xlim(
+        0, max(ax.dataLim.x1, 0, *_goals(points_in([panel]), name)) * (1.8 if narrow else 1.45) or 1
+    )
+    ax.xaxis.set_major_locator(MaxNLocator(3 if narrow else 4, steps=[1, 2, 5, 10]))
     style.show_unit(ax.xaxis, unit)
-    ax.set_xlabel(column_title(name, 45))
+    ax.set_xlabel(column_title(name, 30 if narrow else 45))
     ax.set_ylabel(plain(key_title(layout.x), 24))

@@ -25,7 +25,9 @@ def recovery(result: Result, ax: Target = None) -> Drawn:
     if not shown:
         raise InputError("this result has no timed load with a timeout to chart")
     title = title_of(result, "Goodput", len(shown))
-    axes = style.grid(ax, title, 1.2 + (1.25 if len(shown) > 1 else 2.6) * len(shown), len(shown))
+    narrow = isinstance(ax, style.Narrow)
+    each = (1.25 if len(shown) > 1 else 2.6) + 0.3 * narrow
+    axes = style.grid(ax, title, 1.2 + each * len(shown), len(shown))
     top = 1.05 * max(
         point.course[name].max() for point in shown for name in (metrics.SENT, metrics.THROUGHPUT)
     )
@@ -38,8 +40,12 @@ def recovery(result: Result, ax: Target = None) -> Drawn:
         for stretch in list(point.setup.load.stretches())[1:20]:
             cell.axvline(stretch.start / 1e9, color=GREY, ls=":", lw=1)
         fate = f"{incident.recovery(point)}; {incident.losses(point)}"
-        cell.set_title(plain(point_label(result, point), 32, 1), fontweight="bold")
-        cell.set_title(fate, loc="right", color=RED if incident.stays_down(point) else BLUE)
+        name, colour = point_label(result, point), RED if incident.stays_down(point) else BLUE
+        if narrow:
+            cell.set_title(f"{plain(name, 40, 1)}\n{plain(fate, 44)}".strip(), color=colour, size=9)
+        else:
+            cell.set_title(plain(name, 32, 1), fontweight="bold")
+            cell.set_title(fate, loc="right", color=colour)
         cell.set(xlim=(0, end), ylim=(0, top))
         style.show_unit(cell.xaxis, "s")
         style.show_unit(cell.yaxis, "")

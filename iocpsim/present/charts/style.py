@@ -30,7 +30,7 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PINK, SKY, GREY, PALE = "#CC79A7", "#56B4E9", "#666666", "#E4E4E4"
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, "black", GREY)
 MARKERS = "osD^vPX*"
-WIDTH = 9.0  # inches
+WIDTH, _NARROW_WIDTH = 9.0, 4.0  # inches
 
 # matplotlib knows a font collection only by its first face, such as the Japanese one of Noto CJK.
 _WIDE_FONTS = (
@@ -49,6 +49,10 @@ _WIDE_FONTS = (
 )
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+
+
+class Narrow(Figure):
+    """For a phone: panels in one column, and the legend below them."""
 
 
 @cache
@@ -125,9 +129,10 @@ def grid(
         from matplotlib import pyplot  # only here, so that saving files never starts a GUI toolkit
 
         target = pyplot.figure()
-    target.set_size_inches(WIDTH, height)
+    narrow = isinstance(target, Narrow)
+    target.set_size_inches(_NARROW_WIDTH if narrow else WIDTH, height + 0.3 * narrow)
     target.set_layout_engine("constrained")
-    target.suptitle(plain(title, 85, 3), x=0.01, ha="left", fontsize=12)
+    target.suptitle(plain(title, 42 if narrow else 85, 3), x=0.01, ha="left", fontsize=12 - narrow)
     return list(target.subplots(rows, columns, squeeze=False, gridspec_kw=layout).flat)
 
 
@@ -137,6 +142,11 @@ def legend(target: Target, ax: Axes, handles: Sequence[Artist], title: str = "")
     labels = [str(handle.get_label()).replace("_", "\u200b_", 1) for handle in handles]
     if handles and isinstance(target, Axes):
         ax.legend(handles, labels, title=title, alignment="left", loc=2, bbox_to_anchor=(1, 1))
+    elif handles and isinstance(target, Narrow):
+        labels, across = [x.replace("\n", " ") for x in labels], 2 if len(handles) > 3 else 1
+        labels = [textwrap.fill(label, 44 // across) for label in labels]
+        target.set_figheight(target.get_figheight() + 0.3 + 0.25 * len(handles) / across)
+        target.legend(handles, labels, title=title, ncols=across, loc="outside lower center")
     elif handles:
         ax.figure.legend(handles, labels, title=title, alignment="left", loc="outside right center")
 
@@ -172,8 +182,8 @@ def show_unit(axis: Axis, unit: str) -> None:
 
 
 @_styled
-def png(draw: Callable[[Figure], object], dpi: int = 120) -> bytes:
-    figure, content = Figure(), BytesIO()
+def png(draw: Callable[[Figure], object], dpi: int = 120, narrow: bool = False) -> bytes:
+    figure, content = Narrow() if narrow else Figure(), BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a box is all that can be done
         draw(figure)

@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from iocpsim.measure import metrics
@@ -11,7 +12,7 @@ from iocpsim.present import pages
 from iocpsim.present.charts import plot, style
 from iocpsim.present.charts.recovery import has_goodput
 from iocpsim.present.results import Result
-from iocpsim.present.words.table import summary_table
+from iocpsim.present.words import setting
 from iocpsim.scenario import CONCURRENCY, THREADS
 
 
@@ -51,19 +52,40 @@ CHARTS = {
 }
 
 
-def draw_chart(name: str, result: Result) -> bytes:
-    return style.png(lambda figure: CHARTS[name].draw(result, figure))
+def draw_chart(name: str, result: Result, narrow: bool = False) -> bytes:
+    return style.png(lambda figure: CHARTS[name].draw(result, figure), narrow=narrow)
+
+
+def leading(result: Result) -> list[str]:
+    """The charts that bear on the conclusion."""
+    setups = [point.setup for point in result.points]
+    wanted = ["goals.png", "measured.png", "recovery.png"]
+    if not CHARTS["recovery.png"].applies(result) and CHARTS["over-time.png"].applies(result):
+        wanted.append("over-time.png")
+    elif len(setups) == 1:
+        wanted += ["request-time.png", "cpu-time.png"]
+    elif not any(setup.load.timed for setup in setups):
+        # At a rate that it keeps up with, throughput is that rate.
+        wanted += ["latency.png" if all(s.load.rate for s in setups) else "throughput.png"]
+        wanted.append("heatmap.png")
+        if max(np.nan_to_num(point[metrics.OVERHEAD].mean) for point in result.points) > 0.05:
+            wanted.append("overhead.png")
+    return [name for name in wanted if CHARTS[name].applies(result)][:2] or ["throughput.png"]
 
 
 def page(result: Result, pictures: dict[str, bytes]) -> str:
-    headings, rows = summary_table(result, wide=True)
+    def encoded(picture: bytes) -> str:
+        return f"data:image/png;base64,{b64encode(picture).decode()}"
+
+    first = {name: draw_chart(name, result, narrow=True) for name in leading(result)}
     return pages.render(
         "report.html",
         title=result.scenario.name,
         question=result.scenario.question,
         verdict=result.verdict,
-        charts={CHARTS[name].heading: b64encode(png).decode() for name, png in pictures.items()},
-        headings=headings,
-        rows=[[cell.replace("+/-", "±") for cell in row] for row in rows],
+        setting=setting.in_a_line([point.setup for point in result.points]),
+        leading=[(CHARTS[n].heading, encoded(pictures[n]), encoded(first[n])) for n in first],
+        others=[(CHARTS[n].heading, encoded(pictures[n])) for n in pictures if n not in first],
+        table=result.table(),
         scenario=result.scenario.to_yaml(),
     )

@@ -1,19 +1,22 @@
 """The summary as a person reads it, in the terminal and in the report."""
 
 from iocpsim.experiment.findings import symptoms
+from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.targets import ruling, targets_of
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
-from iocpsim.present.results import Result
+from iocpsim.scenario import Scenario
 
 from . import incident, wording
 
 _OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT, metrics.QUEUE)
 
 
-def summary_table(result: Result, wide: bool = False) -> tuple[list[str], list[list[str]]]:
+def summary_table(
+    scenario: Scenario, points: list[PointResult], wide: bool = False
+) -> tuple[list[str], list[list[str]]]:
     """Headings and rows. `wide` adds every column of the kinds and resources."""
-    points, axes = result.points, result.scenario.axes
+    axes = scenario.axes
     main = [metrics.THROUGHPUT, metrics.MEAN, metrics.P99, metrics.CPU, metrics.SWITCHES]
     owned = list(dict.fromkeys(n for p in points for n in p.typical[0].columns if n.owner))
     if wide:
