@@ -4,6 +4,10 @@
 class InputError(ValueError):
     """A scenario, an option or an output folder cannot be used."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return str(self).splitlines()
+
 
 class WorkerLost(RuntimeError):
     """A run was cut short. What it had finished is in the cache."""

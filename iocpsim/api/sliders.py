@@ -9,6 +9,8 @@ from iocpsim.present.charts import plot, style
 from iocpsim.present.charts.layout import short
 from iocpsim.present.results import as_html
 from iocpsim.scenario import Scenario
+from iocpsim.scenario.read.overrides import parse_assignments
+from iocpsim.scenario.read.sweep import NOT_SET, meaning
 
 from . import run
 
@@ -18,23 +20,23 @@ _QUICK = {"run.requests": 3000, "run.replications": 3}
 def explore(scenario: Scenario, choices: Mapping[str, Sequence[object]]) -> Any:
     """A slider for each dotted key in `choices`. Moving one reruns the scenario, briefly.
 
-    Each starts at the middle of its values. The scenario should have few points, or just one.
+    Each starts at the scenario's own value. The scenario should have few points, or just one.
     """
     try:
         import ipywidgets as widgets
     except ImportError:
         raise InputError('sliders need ipywidgets: python -m pip install ".[notebooks]"') from None
-    sliders = {
-        key: widgets.SelectionSlider(
-            options=list(values),
-            index=len(values) // 2,
+    sliders = {}
+    for key, values in choices.items():
+        options, own = _with_its_own(scenario, key, list(values))
+        sliders[key] = widgets.SelectionSlider(
+            options=options,
+            index=own,
             description=short(key),
             continuous_update=False,
             style={"description_width": "8em"},
             layout={"width": "32em"},
         )
-        for key, values in choices.items()
-    }
     words, picture = widgets.HTML(), widgets.Image(format="png", layout={"max_width": "54em"})
 
     def redraw(_: object = None) -> None:
@@ -53,3 +55,17 @@ def explore(scenario: Scenario, choices: Mapping[str, Sequence[object]]) -> Any:
         slider.observe(redraw, "value")
     redraw()
     return widgets.VBox([*sliders.values(), words, picture])
+
+
+def _with_its_own(scenario: Scenario, key: str, values: list[object]) -> tuple[list[object], int]:
+    """The values, and the place of the scenario's own among them. It is added if it is missing."""
+    own = scenario.first_value(key)
+    if own == NOT_SET:
+        return values, 0
+    options = [*values, parse_assignments([f"{key}={own}"])[key]]
+    meanings = [meaning(value, scenario.points[0].setup.machine.cpus) for value in options]
+    if (place := meanings.index(meanings[-1])) < len(values):
+        return values, place
+    sizes = [x for x in meanings if isinstance(x, int | float)]
+    place = sum(x < sizes[-1] for x in sizes) if len(sizes) == len(options) else 0
+    return [*values[:place], options[-1], *values[place:]], place

@@ -1,10 +1,11 @@
 """Every notebook runs, and the sliders redraw."""
 
+import re
 from pathlib import Path
 
 import nbformat
 import pytest
-from helpers import scenario
+from helpers import exp, scenario, simulate
 from nbclient import NotebookClient
 
 import iocpsim
@@ -16,9 +17,8 @@ MOVE_EVERY_SLIDER = """
 *sliders, words, picture = _.children
 for slider in sliders:
     before = words.value, bytes(picture.value)
-    slider.index = 0
+    slider.index = 0 if slider.index else 1
     assert (words.value, bytes(picture.value)) != before, slider.description
-    slider.index = len(slider.options) - 1
 """
 
 
@@ -47,3 +47,30 @@ def test_a_slider_shows_overload_and_bad_values_in_words():
     assert "overloaded" in words.value
     slider.value = "7"
     assert "has no unit" in words.value
+
+
+def test_sliders_start_from_the_scenarios_own_values():
+    server = scenario("[cpu: 1ms]", "{rate: 1000/s}")
+    choices = {
+        "pool.threads": [4, 16, 32, 64, 128],
+        "load.rate": ["500/s", "2k/s"],
+        "port.wake_order": ["fifo", "lifo"],
+    }
+    threads, rate, order, *_ = iocpsim.explore(server, choices).children
+    assert (threads.value, order.value) == (16, "lifo")
+    assert (rate.options, rate.value) == (("500/s", "1000/s", "2k/s"), "1000/s")
+
+
+def test_a_scenario_error_is_only_its_message():
+    cell = nbformat.v4.new_code_cell(
+        "import iocpsim; iocpsim.load('overshoot', {'pool.thread': 2})"
+    )
+    NotebookClient(nbformat.v4.new_notebook(cells=[cell]), allow_errors=True).execute()
+    [line] = cell.outputs[0].traceback
+    assert "did you mean `threads`" in line
+
+
+def test_a_result_shows_every_row_with_units_and_intervals():
+    sweep = {"sweep.pool.threads": range(1, 31), "run.requests": 100}
+    page = simulate(f"[cpu: {exp('1ms')}]", **sweep)._repr_html_()
+    assert len(re.findall(r"<td>[\d,]+/s ±", page)) == 30
