@@ -5,10 +5,12 @@ Usage: python docs/redraw.py      Needs the `test` extra, and Chromium on the PA
 
 import shutil
 import tempfile
+from io import BytesIO
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import iocpsim
@@ -18,7 +20,6 @@ IMAGES = ROOT / "docs" / "images"
 
 
 def draw_pictures(scratch):
-    IMAGES.mkdir(exist_ok=True)
     iocpsim.save(iocpsim.run(iocpsim.load("rule-of-thumb")), scratch)
     shutil.copy(scratch / "throughput.png", IMAGES / "rule-of-thumb.png")
     iocpsim.save(iocpsim.run(iocpsim.load("cold-burst")), scratch)
@@ -28,13 +29,33 @@ def draw_pictures(scratch):
     iocpsim.save(iocpsim.fit("web-server", ["params.work", "params.query"]), scratch)
     shutil.copy(scratch / "fit.png", IMAGES / "fit.png")
     iocpsim.save(iocpsim.trace(iocpsim.load("overshoot")), scratch)
-    shutil.copy(scratch / "timeline.png", IMAGES / "timeline.png")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1000, "height": 400}, reduced_motion="reduce")
+        film(browser.new_page(viewport={"width": 1100, "height": 640}), scratch / "replay.html")
+        convoy = iocpsim.load("lock-convoy", {"port.concurrency": "unlimited", "pool.threads": 64})
+        iocpsim.save(iocpsim.trace(convoy, slowest=True), scratch)
+        page = browser.new_page(viewport={"width": 1366, "height": 768}, reduced_motion="reduce")
         page.goto((scratch / "replay.html").as_uri())
-        page.fill("#scrub", "4")
-        page.screenshot(path=IMAGES / "replay.png", full_page=True)
+        page.evaluate("show(followed.steps.at(-5))")
+        page.screenshot(path=IMAGES / "slowest.png")
+
+
+def film(page, replay):
+    """Each step's slide is stopped at a few moments, so the film is the same on any machine."""
+    page.goto(replay.as_uri())
+    frames, durations = [], []
+    for step in range(page.evaluate("last") + 1):
+        page.evaluate(f"shownAt = -Infinity; show({step}); clearTimeout(boards[0].settling)")
+        for moment in (140, 260, 380, 500, 700) if step else (700,):
+            page.evaluate(
+                f"document.getAnimations().forEach(a => (a.pause(), a.currentTime = {moment}))"
+            )
+            frames.append(Image.open(BytesIO(page.screenshot())).convert("RGB"))
+            durations.append(2200 if moment == 700 else 80)
+        page.evaluate("document.getAnimations().forEach(a => a.finish())")
+    colours = frames[len(frames) // 2].quantize(128)
+    first, *rest = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
+    first.save(IMAGES / "replay.gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def run_notebooks():
