@@ -24,7 +24,7 @@ def exact(setup: Setup) -> dict[Metric, float]:
         or setup.pools
         or setup.pool.can.grows
         or port.batch > 1
-        or any((port.dequeue_cost, machine.cache_refill, machine.wake_boost))
+        or any((port.dequeue_cost, machine.has_caches, machine.wake_boost))
         or not steps
         or not {step.form for step in steps} <= {"cpu", "block", "async"}
     ):

@@ -10,7 +10,8 @@ from simpy import Environment
 
 from .clock import Timer
 from .errors import KernelError
-from .thread import READY, RUNNING, Thread
+from .shared_cache import SharedCache
+from .thread import EXITED, READY, RUNNING, Thread
 
 if TYPE_CHECKING:
     from .trace import Log
@@ -49,11 +50,14 @@ class Dispatcher:
         context_switch: int,
         cache_refill: int,
         wake_boost: int,
+        shared_cache: SharedCache | None,
     ) -> None:
         self.cpus = [Cpu(number) for number in range(cpus)]
         self.quantum = quantum
         self.context_switch = context_switch
         self.cache_refill = cache_refill
+        self.shared_cache = shared_cache
+        self._has_caches = bool(cache_refill or shared_cache)
         self.wake_boost = wake_boost
         self.log: Log | None = None
         self.lowest_priority = PRIORITIES  # of any thread so far: nothing at it can preempt
@@ -83,8 +87,13 @@ class Dispatcher:
             thread.priority = thread.base_priority
         cpu = thread.cpu
         cpu.busy_ns += now - cpu.since
-        if self.cache_refill:
-            thread.cache_marks[cpu] = cpu.busy_ns
+        if self._has_caches:
+            if self.cache_refill:
+                thread.cache_marks[cpu] = cpu.busy_ns
+            if self.shared_cache and thread.state is EXITED:
+                self.shared_cache.sets.pop(thread.number, None)
+            elif self.shared_cache:
+                self.shared_cache.use(thread.number)
         if not self._summary:
             cpu.thread = None
             self._idle[cpu] = None
@@ -117,7 +126,7 @@ class Dispatcher:
         thread.state = RUNNING
         self._switches += 1
         start = now + self.context_switch
-        if self.cache_refill:
+        if self._has_caches:
             start += self._refill(cpu, thread)
         cpu.switch_ends = start
         work = thread.remaining
@@ -140,9 +149,11 @@ class Dispatcher:
 
     def _refill(self, cpu: Cpu, thread: Thread) -> int:
         """Other threads displace a working set as fast as it loads: wholly in `cache_refill`."""
-        mark = thread.cache_marks.get(cpu)
         cold = self.cache_refill
+        mark = thread.cache_marks.get(cpu) if cold else None
         cpu.refill_ns = cold if mark is None else min(cold, cpu.busy_ns - mark)
+        if self.shared_cache:
+            cpu.refill_ns += self.shared_cache.use(thread.number)
         self._refill_ns += cpu.refill_ns
         return cpu.refill_ns
 
@@ -236,6 +247,15 @@ class Dispatcher:
         thread.remaining = (thread.remaining or 0) + thread.burst_timer.due - reached
         thread.quantum_left = thread.quantum_ends - reached
         thread.burst_timer = thread.burst_timer.replacement()
+
+    def cut_short(self, thread: Thread, now: int) -> int | None:
+        """End the computation of a thread that is at it now. Returns how much was left."""
+        if thread.state is not RUNNING or now < thread.cpu.switch_ends:
+            return None
+        left, thread.remaining = (thread.remaining or 0) + thread.burst_timer.due - now, 0
+        thread.burst_timer = thread.burst_timer.replacement()
+        thread.burst_timer.arm(now)
+        return left
 
     def withdraw(self, thread: Thread, now: int) -> None:
         """Take a running or ready thread out of the running, to be suspended."""

@@ -11,6 +11,7 @@ from .clock import nanoseconds, reader, us
 from .dispatcher import PRIORITIES, CpuUsage, Dispatcher
 from .errors import KernelError, whole_number
 from .port import Get, Port
+from .shared_cache import SharedCache
 from .thread import Thread
 
 SERVER_QUANTUM: Final = 187_500 * us
@@ -20,6 +21,7 @@ CLIENT_QUANTUM: Final = 31_250 * us
 class Machine:
     """Times are in ns. `wake_boost` is added to a thread's priority when I/O or an event wakes it.
 
+    `working_set` and `shared_cache` are in bytes, and `memory_speed` in bytes a second.
     `env` is the SimPy environment, for devices and load sources; pass one to share it.
     """
 
@@ -32,6 +34,9 @@ class Machine:
         cache_refill: float = 0,
         timer_tick: float = 15_625 * us,
         wake_boost: int = 0,
+        working_set: int = 0,
+        shared_cache: int = 32 << 20,
+        memory_speed: float = 8e9,
         env: Environment | None = None,
     ) -> None:
         self.env = env or Environment()
@@ -45,6 +50,7 @@ class Machine:
             nanoseconds(context_switch, "context_switch"),
             nanoseconds(cache_refill, "cache_refill"),
             whole_number(wake_boost, "wake_boost", 0, 15),
+            _shared_cache(shared_cache, working_set, memory_speed),
         )
         if not self.dispatcher.quantum:
             raise KernelError("quantum must be longer than 0")
@@ -81,6 +87,8 @@ class Machine:
         self.threads[number] = thread
         self.dispatcher.lowest_priority = min(self.dispatcher.lowest_priority, priority)
         self.record("spawn", thread, None, thread.name)
+        if cache := self.dispatcher.shared_cache:  # making a thread writes its set
+            cache.use(number)
         if get:
             get.port.adopt(thread, get, self.now)
         else:
@@ -108,6 +116,13 @@ class Machine:
         """Add a record to the trace, if one is being taken."""
         if self.dispatcher.log:
             self.dispatcher.log(kind, thread, port, detail)
+
+
+def _shared_cache(size: int, working_set: int, speed: float) -> SharedCache | None:
+    size = whole_number(size, "shared_cache", 1, 2**40)
+    working_set = whole_number(working_set, "working_set", 0, 2**40)
+    speed = whole_number(round(speed), "memory_speed", 1, 2**40)
+    return SharedCache(size, working_set, speed) if working_set else None
 
 
 def _first_get(name: str, program: Program) -> Get:

@@ -91,3 +91,6 @@ class Trace:
             for packet in port.queue:
                 self._log("post", None, port, packet)
             self._log("count", None, port, port.active)
+        if cache := dispatcher.shared_cache:
+            costs = cache.reload_ns, dispatcher.cache_refill
+            self._log("cache", None, None, (cache.room, list(cache.sets), *costs))

@@ -10,7 +10,7 @@ from .spec.demand import Demand
 from .spec.loads import Load
 from .spec.pool import PoolSpec, PortSpec
 from .spec.schema import json_schema
-from .spec.setup import Setup
+from .spec.setup import ResourceSpec, Setup
 from .spec.steps import Step
 from .spec.times import Time
 from .units import UNLIMITED, format_time, parse_option_time

@@ -13,6 +13,15 @@ from .problems import shown
 UNLIMITED = 0xFFFF_FFFF
 
 _NS_IN = {"ns": 1, "us": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9, "min": 60 * 10**9}
+_BYTES_IN = {
+    "b": 1,
+    "kb": 10**3,
+    "mb": 10**6,
+    "gb": 10**9,
+    "kib": 2**10,
+    "mib": 2**20,
+    "gib": 2**30,
+}
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)")
 _RATE_UNIT = re.compile(r"([kKM]?)\s*/\s*(\w+)")
 
@@ -70,6 +79,32 @@ def parse_rate(value: object) -> float:
     if rate and not Decimal("1e-5") <= rate <= 10**9:
         raise ValueError(f"{shown(value)} is outside the limits of 0.00001/s to 1000M/s")
     return float(rate)
+
+
+def parse_size(value: object) -> int:
+    """Bytes."""
+    return _bytes(value, "a size, such as 256KiB or 32MB", "")
+
+
+def parse_speed(value: object) -> int:
+    """Bytes per second."""
+    if speed := _bytes(value, "a speed, such as 8GB/s", "/s"):
+        return speed
+    raise ValueError(f"{shown(value)} is no speed at all; expected one such as 8GB/s")
+
+
+def _bytes(value: object, expected: str, per: str) -> int:
+    number, unit = _quantity(value, expected)
+    if re.fullmatch(r"[KMG]i?b\s*/\s*s", unit):
+        raise ValueError(f"{shown(value)} may mean bits; expected {expected}")
+    units = {name + per: size for name, size in _BYTES_IN.items()}
+    if (size := units.get(unit.casefold().replace(" ", ""), 0)) == 0 and (unit or number):
+        raise ValueError(
+            f"{shown(value)} has {'an unknown' if unit else 'no'} unit; expected {expected}"
+        )
+    if number and not 1000 <= number * size <= 2**40:
+        raise ValueError(f"{shown(value)} is outside the limits of 1kB{per} to 1024GiB{per}")
+    return round(number * size)
 
 
 def parse_count(value: object, least: int, most: int, cpus: int | None = None) -> int:

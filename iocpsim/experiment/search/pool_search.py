@@ -39,7 +39,7 @@ class PoolSearch(Trials[Setting]):
         self.usual = self._cpus if self._gated else setup.port.concurrency
         self._relative = isinstance(goal, NearBest)
         self._by_latency = goal.column.unit == "s"
-        self._fewer_can_do_more = bool(setup.resources or setup.machine.cache_refill)
+        self._fewer_can_do_more = bool(setup.resources or setup.machine.has_caches)
         self._demand = Demand(setup, self.most)
         busy = math.ceil(min(self._demand.busy_threads, 1e9))
         endless = busy >= self.most and setup.load.saturated and not setup.pool.can.grows

@@ -56,6 +56,9 @@ def with_value(data: Any, key: KeyPath, value: object, params: Any = None) -> An
         items[int(head)] = with_value(data[int(head)], key[1:], value, params)
         return items
     mapping = data if isinstance(data, dict) else {}
+    if head == "resources" and len(key) == 3 and isinstance(given := mapping.get(head), dict):
+        short = {name: {"slots": x} for name, x in given.items() if not isinstance(x, dict)}
+        mapping = mapping | {head: given | {n: x for n, x in short.items() if n == key[1]}}
     return mapping | {head: with_value(mapping.get(head), key[1:], value, params)}
 
 

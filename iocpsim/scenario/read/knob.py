@@ -36,6 +36,8 @@ class Knob:
     def __init__(self, setup: Setup, key: object) -> None:
         self.key, self._setup = dotted_key(key), setup
         path = key_path(self.key)
+        if path[:-1] == ("resources",) and isinstance(_at(setup._written.data, path), dict):
+            self.key, path = f"{self.key}.slots", (*path, "slots")
         self._written = _at(setup._written.data, path)
         named = {"params": setup._written.data.get("params") or {}, "resources": setup.resources}
         if path[0] in named and len(path) > 1 and path[1] not in named[str(path[0])]:

@@ -153,8 +153,8 @@ class Demand:
             needs[of_pool(POOL, view.focus)] = threads = self._threads_of(view)
             if not self.blocks and view.port.concurrency < cpus:  # so there is no overshoot
                 needs[of_pool(GATE, view.focus)] = threads._replace(units=view.port.concurrency)
-        for name, slots in self.setup.resources.items():
-            needs[resource(name)] = self._need(slots, _holding(name))
+        for name, spec in self.setup.resources.items():
+            needs[resource(name)] = self._need(spec.slots, _holding(name))
         return needs
 
     @cached_property

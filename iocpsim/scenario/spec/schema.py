@@ -5,8 +5,10 @@ from typing import Any
 from .setup import Setup
 
 _PARAM = {"type": "string", "pattern": r"^\$"}
-_SCALAR = {"type": ["string", "number"]}
-_SHORT_FORMS = {"Time": _SCALAR, "Arrival": _SCALAR, "Load": {"enum": ["saturated"]}}
+_SCALAR: dict[str, Any] = {"type": ["string", "number"]}
+_SHORT_FORMS = dict.fromkeys(("Time", "Arrival", "ResourceSpec"), _SCALAR) | {
+    "Load": {"enum": ["saturated"]}
+}
 
 
 def json_schema() -> dict[str, Any]:

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -12,13 +14,19 @@ from pydantic import Field, field_validator, model_validator
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Refusal, shown, suggest
-from iocpsim.scenario.units import parse_number, parse_time
+from iocpsim.scenario.units import parse_count, parse_number, parse_size, parse_speed, parse_time
 
-from .fields import Duration, Section, Text, count, parsed, positive_time
+from .fields import Duration, Flag, Section, Text, count, parsed, positive_time
 from .figures import Goals
 from .loads import Load
 from .pool import NamedPool, PoolSpec, PortSpec, port_for
 from .steps import Kind
+
+
+def _positive_size(value: object) -> int:
+    if size := parse_size(value):
+        return size
+    raise ValueError(f"{shown(value)} is no size at all; expected one such as 32MiB")
 
 
 class MachineSpec(Section):
@@ -34,6 +42,45 @@ class MachineSpec(Section):
     wake_boost: Annotated[int, count(0, 15)] = Field(
         0, description="Priority levels gained on waking: 1 for disk or an event, 2 for network."
     )
+    working_set: Annotated[int, parsed(parse_size)] = Field(
+        0, description="The memory that each thread keeps using; 0 leaves out the shared cache."
+    )
+    shared_cache: Annotated[int, parsed(_positive_size)] = Field(
+        "32MiB", description="The size of the cache that all CPUs share."
+    )
+    memory_speed: Annotated[float, parsed(parse_speed)] = Field(
+        "8GB/s", description="At which one CPU reloads a set that has left the shared cache."
+    )
+
+    @model_validator(mode="after")
+    def _reloads_quickly(self) -> MachineSpec:
+        if min(self.working_set, self.shared_cache) > self.memory_speed:
+            raise Refusal(("memory_speed",), "would take over the limit of 1 s to reload one set")
+        return self
+
+    @property
+    def has_caches(self) -> bool:
+        return bool(self.cache_refill or self.working_set)
+
+    @property
+    def cached_sets(self) -> float:
+        """How many threads' working sets the shared cache has room for."""
+        return max(1, self.shared_cache // self.working_set) if self.working_set else math.inf
+
+
+class ResourceSpec(Section):
+    """A lock or a connection pool. A bare number is its slots."""
+
+    slots: Annotated[int, count(1, limits.CLIENTS)]
+    fair: Flag = Field(True, description="Whether a freed slot passes to the oldest waiter.")
+    spin: Duration = Field("0us", description="How long a thread spins before it blocks.")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _bare_number(cls, value: object, handler: Callable[[object], ResourceSpec]) -> ResourceSpec:
+        if isinstance(value, dict):
+            return handler(value)
+        return handler({"slots": parse_count(value, 1, limits.CLIENTS)})
 
 
 def _precision(value: object) -> float:
@@ -103,7 +150,7 @@ class Setup(Section):
         max_length=limits.POOLS,
         description="In place of `pool` and `port`. Requests arrive at the first.",
     )
-    resources: dict[Text, Annotated[int, count(1, limits.CLIENTS)]] = Field(
+    resources: dict[Text, ResourceSpec] = Field(
         {}, description="Locks and connection pools, each with its number of slots."
     )
     load: Load
