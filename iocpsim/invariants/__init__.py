@@ -5,17 +5,20 @@ in the kernel cannot hide itself.
 """
 
 from .audit import Audit, Trace, Violation
+from .caches import CacheAudit
 from .cpus import CpuAudit
 from .pools import PoolAudit
 from .ports import PortAudit
 from .requests import RequestAudit
+from .resources import ResourceAudit
 
 __all__ = ["Violation", "check"]
 
 
 def check(trace: Trace) -> None:
     """Raise `Violation` at the first broken rule. The trace must end between two instants."""
-    audits: list[Audit] = [PortAudit(trace), CpuAudit(trace), RequestAudit(trace), PoolAudit(trace)]
+    audits: list[Audit] = [PortAudit(trace), CpuAudit(trace), PoolAudit(trace)]
+    audits += [CacheAudit(), RequestAudit(), ResourceAudit()]
     now = trace.first.time
     try:
         for index, record in enumerate(trace.records):

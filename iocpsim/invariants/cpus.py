@@ -22,11 +22,19 @@ class CpuAudit:
         self._ready: dict[int, int] = {}  # each thread's priority
         self._queues: defaultdict[int, deque[int]] = defaultdict(deque)
         self._totals: Counter[str] = Counter()
+        self._computed: Counter[int] = Counter()  # by each thread, in the stays that it has ended
+        self._spinning: dict[int, tuple[int, int]] = {}  # what it had computed, and its limit
 
     def apply(self, record: Record, opening: bool) -> None:
         thread, priority, kind = record.thread, record.priority, record.kind
         if thread is None or priority is None:
             return
+        if kind == "spin" and not opening:
+            self._spinning[thread] = self._work(thread, record.time), record.detail[2]
+        elif kind == "spun" and thread in self._spinning:
+            before, limit = self._spinning.pop(thread)
+            spun = self._work(thread, record.time) - before
+            require(spun == record.detail <= limit, "spinning is CPU time, up to its limit")
         if kind in STOPS_BEING_RUNNABLE or kind in ("preempt", "rotate"):
             self._leave(thread, record.time)
         if kind in BECOMES_RUNNABLE or kind in ("preempt", "rotate"):
@@ -53,6 +61,11 @@ class CpuAudit:
         self._priority[thread] = priority
         self._occupied.add(cpu)
 
+    def _work(self, thread: int, now: int) -> int:
+        require(thread in self._running, "a thread spins on a CPU")
+        stay = self._running[thread]
+        return self._computed[thread] + now - stay.since - stay.switch_ns - stay.refill_ns
+
     def _leave(self, thread: int, now: int) -> None:
         if thread in self._ready:
             self._queues[self._ready.pop(thread)].remove(thread)
@@ -60,6 +73,7 @@ class CpuAudit:
             del self._priority[thread]
             self._occupied.remove(stay.cpu)
             stayed = now - stay.since
+            self._computed[thread] += max(0, stayed - stay.switch_ns - stay.refill_ns)
             self._totals["busy_ns"] += stayed
             self._totals["switch_ns"] += min(stayed, stay.switch_ns)
             self._totals["refill_ns"] += min(max(0, stayed - stay.switch_ns), stay.refill_ns)

@@ -152,6 +152,16 @@ class Thread:
         """Make the call in progress raise `error` in the thread's code."""
         self._interject(lambda: self._program.throw(error))
 
+    def insert(self, call: Call, *later: Call) -> None:
+        """For a call that a program defines itself: make these before the program goes on."""
+
+        def next_call() -> Call:
+            if later:
+                self.insert(*later)
+            return call
+
+        self._interject(next_call)
+
     def _interject(self, next_call: Callable[[], Call]) -> None:
         def once(_: object) -> Call:
             self.send = self._program.send

@@ -103,6 +103,7 @@ PERCENTILES = {P50: 0.5, P90: 0.1, P95: 0.05, P99: 0.01, P999: 0.001}
 
 USE = _in_time("use", "use", "%")
 SLOT_WAIT = _delay("wait_mean_s", "mean wait", "s")
+SPINNING = _in_time("spin_overhead", "time spent spinning", "%", "spinning")
 TIMEOUTS = _adder(Pooling.EVENLY, True)("timeouts", "requests timed out")
 TIMEOUT_SHARE = _delay("timeout_share", "timeouts", "%")
 GOODPUT = _in_time("goodput_per_s", "goodput", "/s")

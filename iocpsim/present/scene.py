@@ -20,7 +20,7 @@ _STATE_AFTER = {
 }
 _ENDINGS = ("finish", "reject", "branch_end")
 _ABOUT_A_TASK = {*_ENDINGS, "io_start", "io_end", "hand_over", "fork", "give_up", "under_way"}
-_ABOUT_A_TASK |= {"want", "acquire", "free"}
+_ABOUT_A_TASK |= {"want", "acquire", "free", "rouse"}
 
 
 @dataclass(slots=True, eq=False)
@@ -219,7 +219,7 @@ class Scene:
     def _apply_to_job(self, kind: str, job: Job, detail: tuple[Any, ...]) -> None:
         if job.carried and job.thread:
             self._change(job.thread)
-            keeps_thread = kind in ("acquire", "free", "give_up", "under_way")
+            keeps_thread = kind in ("acquire", "free", "rouse", "give_up", "under_way")
             if not (keeps_thread or (kind in ("fork", "want") and detail[-1])):
                 job.thread.jobs.remove(job)
                 job.carried, job.resumed = False, kind not in _ENDINGS
@@ -267,7 +267,7 @@ class Scene:
                 self.ports[number].goal, self.ports[number].period = goal, period
             case "goal", (goal, _):
                 self.ports[number].goal = goal
-            case "resource", (name, slots):
+            case "resource", (name, slots, _):
                 self.resources[name] = ResourceView(slots)
             case "drop", _:
                 for job in self.ports[number].queue:

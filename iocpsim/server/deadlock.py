@@ -28,7 +28,8 @@ class Awaited(Protocol):
     needs_all: bool
 
     @property
-    def holders(self) -> Collection[Task]: ...
+    def tasks(self) -> Collection[Task]:
+        """Those on which the wait depends."""
 
 
 class Watchdog:
@@ -70,7 +71,7 @@ class Watchdog:
         if (wait := self._waits.get(task)) and len(self._stages) == 1:
             awaited, stage = wait
             # Branches have only just been started.
-            under_way = awaited.needs_all or next(iter(awaited.holders)) not in self._waits
+            under_way = awaited.needs_all or next(iter(awaited.tasks)) not in self._waits
             if under_way and len(self._stuck[stage]) < stage.most:
                 return
         free: set[object] = set()
@@ -103,7 +104,7 @@ class Watchdog:
     ) -> bool:
         if what not in seen and what not in free:
             seen[what] = None
-            tasks: Iterable[Task] = self._stuck[what] if isinstance(what, Stage) else what.holders
+            tasks: Iterable[Task] = self._stuck[what] if isinstance(what, Stage) else what.tasks
             enough = all if not isinstance(what, Stage) and what.needs_all else any
             if enough(self._can_go_on(task, free, seen) for task in tasks):
                 free.add(what)
@@ -127,8 +128,6 @@ class Watchdog:
         for thread in sorted(threads, key=lambda thread: thread.number):
             waits["threads"].setdefault(thread.reason, []).append(thread.name)
         for held in (each for each in self._cycle if not each.needs_all):
-            waits["holders"][held.name] = sorted(
-                {self._waits[task][0].name for task in held.holders}
-            )
+            waits["holders"][held.name] = sorted({self._waits[task][0].name for task in held.tasks})
         self._machine.record("deadlock", detail=waits)
         raise Deadlock(alarm.due, waits)

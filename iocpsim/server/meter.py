@@ -232,6 +232,9 @@ class Meter:
             used = _since(self._resources[name], each.usage())
             columns[metrics.USE.of(name)] = _ratio(used.held_ns, window * each.slots)
             columns[metrics.SLOT_WAIT.of(name)] = _ratio(used.waited_ns / 1e9, used.acquisitions)
+            if server.setup.resources[name].spin:
+                spun = _ratio(used.spun_ns, window * server.machine.cpus)
+                columns[metrics.SPINNING] = columns.get(metrics.SPINNING, 0) + spun
         if server.setup.load.timeout:
             columns[metrics.TIMEOUTS] = self.timeouts
             columns[metrics.TIMEOUT_SHARE] = _ratio(self.timeouts, self.finished)

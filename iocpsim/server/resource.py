@@ -1,9 +1,11 @@
 """A lock or a connection pool: slots, handed to waiting requests oldest first."""
 
-from collections import Counter, deque
+from collections import Counter, OrderedDict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from iocpsim.kernel import Machine, Thread
+from iocpsim.scenario import ResourceSpec
 
 from .deadlock import Watchdog
 from .task import Task
@@ -15,6 +17,7 @@ class ResourceUsage(NamedTuple):
     acquisitions: int
     held_ns: int
     waited_ns: int
+    spun_ns: int
 
 
 class Resource:
@@ -22,27 +25,28 @@ class Resource:
 
     needs_all = False
 
-    def __init__(self, machine: Machine, watchdog: Watchdog, name: str, slots: int) -> None:
+    def __init__(self, machine: Machine, watchdog: Watchdog, name: str, spec: ResourceSpec) -> None:
         self.name = name
-        self.slots = slots
+        self.slots, self._fair = spec.slots, spec.fair
         self.holders: dict[Task, int] = {}  # with the number of slots that each holds
-        self.waiters: deque[Task] = deque()
+        self.waiters: OrderedDict[Task, None] = OrderedDict()
         self.in_use = 0
         self._machine, self._watchdog = machine, watchdog
-        self._acquisitions = self._held_ns = self._waited_ns = 0
+        self._acquisitions = self._held_ns = self._waited_ns = self._spun_ns = 0
+
+    @property
+    def tasks(self) -> Collection[Task]:
+        return self.holders
 
     def acquire(self, thread: Thread, blocks: bool, now: int) -> object:
         task = thread.local.task
         if self.in_use < self.slots:
             self._grant(task, now)
             return None
-        self._record("want", task, blocks)
-        self.waiters.append(task)
-        self._waited_ns -= now
+        self._want(task, blocks, now)
         return self._watchdog.wait(thread, self, blocks, now)
 
     def free(self, thread: Thread, _: None, now: int) -> None:
-        """The slot passes straight to a waiter, which may have no CPU: that makes a convoy."""
         task = thread.local.task
         self.in_use -= 1
         self._held_ns += now
@@ -50,12 +54,23 @@ class Resource:
             self.holders[task] = held - 1
         self._record("free", task)
         if self.waiters:
-            heir = self.waiters.popleft()
-            self._waited_ns += now
-            self._grant(heir, now)
-            self._watchdog.resume(heir, thread.local, now)
+            self._pass_on(thread, now)
+
+    def _pass_on(self, by: Thread, now: int) -> None:
+        """The slot passes straight to a waiter, which may have no CPU: that makes a convoy."""
+        self._grant(heir := next(iter(self.waiters)), now)
+        self._watchdog.resume(heir, by.local, now)
+
+    def _want(self, task: Task, blocks: bool, now: int) -> None:
+        self._record("want", task, blocks)
+        if task not in self.waiters:
+            self.waiters[task] = None
+            self._waited_ns -= now
 
     def _grant(self, task: Task, now: int) -> None:
+        if task in self.waiters:
+            del self.waiters[task]
+            self._waited_ns += now
         self.in_use += 1
         self._acquisitions += 1
         self._held_ns -= now
@@ -67,7 +82,7 @@ class Resource:
             log(kind, None, None, (task, self.name, self.slots, keeps_thread))
 
     def describe(self) -> None:
-        self._machine.record("resource", detail=(self.name, self.slots))
+        self._machine.record("resource", detail=(self.name, self.slots, self._fair))
         for task in Counter(self.holders).elements():
             self._record("acquire", task)
         for task in self.waiters:
@@ -79,4 +94,5 @@ class Resource:
             self._acquisitions,
             self._held_ns + self.in_use * now,
             self._waited_ns + len(self.waiters) * now,
+            self._spun_ns,
         )

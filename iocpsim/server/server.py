@@ -10,6 +10,7 @@ from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, POOL, of_pool, resou
 from .admission import Door
 from .clients import Clients
 from .deadlock import Deadlock, Watchdog
+from .lock import Lock
 from .policies import STAGES
 from .resource import Resource
 from .retries import Retrier
@@ -44,8 +45,10 @@ class Server:
         ]
         self._watchdog = Watchdog(machine, self.stages)
         self.resources = {
-            name: Resource(machine, self._watchdog, name, slots)
-            for name, slots in setup.resources.items()
+            name: (Lock if spec.spin or not spec.fair else Resource)(
+                machine, self._watchdog, name, spec
+            )
+            for name, spec in setup.resources.items()
         }
         for each in self.resources.values() if traced else ():
             each.describe()

@@ -32,7 +32,7 @@ class _Branches:
     name, needs_all = "a task", True
 
     def __init__(self, children: list[Child]) -> None:
-        self.holders: dict[Task, None] = dict.fromkeys(children)
+        self.tasks: dict[Task, None] = dict.fromkeys(children)
 
 
 class Scripts:
@@ -59,7 +59,7 @@ class Scripts:
     def describe(self) -> None:
         record, now = self._machine.record, self._machine.now
         for parent, branches in self._branches.items():
-            record("fork", detail=(parent, len(branches.holders), True))
+            record("fork", detail=(parent, len(branches.tasks), True))
         for task, due in self.in_io.items():
             record("io_start", detail=(task, due - now))
 
@@ -152,7 +152,7 @@ class Scripts:
 
     def _join(self, thread: Thread, _: None, now: int) -> None:
         child = thread.local.task
-        unfinished = self._branches[child.parent].holders
+        unfinished = self._branches[child.parent].tasks
         del unfinished[child]
         self._machine.record("branch_end", detail=(child, child.parent, len(unfinished)))
         if not unfinished:

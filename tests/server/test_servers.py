@@ -207,6 +207,12 @@ handlers = st.recursive(
             "machine__quantum": st.sampled_from(["2us", "server"]),
             "machine__context_switch": st.sampled_from(["0", "1us"]),
             "machine__cache_refill": st.sampled_from(["0", "2us"]),
+            "machine__working_set": st.sampled_from(["0", "8kB", "16kB"]),
+            "machine__shared_cache": st.just("16kB"),
+            "resources__A__fair": st.booleans(),
+            "resources__B__fair": st.booleans(),
+            "resources__A__spin": st.sampled_from(["0", "1us", "5us"]),
+            "resources__B__spin": st.sampled_from(["0", "3us"]),
             "machine__timer_tick": st.just("4us"),
             "machine__wake_boost": st.integers(0, 2),
             "port__concurrency": st.sampled_from([0, 1, "unlimited"]),
@@ -229,6 +235,9 @@ def test_random_scenarios_keep_the_invariants_and_can_be_told(handler, load, sta
         assume(False)
     invariants.check(recording.trace)
     assert all(line.endswith(".") for line in recording.narration())
+    journeys = recording.survey.journeys
+    for journey in journeys.of.values():
+        assert sum(part.time for part in journeys.parts(journey)) == journey.latency
     for spans in recording.lanes.cpus:
         assert all(one.end <= other.start for one, other in pairwise(spans))
     busy = sum(span.end - span.start for spans in recording.lanes.cpus for span in spans)

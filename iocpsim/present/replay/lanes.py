@@ -43,6 +43,7 @@ class Lanes:
         )
         self.resources: dict[str, Counters] = {}
         self.deadlock: int | None = None  # when
+        self.spins = False
         self.ports, self._scene = scene.ports, scene
         self._open: dict[ThreadView, _Open] = {}
 
@@ -52,6 +53,7 @@ class Lanes:
         for thread in scene.changed_threads:
             job = thread.jobs[0] if thread.jobs else None
             state = "spinning" if thread.state == "running" and job and job.wants else thread.state
+            self.spins |= state == "spinning"
             reason = thread.reason if state == "blocked" else ""
             present = _Open(now, state, job, reason, thread.cpu, thread.switch_ends)
             if (before := self._open.get(thread)) is None:

@@ -6,7 +6,7 @@ from iocpsim.kernel import Record, Trace
 
 Step = list[Record]
 
-_UNTOLD = ("idle", "move")
+_UNTOLD = ("idle", "move", "spin", "spun")
 _POSTS = ("post", "enqueue")
 #: The kinds of record that are part of the step before them, if that ended with one of these.
 _FOLLOWS = {
@@ -16,8 +16,9 @@ _FOLLOWS = {
     "spawn": ("grow", "goal"),
     "block": ("want", "io_start"),
     "acquire": ("free",),
+    "rouse": ("free",),
     "drop": ("close",),
-    **dict.fromkeys(_POSTS, ("io_end", "hand_over", "acquire", "branch_end")),
+    **dict.fromkeys(_POSTS, ("io_end", "hand_over", "acquire", "rouse", "branch_end")),
 }
 
 

@@ -225,6 +225,9 @@ class _Teller:
         if self._head.kind == "acquire":
             return "Resource", f"{who} takes {'a slot of ' * (resource.slots > 1)}{name}"
         if self._head.kind == "free":
+            if "rouse" in self._first:
+                text = f"{who} frees {name} and wakes {self._name(self._jobs['rouse'][0])}, which"
+                return "Resource", f"{text} must try again; a newcomer may take it first"
             if "acquire" not in self._first:
                 return "Resource", f"{who} frees {name}"
             text = f"{who} passes {name} to {self._name(self._jobs['acquire'][0])}"
