@@ -4,9 +4,11 @@ question: >-
   in cache refills?
 machine:
   cpus: 8
-  cache_refill: 8us          # a working set that fits the L2 cache
+  context_switch: 2.6us      # these three were measured on an AMD EPYC, with Linux
+  cache_refill: 0.8us
+  working_set: 256KiB
 pool:
-  threads: 4x
+  threads: 256               # more than the shared cache has room for
 load: {rate: 8000/s}
 handler:
   - cpu: {exponential: 100us}

@@ -1,10 +1,12 @@
 name: A lock convoy
 question: >-
-  Each request takes a short lock. When do more runnable threads lower throughput, and does the
-  concurrency value prevent it?
+  Each request takes a short lock. When do more threads lower throughput, and does the concurrency
+  value prevent it, or a lock that is not fair?
 machine:
   cpus: 8
-  cache_refill: 8us          # a working set that fits the L2 cache
+  context_switch: 2.6us      # these three were measured on an AMD EPYC, with Linux
+  cache_refill: 0.8us
+  working_set: 256KiB
 resources:
   lock: 1
 load: saturated
@@ -15,6 +17,10 @@ handler:
 run:
   precision: 2%
   budget: 200000
+variants:
+  fair lock: {}
+  Windows lock:              # like a critical section or an SRW lock; the spin is assumed
+    resources: {lock: {slots: 1, fair: false, spin: 2us}}
 sweep:
   port.concurrency: [1x, unlimited]
-  pool.threads: [2, 4, 6, 8, 12, 16, 32, 64]
+  pool.threads: [4, 6, 8, 12, 16, 64]

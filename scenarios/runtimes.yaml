@@ -4,7 +4,7 @@ question: >-
   Asio, libuv, Java's two pools and .NET serve it?
 machine:
   cpus: 8
-  cache_refill: 8us
+  cache_refill: 0.8us        # measured, for a working set of 256 KiB
 load: {rate: 18000/s}
 handler:
   - cpu: {exponential: 150us}

@@ -183,4 +183,4 @@ def spread(items: Sequence[_Item], most: int) -> list[_Item]:
     """At most `most` items, evenly from the first to the last."""
     if len(items) <= most:
         return list(items)
-    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]
+    return [items[round(index * (len(items) - 1) / (most - 1 or 1))] for index in range(most)]

@@ -43,9 +43,21 @@ def test_concurrency():
 def test_lifo_vs_fifo():
     lifo, fifo = run("lifo-vs-fifo", load__rate="8000/s").summary.itertuples()
     assert lifo.threads_used <= 8
-    assert fifo.threads_used == 32
-    assert fifo.cache_overhead == approx(8000 * 8e-6 / 8, rel=0.03)  # a full refill each request
+    assert fifo.threads_used == 256
+    reload = 0.8e-6 + 256 * 1024 / 8e9  # on each request, from memory
+    assert fifo.cache_overhead == approx(8000 * reload / 8, rel=0.03)
     assert lifo.cache_overhead < fifo.cache_overhead / 100
+
+
+def test_switch_cost():
+    result = run("switch-cost", sweep__pool__threads=[128, 256], run__precision="2%")
+    got = result.summary.pivot_table("throughput_per_s", "pool.threads", "variant")
+    # With no gate each request has one switch, and beyond the cliff one reload of 32.8 us.
+    assert list(got["thread per client"]) == approx([8 / 63.4e-6, 8 / 96.2e-6], rel=0.02)
+    assert got.port[256] == approx(got.port[128], rel=0.01)
+    assert got["thread per client"][256] < got["FIFO pool"][256] < 0.9 * got.port[256]
+    assert "a cliff between 128 and 256 threads" in result.verdict[0]
+    assert result.verdict[2].startswith('With "port", there is none up to 256 threads')
 
 
 def test_fast_path():
@@ -112,18 +124,20 @@ def test_long_requests():
 
 def test_thread_per_request():
     pool, each = run("thread-per-request", load__clients=64).summary.itertuples()
-    # 200 us of work, 50 us to create the thread, and two switches with a cold cache.
-    assert each.throughput_per_s == approx(8 / 272e-6, rel=0.02)
-    assert pool.throughput_per_s > 1.2 * each.throughput_per_s
+    # 200 us of work, 13 us to create the thread, and two switches of 3.4 us.
+    assert each.throughput_per_s == approx(8 / 219.8e-6, rel=0.02)
+    assert pool.throughput_per_s > 1.05 * each.throughput_per_s
 
 
 def test_lock_convoy():
-    result = run("lock-convoy", port__concurrency=0, sweep__pool__threads=[8, 64])
-    few, many = result.summary.throughput_per_s
+    result = run("lock-convoy", machine__cpus=16, port__concurrency=0, sweep__pool__threads=[8, 64])
+    few, many, _, unfair = result.summary.throughput_per_s
     # In the convoy the lock is held for its 4 us, and for each heir's switch and refill.
-    assert many == approx(1 / 15e-6, rel=0.03)
-    assert few > 1.8 * many
-    assert result.verdict[1].startswith("More do harm: with 64 threads")
+    # With 16 CPUs, the heir always finds one idle.
+    assert many == approx(1 / 7.4e-6, rel=0.03)
+    assert min(few, unfair) > 1.08 * many
+    assert "More do harm: with 64 threads" in result.verdict[0]
+    assert list(result.summary.spin_overhead > 0) == [False, False, True, True]
 
 
 def test_runtimes():

@@ -130,3 +130,10 @@ def test_a_p99_that_rejections_spoil_is_said_to_be():
     told = said(iocpsim.size(result.scenario, "100ms", jobs=1))
     assert "of requests fail" in told
     assert "the admission limit" in told
+
+
+def test_a_grid_of_pools_and_concurrency_values_chooses_a_pair():
+    sweep = "sweep: {port.concurrency: [1, 2, unlimited], pool.threads: [2, 4, 12, 24]}"
+    # Each request keeps a thread for 4 ms and a CPU for 1, so two CPUs need eight threads.
+    blocking = simulate("[cpu: 1ms, block: 3ms]", cpus=2, extra=sweep, run__replications=2)
+    assert blocking.verdict[0].startswith("Choose 12 threads and concurrency 2.")

@@ -46,7 +46,7 @@ def _comparable(this: PointResult, that: PointResult) -> Iterator[Metric]:
     else:
         yield from (metrics.THROUGHPUT, metrics.TIMEOUT_SHARE)
     yield from (metrics.MEAN, metrics.CPU)
-    yield from (metrics.OVERHEAD, metrics.SWITCHES)
+    yield from (metrics.OVERHEAD, metrics.SPINNING, metrics.SWITCHES)
     grow = this.setup.pool.can.grows and that.setup.pool.can.grows
     if this.setup.pool.can.reuses_threads and that.setup.pool.can.reuses_threads:
         yield metrics.THREADS_MAX if grow else metrics.THREADS_USED

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from functools import cached_property
+from itertools import pairwise
 
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.points import PointResult
@@ -22,7 +23,7 @@ class PoolSweep:
     """Pools of several sizes, smallest first, judged against what the server could do."""
 
     def __init__(self, tried: list[PointResult], ample: PointResult | None) -> None:
-        self.tried, self.largest = tried, tried[-1]
+        self.tried, self.largest, self.ample = tried, tried[-1], ample
         load = self.largest.setup.load
         self.key = self.largest.setup.key(THREADS)
         self.by_throughput = bool(load.saturated or load.clients)
@@ -55,6 +56,17 @@ class PoolSweep:
     def enough(self) -> PointResult | None:
         return next(filter(self.is_enough, self.tried), None)
 
+    @cached_property
+    def cliff(self) -> tuple[PointResult, PointResult] | None:
+        """The pools on either side of where working sets begin to come from memory."""
+        running = [point for point in self.tried if point[metrics.CACHE_OVERHEAD].known]
+        for below, above in pairwise(running):
+            outgrown = above[metrics.THREADS_USED].mean > above.setup.machine.cached_sets
+            rise = above[metrics.CACHE_OVERHEAD].mean - running[0][metrics.CACHE_OVERHEAD].mean
+            if outgrown and rise > 1 - ENOUGH:
+                return below, above
+        return None
+
     @property
     def double(self) -> PointResult | None:
         """The pool of the 2x rule."""
@@ -74,6 +86,16 @@ class PoolSweep:
         if not setup.load.saturated or setup.goals or self.endless or not (top := throughput(most)):
             return None
         return bisect_left(range(most), ENOUGH * top, lo=1, key=throughput)
+
+
+def best_pair(points: list[PointResult], ample: PointResult | None) -> PointResult | None:
+    """Of pools and concurrency values, the smallest that is enough, nearest the CPU count."""
+
+    def oddness(point: PointResult) -> tuple[bool, int, int]:
+        beyond = point.setup.port.concurrency - point.setup.machine.cpus
+        return beyond < 0, abs(beyond), point.setup.pool.threads
+
+    return PoolSweep(sorted(points, key=oddness), ample).enough
 
 
 def _standing(point: PointResult) -> tuple[float, float, float]:

@@ -12,7 +12,7 @@ from iocpsim.present.words import wording
 
 from . import style
 from .layout import point_label, title_of
-from .style import BLUE, GREEN, ORANGE, PALE, PINK, RED, SKY, Target, plain
+from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plain
 
 _MOST_ROWS = 48
 
@@ -21,8 +21,10 @@ _MOST_ROWS = 48
 def cpu_time(result: Result, ax: Target = None) -> Axes:
     points, cell = _rows(result, ax, "Where the CPU time went")
     busy, overhead, cache = _means(points, metrics.CPU, metrics.OVERHEAD, metrics.CACHE_OVERHEAD)
+    [spinning] = np.nan_to_num(_means(points, metrics.SPINNING))
     parts = {
-        "handlers": (busy - overhead, BLUE),
+        "handlers": (busy - overhead - spinning, BLUE),
+        **({"spinning": (spinning, GREY)} if spinning.any() else {}),
         "switches": (overhead - cache, RED),
         "cache": (cache, ORANGE),
         "idle": (1 - busy, PALE),

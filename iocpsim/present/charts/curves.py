@@ -31,14 +31,19 @@ _FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
 @style.chart
 def throughput(result: Result, ax: Target = None) -> Drawn:
     retry = any(point.setup.load.retries is not None for point in result.points)
-    return columns(result, [metrics.THROUGHPUT, *[metrics.GOODPUT] * retry], ax, topic="Throughput")
+    names = [metrics.THROUGHPUT, *[metrics.GOODPUT] * retry]
+    if any(point[metrics.CACHE_OVERHEAD].mean > 0.1 for point in result.points):  # and why it falls
+        names.append(metrics.OVERHEAD)
+    return columns(result, names, ax, topic="Throughput")
 
 
 @style.chart
 def overhead(result: Result, ax: Target = None) -> Drawn:
     names = [metrics.OVERHEAD, metrics.SWITCHES]
-    if any(point.setup.machine.cache_refill for point in result.points):
+    if any(point.setup.machine.has_caches for point in result.points):
         names += [metrics.CACHE_OVERHEAD, metrics.THREADS_USED]
+    if any(point[metrics.SPINNING].known for point in result.points):
+        names.append(metrics.SPINNING)
     return columns(result, names, ax, topic="Context switches")
 
 
@@ -168,7 +173,9 @@ def _goals(points: list[PointResult], name: Metric) -> set[float]:
 
 def column_title(name: Metric, width: int = 32) -> str:
     unit = " (requests/s)" * (name.unit == "/s")
-    unit += " (share of CPU time)" * (name in (metrics.OVERHEAD, metrics.CACHE_OVERHEAD))
+    unit += " (share of CPU time)" * (
+        name in (metrics.OVERHEAD, metrics.CACHE_OVERHEAD, metrics.SPINNING)
+    )
     return plain(wording.capitalized(wording.name_of(name)) + unit, width)
 
 

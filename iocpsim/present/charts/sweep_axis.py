@@ -12,6 +12,8 @@ from . import style
 from .layout import Layout, key_title
 from .style import GREY, plain
 
+_PAPER = {"color": "white", "pad": 0}  # behind a label, where the other line would cross it
+
 
 class SweepAxis:
     """Places points by their value, as multiples of the CPU count where that varies."""
@@ -49,15 +51,18 @@ class SweepAxis:
         ax.set_xlabel(plain(title.replace("threads", "× CPUs") if self.relative else title, 40))
         if self.counts_threads:
             one = 1 if self.relative else cpus
-            self._mark(ax, one, " CPUs", height=0.96)
-            self._mark(ax, 2 * one, " 2× CPUs", height=0.045)
+            self._mark(ax, one, "CPUs", height=0.96)
+            self._mark(ax, 2 * one, "2× CPUs", height=0.045)
 
     def _mark(self, ax: Axes, place: int, label: str, height: float) -> None:
         end = self.unlimited * 0.9 if self.shows_unlimited else 2 * self.values[-1]
         if self.values[0] / 2 <= place <= end:
             ax.axvline(place, color=GREY, linewidth=0.8, linestyle=":")
             where = ax.get_xaxis_transform()
-            ax.text(place, height, label, transform=where, color=GREY, fontsize=8, va="baseline")
+            ax.annotate(
+                label, (place, height), (3, 0), xycoords=where, textcoords="offset points",
+                color=GREY, fontsize=8, bbox=_PAPER,
+            )  # fmt: skip
 
 
 def spaced(values: Sequence[float], log: bool, most: float) -> list[float]:

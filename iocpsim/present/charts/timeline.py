@@ -44,7 +44,7 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     _draw_time_axis(axes, lanes)
     handles = [Patch(color=colour, label=state) for state, colour in _COLOURS.items()]
     extras = [style.key("limit", "black", ls="--", lw=1), Patch(color=RED, label="overshoot")]
-    if any(span.state == "spinning" for spans in lanes.cpus for span in spans):
+    if lanes.spins:
         handles.append(Patch(color=GREY, label="spinning"))
     if lanes.deadlock is not None:
         extras.append(style.key("deadlock", RED, lw=3))

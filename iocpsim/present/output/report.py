@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from iocpsim.measure import metrics
@@ -68,7 +67,7 @@ def leading(result: Result) -> list[str]:
         # At a rate that it keeps up with, throughput is that rate.
         wanted += ["latency.png" if all(s.load.rate for s in setups) else "throughput.png"]
         wanted.append("heatmap.png")
-        if max(np.nan_to_num(point[metrics.OVERHEAD].mean) for point in result.points) > 0.05:
+        if any(point[metrics.OVERHEAD].mean > 0.05 for point in result.points):
             wanted.append("overhead.png")
     return [name for name in wanted if CHARTS[name].applies(result)][:2] or ["throughput.png"]
 

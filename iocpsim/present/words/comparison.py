@@ -76,6 +76,12 @@ class _Row:
         elif not any(comparing.rank(best, p) or comparing.changes(best, p) for p in points):
             yield f"the concurrency value makes no clear difference; {self._name(best)} will do"
             return
+        elif THREADS in self._scenario.swept:  # another sentence chooses the pair
+            yield (
+                f"no other value does better than {self._name(best)}"
+                if best is usual
+                else self._against(best, usual)
+            )
         elif best is usual:
             yield f"choose {self._name(best)}" + ", the CPU count" * (
                 best.setup.port.concurrency == cpus

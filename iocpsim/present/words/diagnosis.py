@@ -140,9 +140,11 @@ def _evidence(point: PointResult, limit: str, busy: str) -> str:
     if limit == CPUS:
         if full := _when_full(point):
             return f", which are full {full}"
-        overhead = point[metrics.OVERHEAD].mean
-        return f", which are {busy} busy" + f", {percent(overhead)} with switches" * (
-            overhead > 0.05
+        wastes = {metrics.OVERHEAD: "switches", metrics.SPINNING: "spinning"}
+        return f", which are {busy} busy" + "".join(
+            f", {percent(point[name].mean)} with {what}"
+            for name, what in wastes.items()
+            if point[name].mean > 0.05
         )
     if limit == POOL and not pool.can.grows:
         return f": its threads are all taken, with the CPUs {busy} busy"
@@ -191,6 +193,11 @@ def remedy(point: PointResult, limit: str = "") -> str:
         return "a retry budget or a queue limit would let it drain"
     if limit == CPUS and not pool.can.reuses_threads and pool.create_cost:
         return "a pool would save the CPU time that creating threads takes"
+    if limit == CPUS and point[metrics.SPINNING].mean > 0.1:
+        return "much of that is a wait for a lock; hold it for less time, or spin less"
+    outgrown = point[metrics.THREADS_USED].mean > setup.machine.cached_sets
+    if limit == CPUS and outgrown and point[metrics.CACHE_OVERHEAD].mean > 0.05:
+        return "fewer threads in use would stay in the shared cache"
     if limit == CPUS and point[metrics.OVERHEAD].mean > 0.1:
         return "fewer switches would help, as would more CPUs"
     if limit == CPUS and not setup.load.saturated and symptoms.long_bursts_fill_the_gate(point):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from iocpsim.experiment.findings.pools import PoolSweep
+from iocpsim.experiment.findings.pools import PoolSweep, best_pair
 from iocpsim.experiment.findings.symptoms import trouble
-from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.points import PointResult, spread
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
-from iocpsim.scenario import CONCURRENCY, Scenario
+from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
 from iocpsim.scenario.spec.demand import POOL, of_pool
 
 from . import diagnosis, wording
@@ -28,6 +28,21 @@ def sentences(scenario: Scenario, sweeps: list[PoolSweep]) -> Iterator[str]:
         conclusion = in_case(case, _conclusion(sweep))
         rest = [f"{capitalized(said)}." for said in _reasons(sweep, len(sweeps) <= 2) if said]
         yield from [" ".join([f"{conclusion}.", *rest])] if case else [f"{conclusion}.", *rest]
+
+
+def pairs(scenario: Scenario, points: list[PointResult], sweeps: list[PoolSweep]) -> Iterator[str]:
+    """For a sweep of both the pool size and the concurrency value."""
+    cases: dict[str, list[PointResult]] = {}
+    for point in points:
+        cases.setdefault(wording.case(scenario, point.point, THREADS, CONCURRENCY), []).append(
+            point
+        )
+    for case, grid in spread(list(cases.items()), 3):
+        ample = next((sweep.ample for sweep in sweeps if sweep.largest in grid), None)
+        if best := best_pair(grid, ample):
+            pair = f"{_size(best)} and {wording.setting(scenario, best.point, CONCURRENCY)}"
+            cost = f"{percent(best[metrics.OVERHEAD].mean)} of the CPU time goes on switches"
+            yield in_case(case, f"choose {pair}. Then {diagnosis.outcome(best)}; {cost}.")
 
 
 def _rule_of_thumb(sweeps: list[PoolSweep]) -> Iterator[str]:

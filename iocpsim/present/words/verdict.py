@@ -12,7 +12,7 @@ from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
 from iocpsim.scenario.spec.demand import POOL, of_pool
 
-from . import comparison, diagnosis, goals, incident, pool_verdict, wording
+from . import cliff, comparison, diagnosis, goals, incident, pool_verdict, wording
 from .wording import capitalized
 
 
@@ -33,7 +33,9 @@ def verdict(scenario: Scenario, points: list[PointResult], pools: list[PoolSweep
     if any("after the dequeue" in sentence for sentence in said):
         said.append("A saturated load has no latency to compare: its times leave out the queue.")
     recommended = [sweep.enough for sweep in pools if sweep.enough] if pools else points
-    said = [*goals.sentences(scenario, points), *said]
+    if {THREADS, CONCURRENCY} <= scenario.swept.keys():
+        said = [*pool_verdict.pairs(scenario, points, pools), *said]
+    said = [*goals.sentences(scenario, points), *cliff.sentences(scenario, pools), *said]
     return [*said, *risks(spread(recommended, 12), scenario), *_caveats(points)]
 
 
