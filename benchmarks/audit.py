@@ -138,8 +138,8 @@ def relaxations(setup):
     yield CPUS, more_cpus
     if setup.admission:
         yield ADMISSION, {"admission": {}}
-    for name, slots in setup.resources.items():
-        yield resource(name), {f"resources.{name}": 2 * slots}
+    for name, spec in setup.resources.items():
+        yield resource(name), {f"resources.{name}.slots": 2 * spec.slots}
     if load.clients and not load.timed:
         yield LOAD, {"load.clients": 2 * load.clients}
 

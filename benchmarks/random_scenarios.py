@@ -162,4 +162,8 @@ class Draw(random.Random):
         data["load"] = self.load(demand)
         if self.random() < 0.15:
             data["admission"] = self.admission(demand)
+        if self.random() < 0.15:
+            data["machine"] |= {"working_set": "1MiB", "shared_cache": f"{self.randint(8, 64)}MiB"}
+        if "lock" in resources and self.random() < 0.5:
+            resources["lock"] = {"slots": 1, "fair": False, "spin": f"{cpu / 20:.0f}us"}
         return iocpsim.from_text(write(data))

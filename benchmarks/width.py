@@ -38,6 +38,11 @@ def cases(cpus):
         "clients": {"load": {"clients": 2 * cpus, "think": WAIT}},
         "phases": {"load": {"phases": [{"rate": rate, "for": f"{800 / cpus}s"}]}},
         "cache refill": {"machine.cache_refill": "8us"},
+        "shared cache, FIFO": {"machine.working_set": "256KiB", "port.wake_order": "fifo"},
+        "unfair lock that spins": {
+            "handler": [CPU, {"hold": "lock", "steps": [{"cpu": f"{160_000 // cpus}ns"}]}, CPU],
+            "resources.lock": {"slots": 1, "fair": False, "spin": "2us"},
+        },
         "boost, saturated": {"machine.wake_boost": 1, "load": "saturated"},
         "batch": {"port.batch": 8, "port.dequeue_cost": "1us"},
         "growing pool": {"pool.idle_timeout": "1s", "pool.max_threads": 20_000},

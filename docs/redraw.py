@@ -22,6 +22,8 @@ IMAGES = ROOT / "docs" / "images"
 def draw_pictures(scratch):
     iocpsim.save(iocpsim.run(iocpsim.load("rule-of-thumb")), scratch)
     shutil.copy(scratch / "throughput.png", IMAGES / "rule-of-thumb.png")
+    iocpsim.save(iocpsim.run(iocpsim.load("switch-cost")), scratch)
+    shutil.copy(scratch / "throughput.png", IMAGES / "switch-cost.png")
     iocpsim.save(iocpsim.run(iocpsim.load("cold-burst")), scratch)
     shutil.copy(scratch / "over-time.png", IMAGES / "cold-burst.png")
     iocpsim.save(iocpsim.run(iocpsim.load("retry-storm")), scratch)
