@@ -11,7 +11,7 @@ handler:
   - cpu: {exponential: 1ms}
   - block: {exponential: $wait}
 run:
-  precision: 1.25%
+  precision: 0.8%
 sweep:
   params.wait: [0.25ms, 0.5ms, 1ms, 2ms, 4ms, 9ms]   # so wait/compute runs from 0.25 to 9
   pool.threads: [1x, 1.5x, 2x, 3x, 4x, 6x, 12x, 16x]

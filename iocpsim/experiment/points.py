@@ -83,14 +83,15 @@ class PointResult:
         return self._widened(column, estimate)
 
     def _widened(self, column: Metric, estimate: Estimate) -> Estimate:
-        """Replications that all missed a long tail agree too well. The inputs know its variance."""
-        load, demand = self.setup.load, self.demand
-        if column != metrics.MEAN or load.arrivals or not estimate.ci95 >= 0:
+        """Replications that all missed something rare agree too well."""
+        if column not in (metrics.THROUGHPUT, metrics.MEAN) or not estimate.ci95 >= 0:
             return estimate
-        requests, variability = sum(self._values(metrics.REQUESTS)), demand.variability()
-        if variability < _LONG_TAIL:
-            return estimate
-        least = 1.96 * demand.total / 1e9 * math.sqrt(variability / requests)
+        requests, least = sum(self._values(metrics.REQUESTS)), 0.0
+        if any(metrics.PLAIN_THROUGHPUT in outcome.columns for outcome in self.typical):
+            least = 3 * estimate.mean / requests  # the rule of three: what was never seen may be so
+        timely = column == metrics.MEAN and not self.setup.load.arrivals
+        if timely and (variability := self.demand.variability()) >= _LONG_TAIL:
+            least = max(least, 1.96 * self.demand.total / 1e9 * math.sqrt(variability / requests))
         return estimate._replace(ci95=max(estimate.ci95, least))
 
     def _values(self, column: str) -> list[float]:

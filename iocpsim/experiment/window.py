@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from iocpsim.errors import InputError
+from iocpsim.garbage import seldom_collected
 from iocpsim.kernel import Trace
 from iocpsim.scenario import Demand, Setup, limits, parse_option_time
 from iocpsim.server import Deadlock, Server
@@ -25,6 +26,7 @@ class Window(NamedTuple):
     is_a_part: bool = False  # of a load that goes on
 
 
+@seldom_collected()
 def record(
     setups: Sequence[Setup], start: str | None, length: str | None, slowest: bool
 ) -> list[Window]:

@@ -25,6 +25,7 @@ Call: TypeAlias = "int | Syscall | Event"
 Program: TypeAlias = Generator[Call, Any, Any]
 
 WAITING: Final = object()
+IO: Final = "I/O"
 
 
 def compute(time: float) -> int:
@@ -74,7 +75,9 @@ def _wait(thread: Thread, time: int, now: int) -> object:
     if not time:
         return None
     thread.wait_timer.arm(now + time)
-    return thread.block("I/O", now)
+    thread.dispatcher.in_io += 1
+    thread.dispatcher.io_ns -= now
+    return thread.block(IO, now)
 
 
 def _sleep(thread: Thread, time: int, now: int) -> object:

@@ -60,6 +60,7 @@ class Dispatcher:
         self._has_caches = bool(cache_refill or shared_cache)
         self.wake_boost = wake_boost
         self.log: Log | None = None
+        self.in_io = self.io_ns = 0  # threads in a `wait`; its ends, less its starts
         self.lowest_priority = PRIORITIES  # of any thread so far: nothing at it can preempt
         self.queues: list[deque[Thread]] = [deque() for _ in range(PRIORITIES)]
         self._summary = 0  # bit n is set while queue n holds a thread

@@ -110,6 +110,11 @@ class Machine:
     def usage(self) -> CpuUsage:
         return self.dispatcher.usage(self.now)
 
+    @property
+    def io_ns(self) -> int:
+        """The time that all threads have spent in `wait`."""
+        return self.dispatcher.io_ns + self.dispatcher.in_io * self.now
+
     def record(
         self, kind: str, thread: Thread | None = None, port: Port | None = None, detail: Any = None
     ) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from simpy import Event
 
-from .calls import WAITING, Call, Program, as_syscall
+from .calls import IO, WAITING, Call, Program, as_syscall
 from .clock import Timer, nanoseconds
 from .errors import KernelError
 
@@ -132,6 +132,9 @@ class Thread:
         self.wait_timer.arm(now)
 
     def wake(self, timer: Timer) -> None:
+        if self.reason is IO:
+            self.dispatcher.in_io -= 1
+            self.dispatcher.io_ns += timer.due
         if self.boost and self.base_priority < HIGHEST_BOOSTED_PRIORITY:
             self.priority = min(self.base_priority + self.boost, HIGHEST_BOOSTED_PRIORITY)
         if self._suspensions:

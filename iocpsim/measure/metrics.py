@@ -124,8 +124,10 @@ DEADLOCK_AT = _each_run("deadlock_at_s", "time of deadlock", "s")
 REQUESTS = _each_run("requests", "requests")
 WARMUP = _each_run("warmup_s", "warm-up", "s")
 DURATION = _each_run("duration_s", "duration", "s")
+PLAIN_THROUGHPUT = _in_time("plain_throughput_per_s", "throughput with no controls", "/s")
+PLAIN_MEAN = _delay("plain_latency_mean_s", "mean latency with no controls", "s")
 #: Only in replications.csv.
-ABOUT_THE_RUN = (REQUESTS, WARMUP, DURATION)
+ABOUT_THE_RUN = (REQUESTS, WARMUP, DURATION, PLAIN_THROUGHPUT, PLAIN_MEAN)
 
 # Only in over-time.csv.
 TIME = _in_time("time_s", "time", "s")

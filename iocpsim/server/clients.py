@@ -84,7 +84,10 @@ class Clients:
         def change(by: int, now: int) -> None:
             nonlocal leaving
             joining, leaving = max(0, by - leaving), max(0, leaving - by)
-            for offset in self._scattered(joining, stagger + load.think.moments.mean):
+            mean = load.think.moments.mean
+            for offset in (
+                self._midway(joining, load, stagger) if stagger else self._scattered(joining, mean)
+            ):
                 if now + offset < end:
                     Timer(env, send).arm(now + offset)
 
@@ -116,6 +119,13 @@ class Clients:
         if (first := next(times, None)) is not None:
             self.arrival_due = True
             Timer(self._env, arrive).arm(first)
+
+    def _midway(self, many: int, load: Load, request_ns: float) -> list[int]:
+        """When clients next send, if they have long been at it: most are found in a long round."""
+        draws = self._streams.times(load.think, Source.THINKING, 1)
+        rounds = np.fromiter(draws, float, max(many, 100)) + request_ns
+        found_in = self._random.choice(rounds, many, p=rounds / rounds.sum())
+        return [int(time) for time in np.sort(found_in * self._random.random(many)).tolist()]
 
     def _scattered(self, many: int, over: float) -> list[int]:
         return [int(time) for time in np.sort(self._random.random(many) * over).tolist()]

@@ -54,7 +54,7 @@ class Server:
             each.describe()
         starts = [stretch.start for stretch in setup.load.stretches()]
         places = Places({stage.name: stage for stage in self.stages}, self.resources, starts)
-        self._scripts = Scripts(machine, streams, self._watchdog, places)
+        self.scripts = Scripts(machine, streams, self._watchdog, places)
         self.ledger = Ledger(machine, setup.handler)
         self.retrier: Retrier | None = None
         self.clients = self._connect(streams)
@@ -79,7 +79,7 @@ class Server:
     def _by_kind(self, source: Source) -> dict[str, Iterator[Script]]:
         handlers, ledger = self.setup.phase_handlers or [self.setup.handler], self.ledger
         return {
-            name: self._scripts.of(
+            name: self.scripts.of(
                 [each[name].steps for each in handlers], (ledger.finish, latencies), source, index
             )
             for index, (name, latencies) in enumerate(ledger.latencies.items())
@@ -97,7 +97,7 @@ class Server:
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
-        self._watchdog.check_for_a_stall(bool(self._scripts.in_io))
+        self._watchdog.check_for_a_stall(bool(self.scripts.in_io))
         env = self.machine.env
         try:
             while or_until and (next_event := env.peek()) < until:
@@ -123,7 +123,7 @@ class Server:
             stage.describe()
         for each in self.resources.values():
             each.describe()
-        self._scripts.describe()
+        self.scripts.describe()
         for thread in self.machine.threads.values():
             for task in thread.local.holding():
                 self.machine.record("carry", thread, None, task)

@@ -40,6 +40,7 @@ class Scripts:
         self, machine: Machine, streams: Streams, watchdog: Watchdog, places: Places
     ) -> None:
         self.in_io: dict[Task, int] = {}  # with when it is due
+        self._async_ns = 0
         self._machine, self._streams, self._watchdog = machine, streams, watchdog
         self._stages, self._resources, self._phase_starts = places
         self._branches: dict[Task, _Branches] = {}  # by parent
@@ -55,6 +56,11 @@ class Scripts:
     def of(self, steps: Versions, ending: Syscall, *source: int) -> Iterator[Script]:
         """Endless scripts for one kind of request, with their times already drawn."""
         return self._scripts(steps, ending, ((*source, position) for position in count()))
+
+    @property
+    def async_ns(self) -> int:
+        """The time that all async I/O has taken."""
+        return self._async_ns + len(self.in_io) * self._machine.now
 
     def describe(self) -> None:
         record, now = self._machine.record, self._machine.now
@@ -162,10 +168,12 @@ class Scripts:
 
     def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
         self.in_io[task] = now + time
+        self._async_ns -= now
         self._machine.record("io_start", detail=(task, time))
         Timer(self._machine.env, partial(self._end_io, task, stage)).arm(now + time)
 
     def _end_io(self, task: Task, stage: Stage, timer: Timer) -> None:
         del self.in_io[task]
+        self._async_ns += timer.due
         self._machine.record("io_end", detail=(task,))
         stage.post_completion(task, timer.due)

@@ -130,14 +130,15 @@ def test_thread_per_request():
 
 
 def test_lock_convoy():
-    result = run("lock-convoy", machine__cpus=16, port__concurrency=0, sweep__pool__threads=[8, 64])
+    result = run("lock-convoy", port__concurrency=0, sweep__pool__threads=[8, 64])
     few, many, _, unfair = result.summary.throughput_per_s
-    # In the convoy the lock is held for its 4 us, and for each heir's switch and refill.
-    # With 16 CPUs, the heir always finds one idle.
-    assert many == approx(1 / 7.4e-6, rel=0.03)
     assert min(few, unfair) > 1.08 * many
     assert "More do harm: with 64 threads" in result.verdict[0]
     assert list(result.summary.spin_overhead > 0) == [False, False, True, True]
+    # Where each heir finds an idle CPU, the lock is held for its 4 us, a switch and a refill.
+    roomy = {"machine__cpus": 16, "pool__threads": 64, "port__concurrency": 0}
+    [convoy] = run("lock-convoy", variant="fair lock", **roomy).summary.throughput_per_s
+    assert convoy == approx(1 / 7.4e-6, rel=0.03)
 
 
 def test_runtimes():

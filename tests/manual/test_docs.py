@@ -55,7 +55,7 @@ def test_links(page):
         assert (page.parent / path).exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(page.parent / path), re.M)
-            assert anchor in [h.lower().replace(".", "").replace(" ", "-") for h in headings]
+            assert anchor in [re.sub("[.,]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_every_key_default_and_bundled_scenario_is_in_the_reference():
@@ -63,7 +63,7 @@ def test_every_key_default_and_bundled_scenario_is_in_the_reference():
     for section in (MachineSpec, PortSpec, PoolSpec, RunSpec):
         for key, field in section.model_fields.items():
             default = "" if field.is_required() else f"`{field.default}` ".lower()
-            assert f"| `{key}` | {default}|" in page
+            assert f"| `{key}` | {default}|" in page.lower()
     assert all(f"`{name}`" in page for name in bundled())
 
 

@@ -173,7 +173,7 @@ def test_the_holder_of_a_lock_is_always_in_view(visit):
     notes = [(note, label) for note, label in page.evaluate(held) if "free" not in note]
     assert len(notes) > 50
     assert all(f"held by request {label}," in note for note, label in notes)
-    expect(page.locator("#pinned")).to_have_text("port.concurrency unlimited, pool.threads 64")
+    expect(page.locator("#pinned")).to_contain_text("port.concurrency unlimited, pool.threads 64")
 
 
 def test_a_starving_pool_says_so_and_completions_look_different(visit):

@@ -41,5 +41,15 @@ def test_a_fixed_pool_gives_the_stored_figures_in_the_stored_columns(output):
     stored = pd.read_csv(output / "replications.csv").query("variant == 'fixed'")
     scenario = iocpsim.load(output / "resolved.yaml", {"variant": "fixed"})
     today = iocpsim.run(scenario, jobs=1).replications
-    for column in stored.dropna(axis="columns").select_dtypes("number"):
+    assert set(stored) <= set(today)
+    # The same requests take the same times. Means are now adjusted, and have plain twins.
+    for column in (
+        "requests",
+        "duration_s",
+        "latency_p50_s",
+        "latency_p99_s",
+        "read.latency_mean_s",
+    ):
         assert list(today[column]) == pytest.approx(list(stored[column])), column
+    for column in ("throughput_per_s", "latency_mean_s"):
+        assert list(today[f"plain_{column}"]) == pytest.approx(list(stored[column])), column

@@ -7,9 +7,10 @@ from functools import lru_cache
 from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
 from iocpsim.server import Deadlock
 
+from .batches import Progress
 from .cold import waits_for_growth
 from .risk import Risk
-from .steady import FallsBehind, Progress, SteadyRun
+from .steady import FallsBehind, SteadyRun
 
 #: Closer to capacity than this, no affordable run finds a steady latency.
 MARGIN = 0.005

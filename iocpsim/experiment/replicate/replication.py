@@ -2,6 +2,7 @@
 
 import math
 
+from iocpsim.garbage import seldom_collected
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
@@ -13,6 +14,7 @@ from .steady import FallsBehind, SteadyRun
 from .timed import run_timed
 
 
+@seldom_collected()
 def replicate(setup: Setup, replication: int) -> Outcome:
     try:
         if setup.load.timed:

@@ -3,24 +3,23 @@
 import math
 from collections.abc import Callable
 from statistics import fmean
-from typing import NamedTuple
-
-import numpy as np
 
 from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.scenario import Setup
 from iocpsim.scenario.spec.demand import computing
+from iocpsim.scenario.spec.setup import AUTO_BUDGET
 from iocpsim.server import Meter, Reading, Server
 
+from .batches import BATCHES, Batches, Progress
 from .cold import ColdStart
 
 _REQUESTS_PER_SLICE = 250
 _FEWEST_WARMUP = 1_000
-_FEWEST_MEASURED = 2_500
-_BATCHES = 20
-_BUDGET = 1_000_000
+_FEWEST_MEASURED = 5_000  # which give a p99 to about 4%, over five replications
+_FEWEST_IF_SATURATED = 2_000  # a p99.9 needs as many, and nobody waits through these latencies
+_TAIL_SLACK = 2.5  # a p99 strays about twice as far as a plain mean does
 _SIGHTINGS = 20  # of each kind that matters, in a replication
 _RARE = 1e-4  # a kind this rare is not seen that often within the usual budget
 # Five replications, each with this standard error, give a 95% interval of 1: sqrt(5) / t(4).
@@ -29,14 +28,6 @@ _ERROR_PER_PRECISION = 0.8
 
 class FallsBehind(Exception):
     """An open load's backlog keeps growing."""
-
-
-class Progress(NamedTuple):
-    """The estimates so far, with relative standard errors from batch means."""
-
-    throughput: float
-    throughput_error: float
-    latency_error: float
 
 
 def is_staggered(setup: Setup) -> bool:
@@ -51,20 +42,28 @@ class SteadyRun:
     def __init__(self, setup: Setup, replication: int) -> None:
         self.server = Server(setup, replication, staggered=is_staggered(setup))
         self.out_of_budget = self.still_growing = self.settled = False
-        self.progress = Progress(math.nan, math.nan, math.nan)  # at the last look
+        self.progress = Progress(*[math.nan] * 4)  # at the last look
         self.after_slice: Callable[[], None] = lambda: None
         self.backlog: list[int] = []  # after each slice since the warm-up
         self._settings = setup.run
         self._demand = demand = self.server.demand
-        self._span = demand.span
+        crowd = is_staggered(setup) and setup.load.is_a_crowd and not setup.sheds
+        self._like_a_rate = crowd and demand.throughput < 0.9 * demand.capacity
         self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / demand.throughput)
         self._events = self._events_to_settle = self._memory = 0
         self._meter = Meter(self.server)
+        self._batches: Batches | None = None
+        self._fewest = _FEWEST_IF_SATURATED if setup.load.saturated else _FEWEST_MEASURED
+        window = setup.run.requests or (setup.run.duration or 0) * demand.throughput / 1e9
+        #: A short window starts with shorter slices, so that it too has its batches.
+        self._brevity = min(
+            1, max(0.2, (0.9 * window or self._fewest) / BATCHES / _REQUESTS_PER_SLICE)
+        )
         self._cold = ColdStart(self.server) if any(s.patience for s in self.server.stages) else None
         self._cold_columns: dict[Metric, float] = {}
         rarest = min((setup.shares[kind] for kind in demand.weighty_kinds), default=1)
         self._to_see_each_kind = _SIGHTINGS / rarest
-        self._budget = setup.run.budget or _BUDGET * (5 if rarest < _RARE else 1)
+        self._budget = setup.run.budget or AUTO_BUDGET * (5 if rarest < _RARE else 1)
 
     def run(self, enough: Callable[[Progress], bool] | None = None) -> Reading:
         """Warm up, then measure: as the scenario says, or until `enough` or the budget."""
@@ -75,13 +74,16 @@ class SteadyRun:
         else:
             self._run_until(settings.warmup)
         self._start_measuring()
+        self._batches = batches = Batches(server, self._meter, settings.warmup is None)
         if settings.duration:
             self._run_until(server.machine.now + settings.duration)
         elif settings.requests:
             self._run_to_count(server.finished + settings.requests)
         else:
-            self._run_until_enough(enough or self._precise)
-        return self._read()
+            self._run_until_enough(batches, enough or self._precise)
+        reading = self._read()
+        batches.adjust(reading.columns)
+        return reading
 
     @property
     def catching_up(self) -> bool:
@@ -89,9 +91,9 @@ class SteadyRun:
 
     def last_look(self) -> Reading:
         """What a server that is falling behind gets done, as things stand."""
-        self.after_slice = lambda: None
+        self.after_slice, self._batches = lambda: None, None
         self._start_measuring()
-        now, fewest = self.server.machine.now, _FEWEST_MEASURED * 2e9 / self._demand.throughput
+        now, fewest = self.server.machine.now, _FEWEST_MEASURED * 1e9 / self._demand.throughput
         self._run_until(now + math.ceil(max(now / 10, fewest)))
         return self._read()
 
@@ -107,11 +109,28 @@ class SteadyRun:
         reading.columns |= self._cold_columns
         return reading
 
+    @property
+    def _part_of_a_slice(self) -> float:
+        return (
+            self._brevity if self._batches is not None and len(self._batches) < 5 * BATCHES else 1
+        )
+
+    @property
+    def _span(self) -> float:
+        """Thinking is no part of it while a large crowd sends as steadily as a rate does."""
+        load = self.server.setup.load
+        if self._like_a_rate and self.server.waiting > 50 + (load.clients or 0) / 1000:
+            self._like_a_rate = False  # a backlog that holds clients back takes as long to settle
+        return self._demand.span - load.think.moments.long * self._like_a_rate
+
     def _advance(
         self, latest: float = math.inf, or_until: Callable[[], bool] | None = None
     ) -> None:
         server = self.server
-        self._meter.run(int(min(server.machine.now + self._slice, latest)), or_until)
+        length = math.ceil(self._slice * self._part_of_a_slice)
+        self._meter.run(int(min(server.machine.now + length, latest)), or_until)
+        if self._batches is not None:
+            self._batches.mark()
         before, self._events = self._events, events_scheduled(server.machine.env)
         if self._events - before < _REQUESTS_PER_SLICE // 5 and not or_until:
             self._slice *= 2  # the server is far slower than its demands alone suggest
@@ -129,7 +148,9 @@ class SteadyRun:
     def _run_to_count(self, count: int) -> None:
         server = self.server
         while (left := count - server.finished) > 0:
-            near = left < 1.3 * _REQUESTS_PER_SLICE
+            near = left < 1.3 * _REQUESTS_PER_SLICE * (
+                self._brevity if self._batches is None else 1
+            )
             self._advance(or_until=(lambda: server.finished >= count) if near else None)
             if near and count - server.finished == left:
                 self._slice *= 2
@@ -138,17 +159,17 @@ class SteadyRun:
         """Until the slowest requests are under way, and the queues have forgotten being empty."""
         server = self.server
         waiting: list[int] = []
+        stride = _FEWEST_WARMUP // (4 if server.setup.load.saturated else 1)
         while True:
-            # Whole thousands, so that the points of a sweep go on to measure the same requests.
-            self._run_to_count((server.finished // _FEWEST_WARMUP + 1) * _FEWEST_WARMUP)
+            # Round numbers, so that the points of a sweep go on to measure the same requests.
+            self._run_to_count((server.finished // stride + 1) * stride)
             if self._let_the_pool_settle():
                 waiting.clear()
             waiting.append(server.waiting)
             spent = self._events - self._events_to_settle > self._budget / 4
             # An open queue of mean length L relaxes in about 4 L^2 requests; allow five times that.
-            relaxed = (
-                spent or not server.setup.load.rate or server.finished >= 20 * fmean(waiting) ** 2
-            )
+            is_open = server.setup.load.rate or self._like_a_rate
+            relaxed = spent or not is_open or server.finished >= 20 * fmean(waiting) ** 2
             under_way = server.machine.now >= 1.5 * self._span
             if relaxed and under_way and server.finished >= 4 * server.in_flight:
                 return
@@ -166,28 +187,28 @@ class SteadyRun:
         self._events_to_settle += self._events - before
         return self._events > before
 
-    def _run_until_enough(self, enough: Callable[[Progress], bool]) -> None:
+    def _run_until_enough(self, batches: Batches, enough: Callable[[Progress], bool]) -> None:
         server, meter, demand = self.server, self._meter, self._demand
         # Batch means cannot know of a rare long request before one has come; the inputs do.
         variability = max(demand.variability(), demand.variability(computing))
         wanted = variability / (2 * _ERROR_PER_PRECISION * self._settings.precision) ** 2
+        if batches.has_controls:  # then it need only have met the tail
+            wanted = min(wanted, self._fewest * variability)
         wanted = max(wanted, self._to_see_each_kind)
-        marks = [(meter.start, 0, 0)]
-        next_look = _BATCHES
+        next_look = 0.0
         while True:
             self._advance()
-            marks.append((server.machine.now, meter.finished, meter.time_in_system_ns()))
             if (
-                len(marks) <= _BATCHES
+                len(batches) < BATCHES
                 or server.machine.now - meter.start < 4 * self._span
-                or meter.finished < max(_FEWEST_MEASURED, 6 * (server.in_flight))
+                or meter.finished < max(self._fewest, 6 * server.in_flight)
             ):
                 continue
             spent = self._events - self._events_to_settle >= self._budget
             outlasted = server.machine.now - meter.start >= self._memory
-            if spent or (outlasted and len(marks) > next_look and meter.finished >= wanted):
-                next_look = math.ceil(len(marks) * 1.25)  # few looks: each may stop a run by luck
-                self.progress = _batch_means(marks)
+            if spent or (outlasted and meter.finished >= max(next_look, wanted)):
+                next_look = 1.25 * meter.finished  # few looks: each may stop a run by luck
+                self.progress = batches.progress()
                 if meter.finished < wanted:  # the batches have yet to show all their spread
                     error = max(
                         self.progress.throughput_error, math.sqrt(variability / meter.finished)
@@ -202,20 +223,14 @@ class SteadyRun:
         allowed = _ERROR_PER_PRECISION * self._settings.precision
         # A thread that outnumbers the CPUs may wait many quanta; each should have had a turn.
         stalled = max(self.server.ready_waits(), default=0)
+        latency_is_precise = (
+            progress.latency_error <= 4 * allowed
+            if self.server.setup.load.saturated
+            else max(progress.latency_error / 2, progress.plain_latency_error / _TAIL_SLACK)
+            <= allowed
+        )
         return (
             progress.throughput_error <= allowed
-            and progress.latency_error <= 2 * allowed
+            and latency_is_precise
             and stalled < self.server.machine.now - self._meter.start
         )
-
-
-def _batch_means(marks: list[tuple[int, int, int]]) -> Progress:
-    edges = np.linspace(0, len(marks) - 1, _BATCHES + 1).round().astype(int)
-    time, finished, latency = np.diff(np.array([marks[i] for i in edges], dtype=float), axis=0).T
-
-    def error(amounts: np.typing.NDArray[np.float64], per: np.typing.NDArray[np.float64]) -> float:
-        residuals = amounts - per * amounts.sum() / per.sum()
-        return float(residuals.std(ddof=1) * math.sqrt(_BATCHES) / (amounts.sum() or 1))
-
-    throughput = float(1e9 * finished.sum() / time.sum())
-    return Progress(throughput, error(finished, time), error(latency, finished))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from iocpsim import __version__
 from iocpsim.errors import InputError
+from iocpsim.garbage import seldom_collected
 from iocpsim.present.charts import plot, style
 from iocpsim.present.replay import perfetto
 from iocpsim.present.replay.recording import Recording
@@ -41,6 +42,7 @@ def folder_for(command: str, path: str | os.PathLike[str]) -> Folder:
     return Folder(path, command, _NAMES[command])
 
 
+@seldom_collected()
 def save(what: Result | Recording | Sizing | Fit, folder: str | os.PathLike[str]) -> list[Path]:
     """Write what `iocpsim run`, `trace`, `size` or `fit` would, and return the paths."""
     if isinstance(what, Result):

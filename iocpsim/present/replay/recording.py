@@ -8,6 +8,7 @@ from html import escape
 from itertools import chain
 
 from iocpsim.experiment.window import Window
+from iocpsim.garbage import seldom_collected
 from iocpsim.present.scene import Scene
 from iocpsim.present.words import wording
 from iocpsim.present.words.journey import Explainer
@@ -102,6 +103,7 @@ class Recording:
     def _line(self, time: int, told: Told) -> str:
         return f"{page.clock(time, self.trace.last.time):>11}  {told.rule:<13}  {told.sentence}"
 
+    @seldom_collected()
     def replay(self) -> str:
         sides = [self, *filter(None, [self.against])]
         return page.page(

@@ -91,6 +91,10 @@ class Demand:
     def mean(self, counted: Counted) -> float:
         return sum(share * self._moments(name, counted)[0] for name, share in self._shares.items())
 
+    def count(self) -> float:
+        """The timed steps of a request, with those of its branches."""
+        return sum(share * leg.copies for n, share in self._shares.items() for leg in self._legs[n])
+
     def share(self, counted: Counted) -> float:
         """Of the requests, those with any such leg."""
         return sum(

@@ -180,6 +180,11 @@ class Load(OneOf):
         return not (self.arrivals or self.phases) or any(each.flows for each in self.stretches())
 
     @property
+    def is_a_crowd(self) -> bool:
+        """So many thinking clients that between them they send as if at random."""
+        return (self.clients or 0) >= 1000 and self.think.moments.mean > 0
+
+    @property
     def timed(self) -> bool:
         """Whether this is a story with a start and an end, rather than a steady state."""
         return bool(self.length or self.phases or self.arrivals)

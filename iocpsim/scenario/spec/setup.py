@@ -29,6 +29,9 @@ def _positive_size(value: object) -> int:
     raise ValueError(f"{shown(value)} is no size at all; expected one such as 32MiB")
 
 
+AUTO_BUDGET = 1_000_000
+
+
 class MachineSpec(Section):
     """The hardware and its scheduler."""
 
