@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from iocpsim.experiment.targets import Target
 from iocpsim.measure import metrics
+from iocpsim.measure.outcome import OVERLOADED, Outcome
 from iocpsim.scenario import Demand, Setup, Step
 from iocpsim.scenario.spec.demand import CPUS
 from iocpsim.server.streams import Streams
@@ -18,6 +19,15 @@ _DRAWS = 100_000
 def over_capacity(demand: Demand) -> bool:
     load = demand.setup.load
     return bool(load.rate and not load.timed and load.rate >= demand.capacity)
+
+
+def surely_overloaded(setup: Setup) -> Outcome | None:
+    """What stands for a run that need not be made. Its throughput is the most that it could be."""
+    demand = Demand(setup)
+    if setup.sheds or not over_capacity(demand):
+        return None
+    columns = {metrics.THROUGHPUT: demand.capacity, metrics.DURATION: 1}
+    return Outcome(OVERLOADED, columns, 0, demand.scarcest)
 
 
 def at_best(demand: Demand, target: Target) -> float | None:

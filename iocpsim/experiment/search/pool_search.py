@@ -13,6 +13,7 @@ from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED
 from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Setup, limits, trial
+from iocpsim.scenario.spec.demand import CPUS, GATE, POOL, of_pool
 
 from .goals import Goal, NearBest
 from .trials import REPLICATIONS, Trials, boundary, halfway
@@ -50,6 +51,8 @@ class PoolSearch(Trials[Setting]):
                 "nothing but the pool limits this saturated load, so no size is enough; "
                 "add a cpu step or a resource, or give a rate"
             )
+        if self._relative and not (self._by_latency or setup.sheds or self.from_cold):
+            self.requests //= 2  # control variates do the rest
         self.requests = max(self.requests, 20 * busy)
         self.risk = Risk(setup)
         #: What would deadlock a fixed pool stalls one that grows slowly, too seldom to be seen.
@@ -58,6 +61,8 @@ class PoolSearch(Trials[Setting]):
         self.fewest = min(lowest, self.most) if setup.pool.can.grows else self.risk.safe_size
         self._ample = min(max(self.fewest, 2 * busy), self.most)
         self.best = Setting(self._ample, self.usual)
+        #: By the square-root rule of staffing, this is often enough for a steady rate.
+        self._modest = min(max(self.fewest, round(busy + math.sqrt(busy))), self._ample)
 
     def find(self) -> Setting | None:
         """The smallest pool, and then the concurrency value nearest the CPU count."""
@@ -66,7 +71,11 @@ class PoolSearch(Trials[Setting]):
             gates += [max(1, self._cpus // 2), 1]
         for limit in gates if self._relative else ():
             self._climb(limit)
-        found = None
+        found, load = None, self.setup.load
+        if load.rate and not (load.timed or self._relative or self.setup.pool.can.grows):
+            modest = Setting(self._modest, self.usual)
+            if self.meets(modest):
+                self.best, found, gates = modest, self._smallest_pool(modest), gates[1:]
         for limit in dict.fromkeys(gates):
             if found is None:
                 top = self._climb(limit)
@@ -77,10 +86,25 @@ class PoolSearch(Trials[Setting]):
                 gate_matters = top.threads >= self.fewest and runnable > min(
                     limit, found.concurrency
                 )
-                enough = gate_matters and self.meets(top, surely=True)
+                enough = (
+                    gate_matters
+                    and self._cpus_matter(found._replace(threads=top.threads))
+                    and self.meets(top, surely=True)
+                )
             if enough:
                 found = self._smallest_pool(top)
         return found and self._nearest_concurrency(found)
+
+    def _cpus_matter(self, setting: Setting) -> bool:
+        """Where nothing waits for a CPU or the gate, no other concurrency value can help."""
+        if self._relative or self.setup.machine.has_caches:
+            return True
+        point = self.result(setting)
+        if self.failure(setting):
+            short_of_threads = point.limited_by == of_pool(POOL, self.setup.focus)
+            return not short_of_threads or point[metrics.CPU].mean > 0.7
+        waits = (point.delays.get(cause, 0) for cause in (CPUS, of_pool(GATE, self.setup.focus)))
+        return sum(waits) > 0.05 * sum(point.delays.values()) or point[metrics.OVERHEAD].mean > 0.05
 
     def _climb(self, limit: int) -> Setting:
         """Double the pool while that helps and the goal is not yet met; then look for a peak."""

@@ -9,6 +9,7 @@ from iocpsim.experiment.points import PointResult
 from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
 from iocpsim.scenario import Demand, Point, Setup
 
+from .bounds import surely_overloaded
 from .goals import Goal
 
 #: A setting gets more replications only while it is too close to the goal to call.
@@ -26,7 +27,11 @@ class Trials(Generic[_Setting]):
     def __init__(self, setup: Setup, goal: Goal, runner: Runner) -> None:
         self.setup, self.goal, self._runner = setup, goal, runner
         self.trials: dict[_Setting, list[Outcome]] = {}
-        self.requests = round(goal.requests * min(max(1, Demand(setup).variability()), 10))
+        # A mean needs more requests in step with their variance; a share over a goal, far fewer.
+        variability = min(max(1, Demand(setup).variability()), 10)
+        self.requests = round(
+            max(min(goal.requests, Goal.requests) * variability, goal.requests * variability**0.5)
+        )
 
     def trial(self, setting: _Setting) -> Setup:
         raise NotImplementedError
@@ -80,6 +85,10 @@ class Trials(Generic[_Setting]):
     def sample(self, settings: list[_Setting], replications: int = REPLICATIONS[0]) -> None:
         missing = {each: range(len(self.trials.get(each, ())), replications) for each in settings}
         setups = {each: self.trial(each) for each, numbers in missing.items() if numbers}
+        for setting, setup in list(setups.items()):
+            if outcome := surely_overloaded(setup):
+                self.trials.setdefault(setting, []).extend([outcome] * len(missing[setting]))
+                del setups[setting]
         wanted = [(setting, number) for setting in setups for number in missing[setting]]
         if wanted:
             outcomes = self._runner.run([(setups[each], number) for each, number in wanted])
