@@ -21,6 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a cp1252 console lacks most of Unicode
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers are stopped too
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin
     status = 0
     try:
         status = app(arguments, exit_on_error=False, print_error=False)

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -172,13 +173,16 @@ def trace(
 
 @app.command(sort_key=5)
 def check(scenario: Source, /, *, set: Set = None) -> None:
-    """Validate a scenario, and say how many points it has and what it read as measured."""
-    from iocpsim.present.words.wording import as_read
+    """Validate a scenario, and say how long it will take and what it read as measured."""
+    from iocpsim.experiment import effort
+    from iocpsim.present.words.wording import as_read, counted, time
 
     points = (loaded := _load(scenario, set)).points
     replications = sum(point.setup.run.replications for point in points)
-    count = f"{len(points):,} point{'s' * (len(points) > 1)}"
+    count, cores = counted(len(points), "point"), os.cpu_count() or 1
     say(f"{scenario} is valid: {count} will run, with {replications:,} replications in all.")
+    rough = float(f"{effort.seconds(loaded, cores):.1g}")
+    say(f"On {counted(cores, 'core')} that takes very roughly {time(rough)}.")
     for row in loaded.measured:
         say(f"Measured {as_read(row)}")
 
