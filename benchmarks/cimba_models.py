@@ -1,5 +1,6 @@
 """The benchmarks' models in Cimba, which compiles them to run on a C engine."""
 
+import json
 import sys
 import time
 from itertools import product
@@ -81,7 +82,7 @@ class Saturated(cb.Model):
     done: int = 0
     requests: cb.Output[float]
 
-    @cb.process(copies=64)
+    @cb.process(copies=128)
     def worker(self):
         self.started += 1
         if self.started == 1:
@@ -99,22 +100,36 @@ class Saturated(cb.Model):
         self.requests = self.done
 
 
-def saturated(threads, concurrency, wait_ratio, requests, replications):
-    """Requests finished, when each replication runs for about `requests` on all cores."""
+def saturated(threads, concurrency, wait_ratio, requests, replications, workers=None):
+    """The requests finished in each replication, when each runs for about `requests`."""
     model = Saturated()
     model.threads, model.concurrency, model.wait = threads, concurrency, exponential(wait_ratio)
     window = cb.Window(duration=requests / min(concurrency, threads / (1 + wait_ratio)))
-    results = cb.Experiment(model, replications=replications, window=window).run()
-    return int(np.sum(results[model].requests.values))
+    results = cb.Experiment(model, replications=replications, window=window).run(workers=workers)
+    return np.ravel(results[model].requests.values)
+
+
+def pilot(points, precision):
+    """Print the requests that each point needs, for a plain mean with that 95% half-width."""
+    runs = (saturated(threads, 8, ratio, 5000, 100) for threads, ratio in points)
+    print([round(5000 * (1.96 * run.std(ddof=1) / run.mean() / precision) ** 2) for run in runs])
+
+
+def sweep(points, requests):
+    """One run of each point, of just the length that it needs, with no warm-up."""
+    for (threads, ratio), needed in zip(points, requests, strict=True):
+        saturated(threads, 8, ratio, needed, 1, workers=1)
 
 
 def grid(wait_ratio, requests, replications):
     """Print the requests in 64 pool sizes by 8 concurrency values, and the seconds they took."""
     saturated(1, 1, 1, 100, 1)  # compiles the model
     points, started = product(range(1, 65), range(1, 9)), time.perf_counter()
-    total = sum(saturated(*point, wait_ratio, requests, replications) for point in points)
+    total = sum(
+        int(saturated(*point, wait_ratio, requests, replications).sum()) for point in points
+    )
     print(total, time.perf_counter() - started)
 
 
 if __name__ == "__main__":
-    grid(float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
+    {"grid": grid, "pilot": pilot, "sweep": sweep}[sys.argv[1]](*map(json.loads, sys.argv[2:]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from iocpsim.experiment.points import PointResult, spread
@@ -14,7 +15,7 @@ from . import style
 from .layout import point_label, title_of
 from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plain
 
-_MOST_ROWS = 48
+_MOST_ROWS = 24
 
 
 @style.chart
@@ -96,11 +97,15 @@ def _stack(
     parts: dict[str, tuple[np.typing.NDArray[np.float64], str]],
     label: str,
 ) -> None:
-    reached = 0.0
+    reached = np.zeros(len(next(iter(parts.values()))[0]))
     for shares, colour in parts.values():
         shares = np.nan_to_num(shares)
-        ax.barh(range(len(shares)), shares, left=reached, color=colour)
-        reached += shares  # type: ignore[assignment]
+        bars = [
+            [(left, row - 0.4), (right, row - 0.4), (right, row + 0.4), (left, row + 0.4)]
+            for row, (left, right) in enumerate(zip(reached, reached + shares, strict=True))
+        ]
+        ax.add_collection(PolyCollection(bars, facecolors=colour))  # far quicker than barh
+        reached = reached + shares
     ax.set_xlim(0, 1)
     style.show_unit(ax.xaxis, "%")
     ax.set_xlabel(label)
