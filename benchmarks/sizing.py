@@ -14,7 +14,8 @@ from pathlib import Path
 from iocpsim import theory
 
 RATIOS = (0.25, 0.5, 1, 2, 4, 9)
-REQUESTS = 7_000  # in one of the search's replications here, with its warm-up
+SERVICE = Path(__file__).with_name("service.yaml")
+REQUESTS = 3_250  # in one of the search's replications here, with its warm-up
 
 
 def size(cpus, ratio):
@@ -51,6 +52,19 @@ def main():
             exact = next(n for n in count(1) if theory.finite_source_use(cpus, n, ratio) >= 0.95)
             cells.append(f"{answer['threads']} ({exact}), {seconds:.1f} s")
         print(f"| {cpus} CPUs | {' | '.join(cells)} |", flush=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "iocpsim", "size", SERVICE, "--p99=40ms", "--no-cache"]
+        started = time.perf_counter()
+        subprocess.run([*command, "--out", folder], capture_output=True, check=True)
+        took, sized = (
+            time.perf_counter() - started,
+            json.loads(Path(folder, "size.json").read_bytes()),
+        )
+        threads = " and ".join(str(answer["threads"]) for answer in sized["answers"])
+        print(
+            f"\n{SERVICE.name}: {threads} threads, {sized['requests_simulated']:,} requests, {took:.1f} s"
+        )
 
     print("\n| wait / compute | Search's requests | Grid's requests | Search | Cimba's grid |")
     print("|---|---|---|---|---|")

@@ -74,6 +74,16 @@ def microseconds_per_request(setup, requests=30_000):
     return min(timings[1:])
 
 
+def microseconds_per_switch(setup):
+    server = Server(setup)
+    machine, timings = server.machine, []
+    for _ in range(6):  # the first is a warm-up
+        started, before = time.process_time(), machine.usage().switches
+        server.run(machine.now + 400_000_000)
+        timings.append(1e6 * (time.process_time() - started) / (machine.usage().switches - before))
+    return min(timings[1:])
+
+
 def seconds(action, *arguments, **options):
     started = time.perf_counter()
     action(*arguments, **options)
@@ -96,6 +106,17 @@ def main():
         setups = [scenario(*size, cases(size[0])[name]).points[0].setup for size in SIZES]
         small, large = map(microseconds_per_request, setups)
         print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
+
+    print(
+        "\n| µs per switch, in `switch-cost` | 16 threads | 10,000 threads | Ratio |\n|---|---|---|---|"
+    )
+    for variant in ("thread per client", "FIFO pool", "port"):
+        chosen = (
+            iocpsim.load("switch-cost", {"variant": variant, "pool.threads": n})
+            for n in (16, 10_000)
+        )
+        small, large = (microseconds_per_switch(each.points[0].setup) for each in chosen)
+        print(f"| {variant} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
 
     print("\n| Action | Cost |\n|---|---|")
     for command in ("--help", "check rule-of-thumb"):

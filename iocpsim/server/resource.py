@@ -31,7 +31,7 @@ class Resource:
         self.holders: dict[Task, int] = {}  # with the number of slots that each holds
         self.waiters: OrderedDict[Task, None] = OrderedDict()
         self.in_use = 0
-        self._machine, self._watchdog = machine, watchdog
+        self._machine, self._dispatcher, self._watchdog = machine, machine.dispatcher, watchdog
         self._acquisitions = self._held_ns = self._waited_ns = self._spun_ns = 0
 
     @property
@@ -52,7 +52,8 @@ class Resource:
         self._held_ns += now
         if (held := self.holders.pop(task)) > 1:
             self.holders[task] = held - 1
-        self._record("free", task)
+        if self._dispatcher.log:
+            self._record("free", task)
         if self.waiters:
             self._pass_on(thread, now)
 
@@ -75,11 +76,11 @@ class Resource:
         self._acquisitions += 1
         self._held_ns -= now
         self.holders[task] = self.holders.get(task, 0) + 1
-        self._record("acquire", task)
+        if self._dispatcher.log:
+            self._record("acquire", task)
 
     def _record(self, kind: str, task: Task, keeps_thread: bool = True) -> None:
-        if log := self._machine.dispatcher.log:
-            log(kind, None, None, (task, self.name, self.slots, keeps_thread))
+        self._machine.record(kind, detail=(task, self.name, self.slots, keeps_thread))
 
     def describe(self) -> None:
         self._machine.record("resource", detail=(self.name, self.slots, self._fair))

@@ -169,11 +169,13 @@ class Scripts:
     def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
         self.in_io[task] = now + time
         self._async_ns -= now
-        self._machine.record("io_start", detail=(task, time))
+        if self._machine.dispatcher.log:
+            self._machine.record("io_start", detail=(task, time))
         Timer(self._machine.env, partial(self._end_io, task, stage)).arm(now + time)
 
     def _end_io(self, task: Task, stage: Stage, timer: Timer) -> None:
         del self.in_io[task]
         self._async_ns += timer.due
-        self._machine.record("io_end", detail=(task,))
+        if self._machine.dispatcher.log:
+            self._machine.record("io_end", detail=(task,))
         stage.post_completion(task, timer.due)

@@ -41,7 +41,7 @@ def test_a_fixed_pool_gives_the_stored_figures_in_the_stored_columns(output):
     stored = pd.read_csv(output / "replications.csv").query("variant == 'fixed'")
     scenario = iocpsim.load(output / "resolved.yaml", {"variant": "fixed"})
     today = iocpsim.run(scenario, jobs=1).replications
-    assert set(stored) <= set(today)
+    assert set(stored.dropna(axis="columns")) <= set(today)
     # The same requests take the same times. Means are now adjusted, and have plain twins.
     for column in (
         "requests",

@@ -1,6 +1,7 @@
 """A steady run's measured window in batches, for its errors and its control variates."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -94,10 +95,12 @@ class Batches:
             if len(self._marks) > 20 * BATCHES:
                 self._marks, self._stride = self._marks[::2], 2 * self._stride
         self._calls += 1
+        vars(self).pop("_batches", None)
 
     def _now(self) -> list[float]:
         return [*self._totals().values(), *(control() for control in self._controls)]
 
+    @cached_property
     def _batches(self) -> tuple[_Totals, _Totals]:
         """The plain totals of each batch; and the adjusted ones, or else those again."""
         marks = [*self._marks[:-1], self._now()]
@@ -115,7 +118,7 @@ class Batches:
         return plain, better if sane else plain
 
     def progress(self) -> Progress:
-        plain, best = self._batches()
+        plain, best = self._batches
         return Progress(
             float(1e9 * best[_FINISHED].sum() / best[_TIME].sum()),
             relative_error(best[_FINISHED], best[_TIME]),
@@ -127,7 +130,7 @@ class Batches:
         """Changes them in place, and adds the plain throughput and mean beside them."""
         if len(self._marks) <= BATCHES or not self._controls:
             return
-        plain, best = self._batches()
+        plain, best = self._batches
         if best is plain:
             return
         factors = {name: max(0.0, best[name].sum() / (plain[name].sum() or 1)) for name in plain}

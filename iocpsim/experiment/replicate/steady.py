@@ -111,9 +111,9 @@ class SteadyRun:
 
     @property
     def _part_of_a_slice(self) -> float:
-        return (
-            self._brevity if self._batches is not None and len(self._batches) < 5 * BATCHES else 1
-        )
+        if self._batches is None:
+            return self._brevity if self.server.setup.load.saturated else 1
+        return self._brevity if len(self._batches) < 5 * BATCHES else 1
 
     @property
     def _span(self) -> float:
@@ -148,9 +148,7 @@ class SteadyRun:
     def _run_to_count(self, count: int) -> None:
         server = self.server
         while (left := count - server.finished) > 0:
-            near = left < 1.3 * _REQUESTS_PER_SLICE * (
-                self._brevity if self._batches is None else 1
-            )
+            near = left < 1.3 * _REQUESTS_PER_SLICE * self._part_of_a_slice
             self._advance(or_until=(lambda: server.finished >= count) if near else None)
             if near and count - server.finished == left:
                 self._slice *= 2

@@ -30,7 +30,10 @@ class Trials(Generic[_Setting]):
         # A mean needs more requests in step with their variance; a share over a goal, far fewer.
         variability = min(max(1, Demand(setup).variability()), 10)
         self.requests = round(
-            max(min(goal.requests, Goal.requests) * variability, goal.requests * variability**0.5)
+            max(
+                min(goal.requests, Goal.requests) * variability,
+                goal.requests * variability ** (1 / 3),
+            )
         )
 
     def trial(self, setting: _Setting) -> Setup:
