@@ -214,11 +214,14 @@ def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None
 
 @app.command(name="list", sort_key=7)
 def list_bundled() -> None:
-    """Name the bundled scenarios."""
+    """Name the bundled scenarios, by the question that they answer."""
     from iocpsim.scenario import bundled
+    from iocpsim.scenario.catalogue import BY_QUESTION
 
-    for name in bundled():
-        say(f"{name:<20}{iocpsim.load(bundled()[name]).name}")
+    for number, (question, names) in enumerate(BY_QUESTION.items()):
+        say("\n" * bool(number) + question)
+        for name in names:
+            say(f"  {name:<20}{iocpsim.load(bundled()[name]).name}")
 
 
 @app.command(sort_key=8)

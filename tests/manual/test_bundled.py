@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 
 import iocpsim
 from iocpsim.scenario import bundled, json_schema, starter
+from iocpsim.scenario.catalogue import BY_QUESTION
 
 
 def run(name, **changes):
@@ -19,6 +20,10 @@ def test_it_asks_a_question_and_fits_the_schema(path):
     assert "?" in iocpsim.load(path).question
     jsonschema.validate(YAML(typ="safe").load(path), json_schema())
     jsonschema.validate(YAML(typ="safe").load(iocpsim.load(path).to_yaml()), json_schema())
+
+
+def test_each_is_listed_under_one_question():
+    assert sorted(name for names in BY_QUESTION.values() for name in names) == sorted(bundled())
 
 
 def test_rule_of_thumb():

@@ -1,0 +1,21 @@
+"""The bundled scenarios, by the question that they answer."""
+
+BY_QUESTION = {
+    "How does a port work? (for `iocpsim trace`)": ("lifo-stack", "overshoot", "fast-path"),
+    "How many threads are enough?": ("rule-of-thumb", "blocking-vs-async", "two-pools", "runtimes"),
+    "What should the concurrency value be?": ("concurrency", "long-requests"),
+    "What do too many threads cost?": (
+        "switch-cost",
+        "lifo-vs-fifo",
+        "thread-per-request",
+        "lock-convoy",
+    ),
+    "Why does a pool starve or deadlock?": (
+        "starvation",
+        "hill-climbing",
+        "cold-burst",
+        "child-tasks",
+        "pool-deadlock",
+    ),
+    "What will my own service do?": ("web-server", "retry-storm", "fan-out"),
+}
