@@ -62,9 +62,8 @@ def main():
             json.loads(Path(folder, "size.json").read_bytes()),
         )
         threads = " and ".join(str(answer["threads"]) for answer in sized["answers"])
-        print(
-            f"\n{SERVICE.name}: {threads} threads, {sized['requests_simulated']:,} requests, {took:.1f} s"
-        )
+        requests = sized["requests_simulated"]
+        print(f"\nThe service: {threads} threads, {requests:,} requests, {took:.1f} s")
 
     print("\n| wait / compute | Search's requests | Grid's requests | Search | Cimba's grid |")
     print("|---|---|---|---|---|")

@@ -107,9 +107,8 @@ def main():
         small, large = map(microseconds_per_request, setups)
         print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
 
-    print(
-        "\n| µs per switch, in `switch-cost` | 16 threads | 10,000 threads | Ratio |\n|---|---|---|---|"
-    )
+    print("\n| µs per switch, in `switch-cost` | 16 threads | 10,000 threads | Ratio |")
+    print("|---|---|---|---|")
     for variant in ("thread per client", "FIFO pool", "port"):
         chosen = (
             iocpsim.load("switch-cost", {"variant": variant, "pool.threads": n})

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from heapq import heappop, heappush
+from io import BytesIO
 
 from iocpsim.present.words.journey import title
 from iocpsim.present.words.narration import name_of
@@ -15,10 +16,13 @@ from .survey import Survey
 _GROUPS = _CPUS, _THREADS, _COUNTERS, _REQUESTS = 1, 2, 3, 4
 
 
-def chrome_trace(survey: Survey, heading: str) -> str:
-    events = ",\n".join(_events(survey))
-    about = json.dumps({"title": heading})
-    return f'{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":[\n{events}\n]}}\n'
+def chrome_trace(survey: Survey, heading: str) -> bytes:
+    content, about = BytesIO(), json.dumps({"title": heading})
+    content.write(f'{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":['.encode())
+    for number, event in enumerate(_events(survey)):
+        content.write(f"{',' * bool(number)}\n{event}".encode())
+    content.write(b"\n]}\n")
+    return content.getvalue()
 
 
 def _events(survey: Survey) -> Iterator[str]:
