@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .present.output.files import save
     from .scenario import from_text, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "explore",
