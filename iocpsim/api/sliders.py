@@ -8,16 +8,14 @@ from iocpsim.measure import metrics
 from iocpsim.present.charts import plot, style
 from iocpsim.present.charts.layout import short
 from iocpsim.present.results import as_html
-from iocpsim.scenario import Scenario
+from iocpsim.scenario import Scenario, as_scenario
 from iocpsim.scenario.read.overrides import parse_assignments
-from iocpsim.scenario.read.sweep import NOT_SET, meaning
+from iocpsim.scenario.read.values import NOT_SET, meaning
 
 from . import run
 
-_QUICK = {"run.requests": 3000, "run.replications": 3}
 
-
-def explore(scenario: Scenario, choices: Mapping[str, Sequence[object]]) -> Any:
+def explore(source: Scenario | str, choices: Mapping[str, Sequence[object]]) -> Any:
     """A slider for each dotted key in `choices`. Moving one reruns the scenario, briefly.
 
     Each starts at the scenario's own value. The scenario should have few points, or just one.
@@ -26,8 +24,10 @@ def explore(scenario: Scenario, choices: Mapping[str, Sequence[object]]) -> Any:
         import ipywidgets as widgets
     except ImportError:
         raise InputError('sliders need ipywidgets: python -m pip install ".[notebooks]"') from None
-    sliders = {}
+    scenario, sliders = as_scenario(source), {}
     for key, values in choices.items():
+        if not len(values):
+            raise InputError(f"choices: {key} has no values")
         options, own = _with_its_own(scenario, key, list(values))
         sliders[key] = widgets.SelectionSlider(
             options=options,
@@ -41,7 +41,7 @@ def explore(scenario: Scenario, choices: Mapping[str, Sequence[object]]) -> Any:
 
     def redraw(_: object = None) -> None:
         changes = {key: slider.value for key, slider in sliders.items()}
-        quick = {} if scenario.points[0].setup.load.timed else {"run.duration": "auto", **_QUICK}
+        quick = scenario.points[0].setup.measuring(3000) | {"run.replications": 3}
         try:
             result = run(scenario.set(quick | changes), jobs=1, cache=False)
         except InputError as error:

@@ -22,10 +22,9 @@ def _events(setup: Setup) -> float:
     if load.timed:
         sent = rate * load.end if load.clients else sum(s.requests for s in load.stretches())
         return each * (sent + len(load.arrivals or ())) * (1 + (load.retries or 0) / 3)
+    warm_up = each * (1000 + rate * (run.warmup or 0))
     if run.requests or run.duration:
-        return each * (
-            1000 + rate * (run.warmup or 0) + (run.requests or rate * (run.duration or 0))
-        )
+        return warm_up + each * (run.requests or rate * (run.duration or 0))
     budget = run.budget or AUTO_BUDGET
     use = demand.throughput / demand.capacity if load.rate else 0
     queueing = 2000 * (use / (1 - use) / 100 / run.precision) ** 2 if use < 1 else 0
@@ -34,4 +33,4 @@ def _events(setup: Setup) -> float:
         view.pool.can.grows and view.pool.grow_delay for view in setup.by_pool
     )
     span = demand.span - load.think.moments.long * load.is_a_crowd
-    return max(min(each * for_precision, budget) + for_settling, each * 5.5 * rate * span)
+    return warm_up + max(min(each * for_precision, budget) + for_settling, each * 5.5 * rate * span)

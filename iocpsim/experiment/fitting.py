@@ -216,7 +216,7 @@ class _Fitter:
         spread = min(max(arrivals, Demand(setup).variability()), 10)
         spread *= min(1, 3 / len(self._rows)) ** 0.5
         requests = round(max(self.requests * spread, _ROUGH) / 2)
-        return {} if setup.load.timed else {"run.duration": "auto", "run.requests": requests}
+        return setup.measuring(requests)
 
 
 def _residual(check: Check, name: Metric) -> float:

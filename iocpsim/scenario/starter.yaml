@@ -5,6 +5,7 @@ machine:
   cpus: 8                    # logical processors
   # context_switch: 3us      # direct cost of one switch
   # cache_refill: 0us        # cost of reloading a wholly cold working set
+  # working_set: 256KiB      # of each thread; too many in use outgrow the shared cache
 
 port:
   concurrency: 0             # 0 means the CPU count; or 4, 2x, unlimited

@@ -145,3 +145,34 @@ def test_a_pool_is_varied_at_its_own_concurrency_value():
 def test_keys_that_cannot_be_varied(key, message):
     with pytest.raises(iocpsim.InputError, match=message):
         size(key, {"p99": "1s"}, WORK)
+
+
+@pytest.mark.parametrize(
+    ("server", "key", "value"),
+    [
+        # 3.5 erlangs, in requests of many quanta.
+        (
+            scenario("[cpu: 700ms]", "{rate: 5/s}", cpus=2, machine__quantum="client"),
+            "machine.cpus",
+            4,
+        ),
+        # 9.5 erlangs, where a long stride would fall below the minimum of 8.
+        (
+            scenario("[block: 10ms]", "{rate: 950/s}", threads=8, pool__max_threads=100),
+            "pool.max_threads",
+            10,
+        ),
+        (
+            scenario("[block: 10ms]", "{rate: 950/s}", threads=8, pool__policy="growing"),
+            "pool.max_threads",
+            10,
+        ),
+    ],
+)
+def test_a_search_gets_past_what_might_stop_it(server, key, value):
+    assert iocpsim.size(server, vary=key, jobs=1, cache=False).value == value
+
+
+def test_the_scenarios_own_gate_rules_no_pool_out():
+    gated = scenario("[cpu: 1ms]", "{rate: 4000/s}", port__concurrency=1)
+    assert iocpsim.size(gated, jobs=1, cache=False).threads == 5

@@ -12,6 +12,7 @@ from pytest import approx
 import iocpsim
 from iocpsim.scenario import limits
 from iocpsim.scenario.files import load_tests, perfmon, samples
+from iocpsim.scenario.files.load_tests import load_test
 
 SERVER = "machine: {cpus: 4}\nload: {rate: 10/s}\n"
 WRK = """\
@@ -129,6 +130,10 @@ def test_load_tests(read, save, text, given, load, figures):
     [row] = read(save(text), f"file: data/file, {given}").measured
     assert (row.setup.load.clients, row.setup.load.rate) == load
     assert row.figures == approx(figures)
+
+
+def test_a_report_pasted_from_a_page():
+    assert load_test(WRK.replace(" ", "\xa0")) == load_test(WRK)
 
 
 def test_a_row_overrides_its_file_and_connections_that_failed_do_not_count(read):

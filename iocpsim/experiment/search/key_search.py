@@ -80,9 +80,18 @@ class KeySearch(Trials[float]):
         return Reach(label, self, passes, None)
 
     def _start(self) -> float:
-        capacity = Demand(self.setup).capacity
-        by_rate = self.knob.key == "load.rate" and capacity < math.inf
-        return self._rounded(capacity / 2 if by_rate else self.knob.value)
+        """For a load, half of what the demands allow."""
+        demand = Demand(self.setup)
+        round_s = (demand.total + self.setup.load.think.moments.mean) / 1e9
+        most = {"load.rate": demand.capacity, "load.clients": demand.capacity * round_s}
+        half = most.get(self.knob.key, math.inf) / 2
+        start = self._rounded(half if half < math.inf else self.knob.value)
+        return start if self._is_valid(start) else self._rounded(self.knob.value)
+
+    def _is_valid(self, value: float) -> bool:
+        with suppress(ScenarioError):
+            return bool(self.trial(value))
+        return False
 
     def _more_is_harder(self, value: float) -> bool:
         """A guess, which only says where to look first."""
@@ -96,14 +105,18 @@ class KeySearch(Trials[float]):
 
     def _walk(self, start: float, direction: int) -> Iterator[float]:
         """In ever longer strides, as far as the scenario's limits allow."""
-        last = start
-        with suppress(ScenarioError):
-            for stride in _STRIDES[: -1 if self.knob.whole else None]:
-                if (value := self._rounded(start * float(stride) ** direction)) != last:
-                    setup = self.trial(last := value)
-                    if direction > 0 and Demand(setup).cpu > _MOST_QUANTA * setup.machine.quantum:
-                        return
-                    yield value
+        last, crawls = (
+            start,
+            max(Demand(self.trial(start)).cpu, _MOST_QUANTA * self.setup.machine.quantum),
+        )
+        for stride in _STRIDES[: -1 if self.knob.whole and direction > 0 else None]:
+            value = self._rounded(start * float(stride) ** direction)
+            if not (valid := self._is_valid(value)) and self.knob.whole and direction < 0:
+                value = boundary(value, last, self._is_valid, self._between)
+            elif not valid or Demand(self.trial(value)).cpu > crawls:
+                return
+            if value != last:
+                yield (last := value)
 
     def _first_to_pass(self, start: float, easier: int) -> float | None:
         for direction in (easier, -easier):

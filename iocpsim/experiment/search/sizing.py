@@ -37,6 +37,9 @@ class Answer:
 def answers(label: str, setup: Setup, runner: Runner) -> list[Answer]:
     """One for each pool, sized in turn: with those before it as found, and those after it ample."""
     names = [view.focus for view in setup.by_pool if view.pool.can.reuses_threads]
+    for view in setup.by_pool:  # the search chooses each gate, so the scenario's rules nothing out
+        if view.focus in names and view.pool.can.gated:
+            setup = trial(setup, {view.key(CONCURRENCY): setup.machine.cpus})
     for name in names[1:]:
         view = setup.focused(name)
         setup = trial(setup, {view.key(THREADS): min(ample_size(view), largest_size(view))})

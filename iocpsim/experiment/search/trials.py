@@ -48,8 +48,7 @@ class Trials(Generic[_Setting]):
 
     @property
     def _window(self) -> dict[str, object]:
-        timed = self.setup.load.timed
-        return {} if timed else {"run.duration": "auto", "run.requests": self.requests}
+        return self.setup.measuring(self.requests)
 
     @property
     def requests_simulated(self) -> int:

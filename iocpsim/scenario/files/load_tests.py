@@ -29,7 +29,7 @@ class LoadTest(NamedTuple):
 def load_test(text: str) -> dict[str, object]:
     """As a row of `measured`, with no `load` if the file does not show one."""
     try:
-        test = _read(_COLOURS.sub("", text))
+        test = _read(_COLOURS.sub("", text).replace("\xa0", " "))  # as pasted from a page
         errors = test.errors / test.requests if test.requests and test.rate else 1
         if errors > 0.5 or not test.mean:
             raise ValueError(

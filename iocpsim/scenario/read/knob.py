@@ -17,8 +17,9 @@ from iocpsim.scenario.units import (
 )
 
 from .document import key_path
-from .draft import PARAM, trial
+from .draft import trial
 from .overrides import unused_param
+from .values import value_in
 
 # For a key that is 0, a word or left out: what to try, and where to start if it has no value.
 _PROBES = (("s", "1ms", 1e-5), ("/s", "1/s", 1), ("", 1, 1))
@@ -36,9 +37,9 @@ class Knob:
     def __init__(self, setup: Setup, key: object) -> None:
         self.key, self._setup = dotted_key(key), setup
         path = key_path(self.key)
-        if path[:-1] == ("resources",) and isinstance(_at(setup._written.data, path), dict):
+        if path[:-1] == ("resources",) and isinstance(value_in(setup._written.data, path), dict):
             self.key, path = f"{self.key}.slots", (*path, "slots")
-        self._written = _at(setup._written.data, path)
+        self._written = value_in(setup._written.data, path)
         named = {"params": setup._written.data.get("params") or {}, "resources": setup.resources}
         if path[0] in named and len(path) > 1 and path[1] not in named[str(path[0])]:
             raise self._refuse(f"is not under `{path[0]}`; {suggest(path[1], named[str(path[0])])}")
@@ -76,9 +77,10 @@ class Knob:
     def _probed(self, path: KeyPath) -> tuple[str, float]:
         if isinstance(self._written, dict | list):
             raise self._refuse("is not a number, or a distribution with a mean above 0")
-        for unit, probe, start in _PROBES:
+        value = value_in(self._setup, path)
+        own = [("", value, value)] if type(value) is int else []  # 1 may be below another key
+        for unit, probe, start in (*_PROBES, *own):
             if (reason := self._why_not(probe)) is None:
-                value = _at(self._setup, path)
                 known = isinstance(value, int | float) and 0 < value != UNLIMITED
                 return unit, value / (1e9 if unit == "s" else 1) if known else start
         raise self._refuse(f"cannot be varied as a number: {reason}")
@@ -92,27 +94,6 @@ class Knob:
 
     def _refuse(self, reason: str) -> InputError:
         return InputError(f"vary: {self.key}: {reason}")
-
-
-def _at(root: Any, path: KeyPath) -> Any:
-    """In a scenario's data, through any $param; or in a setup. None if there is no such key."""
-    value = root
-    for part in map(str, path):
-        if isinstance(value, list):
-            value = {str(index): item for index, item in enumerate(value)}
-        value = value.get(part) if isinstance(value, dict) else getattr(value, part, None)
-        if isinstance(root, dict) and isinstance(value, str) and (match := PARAM.fullmatch(value)):
-            value = root["params"][match[1]]
-    return _resolved(value, root.get("params")) if isinstance(root, dict) else value
-
-
-def _resolved(value: Any, params: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _resolved(item, params) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_resolved(item, params) for item in value]
-    match = PARAM.fullmatch(value) if isinstance(value, str) else None
-    return params[match[1]] if match else value
 
 
 def _scaled(time: Any, factor: float) -> Any:

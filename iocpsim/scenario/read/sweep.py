@@ -7,15 +7,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from iocpsim import __version__
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Problem, ScenarioError, dotted, shown, value_at
-from iocpsim.scenario.spec.fields import Section
-from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
-from iocpsim.scenario.spec.setup import MachineSpec, RunSpec, Setup
-from iocpsim.scenario.units import UNLIMITED, parse_count, parse_number, parse_rate, parse_time
+from iocpsim.scenario.spec.setup import Setup
+from iocpsim.scenario.units import UNLIMITED, parse_rate, parse_time
 
 from . import overrides
 from .document import Document, key_path, write
@@ -24,15 +22,9 @@ from .inline import with_samples
 from .measured import Measurement, read_measured
 from .overrides import VARIANT as VARIANT
 from .rewrite import rewritten
+from .values import SECTIONS, as_written, defaults_of, label, meaning
 
 THREADS, CONCURRENCY = "pool.threads", "port.concurrency"
-NOT_SET = "not set"
-_SECTIONS: dict[str, type[Section]] = {
-    "machine": MachineSpec,
-    "port": PortSpec,
-    "pool": PoolSpec,
-    "run": RunSpec,
-}
 
 
 class Axis(NamedTuple):
@@ -95,12 +87,18 @@ class Scenario:
             options
         ):
             return counts
-        return [_label(choice.value) for choice in options]
+        return [label(choice.value) for choice in options]
 
     @property
     def swept(self) -> dict[str, int]:
         """The keys that have several values, each with the index of its axis."""
         return {axis.key: index for index, axis in enumerate(self.axes) if len(axis.labels) > 1}
+
+    @property
+    def changed_server(self) -> list[str]:
+        """Those of `changes` that are to the server itself, and not to what is asked of it."""
+        asked = ("load", "goals", "run", "sweep", "name", "question", "measured")
+        return [key for key in self.changes if key_path(key)[0] not in asked]
 
     def __repr__(self) -> str:
         return f"<Scenario {self.name!r}, {len(self.points)} points>"
@@ -122,14 +120,7 @@ class Scenario:
         path, setup = key_path(key), self.points[0].setup
         if labels := [axis.labels[0] for axis in self.axes if key_path(axis.key) == path]:
             return labels[0]
-        sections = {name: _defaults(spec) for name, spec in _SECTIONS.items()}
-        if not setup.pool.can.gated:
-            sections["port"]["concurrency"] = "unlimited"
-        for data in (setup._written.data, self._document.data, sections):
-            with suppress(LookupError, TypeError, ValueError):
-                if (value := value_at(data, path)) is not None:
-                    return _label(value)
-        return NOT_SET
+        return as_written(setup, path)
 
     def fitted(self, changes: Mapping[str, object]) -> Scenario:
         """A copy with keys of the server measured changed. Sweeps and other variants stay."""
@@ -150,21 +141,20 @@ class Scenario:
             {key: data["sweep"][key][0] for key in keys if key in (data.get("sweep") or ())}
         )
 
-    def describe(self, point: Point, skip: tuple[str, ...] = ()) -> str:
+    def describe(self, point: Point) -> str:
         """Such as "async, pool.threads 16"."""
         return ", ".join(
             axis.labels[level] if axis.key == VARIANT else f"{axis.key} {axis.labels[level]}"
             for axis, level in zip(self.axes, point.levels, strict=True)
-            if axis.key not in skip
         )
 
     def to_yaml(self) -> str:
         """The scenario with its defaults written out: running it gives the same results."""
         data = {"written_by": "", "name": self.name} | self._document.data
         data["written_by"] = f"iocpsim {__version__}"
-        defaults = {name: _defaults(_SECTIONS[name]) for name in ("machine", "port", "run")}
+        defaults = {name: defaults_of(SECTIONS[name]) for name in ("machine", "port", "run")}
         if all(not point.setup.pool.can.grows for point in self.points):
-            defaults["pool"] = {"threads": _defaults(PoolSpec)["threads"]}
+            defaults["pool"] = {"threads": defaults_of(SECTIONS["pool"])["threads"]}
         else:  # these defaults depend on the policy
             del defaults["port"]["concurrency"]
         if any(point.setup.pools for point in self.points):
@@ -262,17 +252,6 @@ def _check_size(
     raise ScenarioError([*problems, document.problem(("sweep",), message)])
 
 
-def _label(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_label(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        more = [f"and {len(value) - 20:,} more"] * (len(value) > 20)  # samples from a file
-        return "[" + ", ".join([*map(_label, value[:20]), *more]) + "]"
-    return str(value)
-
-
 def _resolve(key: str, value: object, setup: Setup) -> str | float:
     if key == CONCURRENCY:
         return "unlimited" if setup.port.concurrency == UNLIMITED else setup.port.concurrency
@@ -280,19 +259,7 @@ def _resolve(key: str, value: object, setup: Setup) -> str | float:
         return setup.machine.quantum / 1e9
     if key in ("port.wake_order", "pool.policy"):
         return str(value).strip().casefold()
-    return _label(value) if key == VARIANT else meaning(value, setup.machine.cpus)
-
-
-def meaning(value: object, cpus: int) -> str | float:
-    """A count, seconds, a rate or a number; or else text."""
-    with suppress(ValueError):
-        return parse_count(value, 0, 2**63, cpus)
-    with suppress(ValueError):
-        return parse_time(value) / 1e9
-    for parse in (parse_rate, parse_number):
-        with suppress(ValueError):
-            return parse(value)
-    return _label(value)
+    return label(value) if key == VARIANT else meaning(value, setup.machine.cpus)
 
 
 def _unit(key: str, options: list[_Choice]) -> str:
@@ -301,8 +268,3 @@ def _unit(key: str, options: list[_Choice]) -> str:
             if key != VARIANT and max(parse(choice.value) for choice in options):
                 return unit
     return ""
-
-
-def _defaults(section: type[Section]) -> dict[str, Any]:
-    fields = section.model_fields
-    return {key: field.default for key, field in fields.items() if not field.is_required()}

@@ -233,6 +233,10 @@ class Setup(Section):
         """A key under `pool` or `port`, as it is written for the pool in focus."""
         return f"pools.{self._focus}.{key.removeprefix('pool.')}" if self.pools else key
 
+    def measuring(self, requests: int) -> dict[str, object]:
+        """The changes that make a steady run this long. A timed one has its own length."""
+        return {} if self.load.timed else {"run.duration": "auto", "run.requests": requests}
+
     @property
     def phase_handlers(self) -> tuple[dict[str, Kind], ...]:
         """The handler with each phase's params; empty if no phase has any."""
