@@ -54,7 +54,11 @@ class ResourceAudit:
 
     def pass_time(self, start: int, end: int) -> None:
         for each in self._resources.values():
-            asleep = len(each.waiters) - len(each.roused) - len(each.spinning) * (not each.fair)
+            if len(each.holders) == each.slots:
+                continue
+            asleep = len(
+                each.waiters.keys() - each.roused - (set() if each.fair else each.spinning)
+            )
             free = each.slots - len(each.holders) - len(each.roused)
             require(asleep <= 0 or free <= 0, "nothing waits beside a free slot")
 

@@ -15,13 +15,12 @@ from .calls import Call, Program, Syscall, boosted, compute, sleep, wait, wait_f
 from .clock import Timer, events_scheduled, ms, ns, s, us
 from .errors import KernelError, PortClosed
 from .io import Completion, Handle, Overlapped
-from .machine import CLIENT_QUANTUM, SERVER_QUANTUM, Machine
+from .machine import SERVER_QUANTUM, Machine
 from .port import UNLIMITED, Port
 from .thread import Thread
 from .trace import Record, Trace
 
 __all__ = [
-    "CLIENT_QUANTUM",
     "SERVER_QUANTUM",
     "UNLIMITED",
     "Call",

@@ -249,13 +249,14 @@ class Dispatcher:
         thread.quantum_left = thread.quantum_ends - reached
         thread.burst_timer = thread.burst_timer.replacement()
 
-    def cut_short(self, thread: Thread, now: int) -> int | None:
-        """End the computation of a thread that is at it now. Returns how much was left."""
-        if thread.state is not RUNNING or now < thread.cpu.switch_ends:
-            return None
-        left, thread.remaining = (thread.remaining or 0) + thread.burst_timer.due - now, 0
-        thread.burst_timer = thread.burst_timer.replacement()
-        thread.burst_timer.arm(now)
+    def cut_short(self, thread: Thread, now: int) -> int:
+        """End the computation of a running or ready thread. Returns how much was left."""
+        left, thread.remaining = thread.remaining or 0, 0
+        if thread.state is RUNNING:
+            end = max(now, thread.cpu.switch_ends)
+            left += thread.burst_timer.due - end
+            thread.burst_timer = thread.burst_timer.replacement()
+            thread.burst_timer.arm(end)
         return left
 
     def withdraw(self, thread: Thread, now: int) -> None:

@@ -15,7 +15,6 @@ from .shared_cache import SharedCache
 from .thread import Thread
 
 SERVER_QUANTUM: Final = 187_500 * us
-CLIENT_QUANTUM: Final = 31_250 * us
 
 
 class Machine:

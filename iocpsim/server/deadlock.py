@@ -55,6 +55,9 @@ class Watchdog:
         self.check(task)
         return thread.block(awaited.name, now) if blocks else None
 
+    def is_waiting(self, task: Task) -> bool:
+        return task in self._waits
+
     def resume(self, task: Task, by: Worker, now: int) -> Stage | None:
         """End a wait. Returns the stage of the thread that this wakes, if the task kept one."""
         awaited, stage = self._waits.pop(task)

@@ -18,7 +18,8 @@ class Lock(Resource):
         super().__init__(machine, watchdog, name, spec)
         self._spin = spec.spin * (machine.cpus > 1)  # on one CPU, no holder could run meanwhile
         self._spinning: dict[Task, Thread] = {}
-        self._asleep: OrderedDict[Task, bool] = OrderedDict()  # with whether it keeps its thread
+        self._cut_short: dict[Task, int] = {}  # spinners, with the time that this saved them
+        self._asleep: OrderedDict[Task, None] = OrderedDict()
         self._roused: dict[Task, None] = {}
 
     @property
@@ -42,8 +43,10 @@ class Lock(Resource):
 
     def _after_spinning(self, thread: Thread, _: None, now: int) -> object:
         task = thread.local.task
-        if task in self._spinning:
-            self._stop_spinning(task, self._spin)
+        del self._spinning[task]
+        spun = self._spin - self._cut_short.pop(task, 0)
+        self._spun_ns += spun
+        self._machine.record("spun", thread, None, spun)
         if task not in self.waiters:  # it was given a slot
             return None
         if self.in_use < self.slots:
@@ -51,13 +54,9 @@ class Lock(Resource):
             return None
         return self._sleep(thread, True, now)
 
-    def _stop_spinning(self, task: Task, time: int) -> None:
-        self._spun_ns += time
-        self._machine.record("spun", self._spinning.pop(task), None, time)
-
     def _sleep(self, thread: Thread, blocks: bool, now: int) -> object:
         task = thread.local.task
-        self._asleep[task] = blocks
+        self._asleep[task] = None
         result = self._watchdog.wait(thread, self, blocks, now)
         if not self._fair and blocks:
             thread.insert(0, (self.acquire, True))
@@ -67,26 +66,29 @@ class Lock(Resource):
 
     def _pass_on(self, by: Thread, now: int) -> None:
         if self._fair:
-            heir = next(iter(self.waiters))
-            self._grant(heir, now)
-            if self._asleep.pop(heir, None) is None:
-                self._interrupt(heir, now)
-            else:
+            self._grant(heir := next(iter(self.waiters)), now)
+            if heir in self._asleep:
+                del self._asleep[heir]
                 self._watchdog.resume(heir, by.local, now)
-        elif spinner := next((t for t in list(self._spinning) if self._interrupt(t, now)), None):
-            self._grant(spinner, now)
-        elif self._asleep and len(self._roused) < self.slots - self.in_use:
+            else:
+                self._end_spin(heir, now)
+            return
+        spinners = {task: t for task, t in self._spinning.items() if task not in self._cut_short}
+        for task, thread in spinners.items():
+            if thread.state == "running" and now >= thread.cpu.switch_ends:
+                self._end_spin(task, now)
+                self._grant(task, now)
+                return
+        if spinners:  # it looks as soon as it has a CPU again
+            self._end_spin(next(iter(spinners)), now)
+        if self._asleep and len(self._roused) < self.slots - self.in_use:
             heir, _ = self._asleep.popitem(last=False)
             self._roused[heir] = None
             self._record("rouse", heir)
             self._watchdog.resume(heir, by.local, now)
 
-    def _interrupt(self, task: Task, now: int) -> bool:
-        """Whether that spinner is on a CPU, to see the slot."""
-        left = self._machine.dispatcher.cut_short(self._spinning[task], now)
-        if left is not None:
-            self._stop_spinning(task, self._spin - left)
-        return left is not None
+    def _end_spin(self, task: Task, now: int) -> None:
+        self._cut_short[task] = self._dispatcher.cut_short(self._spinning[task], now)
 
     def describe(self) -> None:
         super().describe()

@@ -15,13 +15,13 @@ from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
 from iocpsim.scenario.spec.demand import CPUS, resource
 
+from .delays import QueueWatch
 from .server import Server
 from .stage import Stage
 from .stage_meter import StageMeter
 
 _BUFFERED_LATENCIES = 10_000
 _BUSIEST_THREADS = 256
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 _Totals = TypeVar("_Totals", bound=NamedTuple)
 
@@ -65,10 +65,7 @@ class Meter:
         self._stages = {stage: StageMeter(stage, grows) for stage in server.stages}
         self.timeouts = 0
         self._counts = self._ends()
-        self._phase, self._busy = 0.0, (self.start, self._cpus.busy_ns)
-        # Sampled: for each stage, its tasks without a thread, by why; and those with no CPU idle.
-        self._queued_for: dict[Stage, Counter[str]] = {stage: Counter() for stage in server.stages}
-        self._with_full_cpus: Counter[tuple[Stage, str]] = Counter()
+        self._queues = QueueWatch(server)
         self._stalled_ns = sum(server.ready_waits())
         self._buffers: dict[str, list[int]] = {kind: [] for kind in server.ledger.latencies}
         self._by_kind = {kind: Histogram() for kind in server.ledger.latencies if kind}
@@ -91,27 +88,8 @@ class Meter:
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None, looks: int = 1) -> None:
         """Simulate, looking at why tasks queue. Call it often enough to bound what it takes in."""
-        server, start = self._server, self._server.machine.now
-        seen: list[tuple[Stage, str, int, bool]] = []
-        for part in range(looks):
-            # Never on a regular beat, which could fall in with the timer's tick.
-            self._phase = (self._phase + _GOLDEN) % 1
-            server.run(start + int((until - start) * (part + self._phase) / looks), or_until)
-            full = not server.machine.dispatcher.idle_cpus
-            queues = ((stage, stage.queued + stage.hoarded) for stage in server.stages)
-            seen += [(stage, server.why_queued(stage), n, full) for stage, n in queues if n]
-        server.run(until, or_until)
-        always_full = bool(seen) and self._cpus_were_full()
-        for stage, cause, queued, full in seen:
-            self._queued_for[stage][CPUS if always_full else cause] += queued * (until - start)
-            self._with_full_cpus[stage, cause] += queued * (until - start) * (full > always_full)
+        self._queues.run(until, or_until, looks)
         self._collect()
-
-    def _cpus_were_full(self) -> bool:
-        """Since this was last asked."""
-        machine = self._server.machine
-        (then, before), self._busy = self._busy, (machine.now, machine.usage().busy_ns)
-        return self._busy[1] - before > 0.95 * (machine.now - then) * machine.cpus
 
     def _collect(self) -> None:
         server = self._server
@@ -198,10 +176,8 @@ class Meter:
         delays = defaultdict(float, {CPUS: float(ready_ns)})
         for name, each in self._server.resources.items():
             delays[resource(name)] = each.usage().waited_ns - self._resources[name].waited_ns
-        for stage, causes in self._queued_for.items():
-            for cause, seen in (+causes).items():
-                futile = self._with_full_cpus[stage, cause] > 0.9 * seen  # a thread needs a CPU
-                delays[CPUS if futile else cause] += waited[stage] * seen / causes.total()
+        for cause, waited_ns in self._queues.by_cause(waited).items():
+            delays[cause] += waited_ns
         demands, scale = self._server.demand.in_each_phase, 1.0
         if any(step.parallel for step in demands[0].steps):  # branches wait side by side
             lost_ns = self.latency_ns - self.finished * min(each.total for each in demands)

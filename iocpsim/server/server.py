@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from iocpsim.kernel import Machine, Trace
 from iocpsim.scenario import Demand, Setup
@@ -17,7 +18,7 @@ from .retries import Retrier
 from .stage import Stage
 from .steps import Places, Script, Scripts
 from .streams import Source, Streams, whole_numbers
-from .task import Ledger, Request, Task, requests
+from .task import Child, Ledger, Request, Task, requests
 
 
 class Server:
@@ -171,7 +172,23 @@ class Server:
         # Threads that wait for a slot are missing from the pool because of it.
         stuck = self._watchdog.reasons[stage]
         longest = max(self.resources, key=stuck.__getitem__, default="")
-        return resource(longest) if stuck[longest] > stage.size / 8 else of_pool(POOL, stage.name)
+        if stuck[longest] > stage.size / 8 and not self._holders_lack_threads(longest):
+            return resource(longest)
+        return of_pool(POOL, stage.name)
+
+    def _holders_lack_threads(self, name: str) -> bool:
+        """Whether most of a few wait for nothing but a thread, for themselves or their branches."""
+        holders = islice(self.resources[name].holders, 8)
+        tasks = [leaf for holder in holders for leaf in self.scripts.leaves(holder)]
+        idle = {
+            task
+            for task in tasks
+            if (isinstance(task, Child) or hasattr(task, "resumed"))
+            and not (task in self.scripts.in_io or self._watchdog.is_waiting(task))
+        }
+        for thread in self.machine.threads.values() if 2 * len(idle) > len(tasks) else ():
+            idle.difference_update(thread.local.holding())
+        return 2 * len(idle) > len(tasks)
 
     def ready_waits(self) -> list[int]:
         return self.machine.dispatcher.ready_waits(self.machine.now)

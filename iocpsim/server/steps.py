@@ -62,6 +62,13 @@ class Scripts:
         """The time that all async I/O has taken."""
         return self._async_ns + len(self.in_io) * self._machine.now
 
+    def leaves(self, task: Task) -> list[Task]:
+        """The task, or else the unfinished branches that it waits for."""
+        branches = self._branches.get(task)
+        return (
+            [leaf for each in branches.tasks for leaf in self.leaves(each)] if branches else [task]
+        )
+
     def describe(self) -> None:
         record, now = self._machine.record, self._machine.now
         for parent, branches in self._branches.items():
@@ -147,7 +154,7 @@ class Scripts:
         self, thread: Thread, scripts: Sequence[Script], kind: type[Child] = Child
     ) -> list[Child]:
         worker = thread.local
-        children = [kind(script, worker.task, worker.stage) for script in scripts]
+        children = [kind(each, worker.task, worker.stage, n) for n, each in enumerate(scripts, 1)]
         self._branches[worker.task] = _Branches(children)
         return children
 

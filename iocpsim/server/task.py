@@ -28,14 +28,19 @@ class Request(Task):
     number: int
     retry: int  # unset in a first attempt
 
+    @property
+    def label(self) -> str:
+        return f"{self.number}r{self.retry}" if hasattr(self, "retry") else str(self.number)
+
 
 class Child(Task):
     """A task that another began, and waits for."""
 
-    __slots__ = ("parent",)
+    __slots__ = ("number", "parent")
 
-    def __init__(self, script: Iterable[Call], parent: Task, stage: object) -> None:
+    def __init__(self, script: Iterable[Call], parent: Task, stage: object, number: int) -> None:
         self.script, self.parent, self.stage = iter(script), parent, stage
+        self.number = number  # among those that began with it
 
 
 class IoTask(Child):

@@ -186,3 +186,20 @@ def test_a_slow_phase_counts_towards_the_risk_of_deadlock():
 
     # In a second at 11 ms, 650 queue; one in 37 of them takes a thread and keeps it.
     assert safe_size("1ms") < 650 / 37 < safe_size("11ms")
+
+
+def test_a_lock_whose_holder_waits_for_a_thread_blames_the_pool_and_not_the_retries():
+    """Afterwards the lock needs 20% of the time, but each hold waits for the pool to grow."""
+    load = (
+        "{phases: [{rate: 10/s, for: 10s, params: {call: 1500ms}}, {rate: 10/s, for: 30s}],"
+        " timeout: 3s, retries: 2}"
+    )
+    extra = "params: {call: 20ms}\nresources: {lock: 1}"
+    handler = "[cpu: 1ms, {hold: lock, steps: [sync_over_async: $call]}]"
+    result = simulate(
+        handler, load, cpus=4, threads=4, extra=extra, pool__policy="dotnet", run__replications=2
+    )
+    assert result.summary.limited_by[0] == "the pool"
+    assert "stays down" in said(result)
+    assert "Raise the minimum" in said(result)
+    assert "Retries keep it down" not in said(result)

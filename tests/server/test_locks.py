@@ -87,3 +87,19 @@ def test_the_checker_notices_spinning_that_took_no_cpu_time():
     trace.records[:] = [r._replace(detail=us) if r.kind == "spun" else r for r in trace.records]
     with pytest.raises(invariants.Violation, match="spinning is CPU time"):
         invariants.check(trace)
+
+
+@pytest.mark.parametrize("fair", ["true", "false"])
+def test_a_spinner_that_lost_its_cpu_looks_again_as_it_comes_back(fair):
+    kinds = "{a: {steps: [{hold: lock, steps: [block: 1500us]}]}, b: {steps: [cpu: 50ms]}}"
+    arrivals = f"[{'{at: 0, kind: a}, ' * 2}{'{at: 1us, kind: b}, ' * 3}]"
+    trace = story(
+        f"{{slots: 1, fair: {fair}, spin: 20ms}}",
+        arrivals,
+        kinds,
+        cpus=2,
+        threads=5,
+        machine__quantum="1ms",
+        port__concurrency="unlimited",
+    )
+    assert max(r.time for r in trace.records if r.kind == "free") < 10_000 * us

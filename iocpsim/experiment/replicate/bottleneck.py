@@ -90,7 +90,12 @@ def of_open_run(setup: Setup, reading: Reading) -> str:
     columns, delays = reading.columns, reading.delays
     refuses = columns.get(metrics.REJECTED, 0) > 0.01
     if (setup.load.timed or refuses) and sum(delays.values()) > 0.25 * columns[metrics.MEAN]:
-        return _full(setup, reading) or _longest_wait(setup, reading)
+        full, longest = _full(setup, reading), _longest_wait(setup, reading)
+        if full not in (None, CPUS) and located(longest, setup)[0] == POOL:
+            needs = (each.needs[str(full)] for each in Demand(setup).in_each_phase)
+            if min(needs).use(columns[metrics.THROUGHPUT]) < 0.5:  # its holders lack threads
+                return longest
+        return full or longest
     if not refuses:
         return LOAD
     demand = Demand(setup)

@@ -23,6 +23,11 @@ class OverCapacity(Exception):
     """A probe has shown that the server cannot do what the load asks."""
 
 
+def needs_watching(setup: Setup) -> bool:
+    """Clients that give up can build a backlog without bound, as arrivals can."""
+    return bool(setup.load.rate) or setup.load.retries is not None
+
+
 def stressed(setup: Setup) -> Setup:
     """The server with just enough tireless clients to keep a backlog: it runs at its capacity."""
     demand, changes = Demand(setup), dict[str, object]()

@@ -9,7 +9,7 @@ from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
 from iocpsim.server import Deadlock, Reading, Server
 
 from . import bottleneck
-from .overload import BacklogWatch, OverCapacity, stressed
+from .overload import BacklogWatch, OverCapacity, needs_watching, stressed
 from .steady import FallsBehind, SteadyRun
 from .timed import run_timed
 
@@ -19,8 +19,7 @@ def replicate(setup: Setup, replication: int) -> Outcome:
     try:
         if setup.load.timed:
             return run_timed(Server(setup, replication))
-        # Clients that give up can build a backlog without bound, as arrivals can.
-        if setup.load.rate or setup.load.retries is not None:
+        if needs_watching(setup):
             return _run_watched(setup, replication)
         return _run_closed(SteadyRun(setup, replication), replication)
     except Deadlock as deadlock:
@@ -68,11 +67,7 @@ def _run_closed(run: SteadyRun, replication: int) -> Outcome:
         if pool.can.grows or setup.sheds or pool.threads == limits.THREADS:
             return True
         more = min(math.ceil(1.15 * pool.threads), limits.THREADS)
-        changes = {
-            view.key(THREADS): more,
-            "run.duration": "auto",
-            "run.requests": columns[metrics.REQUESTS] or 1,
-        }
+        changes = {view.key(THREADS): more} | setup.measuring(round(columns[metrics.REQUESTS]) or 1)
         try:
             larger = SteadyRun(trial(setup, changes), replication).run().columns
         except Deadlock:
