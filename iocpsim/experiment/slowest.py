@@ -1,7 +1,6 @@
 """Finding the slowest request of a point's first replication, and a window that shows it."""
 
 from array import array
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from iocpsim.errors import InputError
 from iocpsim.scenario import Setup
 from iocpsim.server import Deadlock, Request, Server
 
-from .replicate.overload import BacklogWatch, OverCapacity
+from .replicate.overload import BacklogWatch, OverCapacity, needs_watching
 from .replicate.steady import FallsBehind, SteadyRun
 from .replicate.timed import run_timed
 
@@ -19,23 +18,34 @@ _COLUMNS = 240
 
 
 class Slowest(NamedTuple):
-    request: tuple[int, int] | None  # its number and retry; None if the run ends in a deadlock
+    request: str  # its label; empty if the run ends in a deadlock
     start: int
     end: int
     course: list[tuple[int, int]]  # times, each with the longest latency that ended near it
+    overloaded: bool = False  # so that the run was cut short
+
+    @property
+    def onset(self) -> int | None:
+        """When latency was last low, if the window begins well after that."""
+        longest = max(latency for _, latency in self.course)
+        low = max(longest / 200, 3 * min(latency for _, latency in self.course if latency))
+        calm = [time for time, latency in self.course if 0 < latency <= low and time < self.start]
+        if not calm or longest < 3 * low or self.start - calm[-1] < self.end - self.start:
+            return None
+        return calm[-1]
 
 
 class _Watch:
     def __init__(self, server: Server) -> None:
         self.ends, self.latencies = array("q"), array("q")
-        self.longest, self.place, self.request = -1, 0, (0, 0)
+        self.longest, self.place, self.request = -1, 0, ""
         self._next, server.ledger.on_end = server.ledger.on_end, self._on_end
 
     def _on_end(self, request: Request, now: int, finished: bool) -> None:
         if finished:
             if (latency := now - request.arrived) > self.longest:
                 self.longest, self.place = latency, len(self.ends)
-                self.request = request.number, getattr(request, "retry", 0)
+                self.request = request.label
             self.ends.append(now)
             self.latencies.append(latency)
         if self._next:
@@ -54,21 +64,24 @@ def find_slowest(setup: Setup, lead_up: int) -> Slowest:
     run = None if setup.load.timed else SteadyRun(setup, 0)
     server = run.server if run else Server(setup)
     watch = _Watch(server)
+    overloaded = False
     try:
-        with suppress(FallsBehind, OverCapacity):
-            if run is None:
-                run_timed(server)
-            else:
-                if setup.load.rate or setup.load.retries is not None:
-                    BacklogWatch(run)
-                run.run()
+        if run is None:
+            run_timed(server)
+        else:
+            if needs_watching(setup):
+                BacklogWatch(run)
+            run.run()
+    except (FallsBehind, OverCapacity):
+        overloaded = True
     except Deadlock as deadlock:
         last = zip(watch.ends[-lead_up:], watch.latencies[-lead_up:], strict=True)
         start = min((end - latency for end, latency in last), default=0)
-        return Slowest(None, start, deadlock.time + 1, watch.course())
+        return Slowest("", start, deadlock.time + 1, watch.course())
     if not watch.ends:
         raise InputError("slowest: no request finishes")
     end, margin = watch.ends[watch.place], watch.longest // 20
     crowded = watch.ends[watch.place - _MOST_REQUESTS] if watch.place >= _MOST_REQUESTS else 0
     start = max(end - watch.longest - margin, crowded)
-    return Slowest(watch.request, start, end + min(margin, (end - start) // 20) + 1, watch.course())
+    end += min(margin, (end - start) // 20) + 1
+    return Slowest(watch.request, start, end, watch.course(), overloaded)

@@ -11,7 +11,7 @@ from iocpsim.scenario import Demand, Setup, limits, parse_option_time
 from iocpsim.server import Deadlock, Server
 
 from .replicate.steady import is_staggered
-from .slowest import find_slowest
+from .slowest import Slowest, find_slowest
 
 DEFAULT_REQUESTS = 36
 MOST_RECORDS = 3_000_000
@@ -21,9 +21,9 @@ _RECORDS_PER_REQUEST = 4  # at the least
 
 class Window(NamedTuple):
     trace: Trace
-    slowest: tuple[int, int] | None = None  # its number, and which retry it is
-    whole_run: Sequence[tuple[int, int]] = ()  # times, each with the longest latency near it
+    slowest: Slowest | None = None  # of the whole run, if that chose the window
     is_a_part: bool = False  # of a load that goes on
+    longest_before: int | None = None  # the longest latency, if the run was over before the window
 
 
 @seldom_collected()
@@ -35,9 +35,8 @@ def record(
         if start is not None or length is not None:
             raise InputError("slowest chooses the window; leave out start and length")
         found = find_slowest(setups[0], DEFAULT_REQUESTS)
-        span, staggered = found.end - found.start, is_staggered(setups[0])
-        first, *rest = (_window(setup, found.start, span, staggered) for setup in setups)
-        return [first._replace(slowest=found.request, whole_run=found.course), *rest]
+        first, *rest = (_window(setup, found.start, found.end - found.start) for setup in setups)
+        return [first._replace(slowest=found), *rest]
     begin = parse_option_time("start", start or "0")
     span = parse_option_time("length", length or "0")
     if length is not None and not span:
@@ -45,6 +44,8 @@ def record(
     for setup in setups:
         _check(setup, start, begin, span)
     windows = [_window(setup, begin, span) for setup in setups]
+    if begin and all(window.longest_before is not None for window in windows):
+        raise InputError(f"start: {start} is after the end of the load, and of its last request")
     if len(setups) > 1 and not span:
         span = max(window.trace.last.time for window in windows) + 1 - begin
         windows = [_window(setup, begin, span) for setup in setups]
@@ -53,8 +54,6 @@ def record(
 
 def _check(setup: Setup, start: str | None, begin: int, span: int) -> None:
     load = setup.load
-    if load.timed and begin > load.end + Demand(setup).span:
-        raise InputError(f"start: {start} is after the end of the load")
     per_ns = 0 if load.timed else (load.rate or Demand(setup).throughput) / 1e9
     if begin * per_ns > limits.REQUESTS_TIMED:
         raise InputError(f"start: {start} is past the limit of {limits.REQUESTS_TIMED:,} requests")
@@ -62,9 +61,14 @@ def _check(setup: Setup, start: str | None, begin: int, span: int) -> None:
         raise _too_long()
 
 
-def _window(setup: Setup, begin: int, span: int, staggered: bool = False) -> Window:
-    server = Server(setup, traced=not begin, staggered=staggered)
+def _window(setup: Setup, begin: int, span: int) -> Window:
+    server = Server(setup, traced=not begin, staggered=is_staggered(setup))
     server.run(begin)
+    if setup.load.timed and begin and server.is_done():
+        empty = server.start_trace()
+        server.run(begin + span)
+        latencies = server.ledger.latencies.values()
+        return Window(empty, longest_before=max(max(each, default=0) for each in latencies))
     trace = server.start_trace()
     records = trace.records
     finished, most = server.finished + DEFAULT_REQUESTS, len(records) + _DEFAULT_RECORDS

@@ -37,7 +37,6 @@ class Job:
     wants: str = ""  # a resource
     holds: tuple[str, ...] = ()
     children: tuple[Job, ...] = ()  # that have yet to end
-    born: int = 0  # children, ever
     resumed: bool = False  # so that its packet is a completion, not a new request
     abandoned: bool = False  # by its client
     ended: str = ""  # the kind of record that ended it
@@ -147,16 +146,16 @@ class Scene:
             job = self._jobs[task]
         elif isinstance(task, Child):
             parent = self._job(task.parent)
-            parent.born += not isinstance(task, IoTask)
-            label = parent.label + f".{parent.born}" * (not isinstance(task, IoTask))
+            label = parent.label + f".{task.number}" * (not isinstance(task, IoTask))
             job = self._jobs[task] = Job(label, task, parent)
             parent.children += (job,)
         else:
             assert isinstance(task, Request)
-            retry = f"r{task.retry}" if hasattr(task, "retry") else ""
-            job = self._jobs[task] = Job(f"{task.number}{retry}", task)
+            job = self._jobs[task] = Job(task.label, task)
         self.subject = job
         self.changed_jobs[job] = None
+        if job.parent:
+            self.changed_jobs[job.parent] = None
         return job
 
     def _change(self, thread: ThreadView) -> None:
@@ -246,9 +245,10 @@ class Scene:
     def _use_a_slot(self, job: Job, name: str, acquires: bool) -> None:
         resource = self.resources[name]
         resource.in_use += 1 if acquires else -1
-        # Holds nest, so the one that ends is the last.
-        job.holds = (*job.holds, name) if acquires else job.holds[:-1]
-        job.wants = ""
+        holds = [*job.holds, name] if acquires else list(job.holds)
+        if not acquires:
+            holds.remove(name)
+        job.holds, job.wants = tuple(holds), job.wants * (job.wants != name)
         if name in job.holds:
             resource.holders[job] = None
         else:

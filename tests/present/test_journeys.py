@@ -103,3 +103,34 @@ def test_against_can_choose_another_variant_and_refuses_no_change():
         iocpsim.trace("overshoot", against={"pool.threads": 3})
     with pytest.raises(iocpsim.InputError, match="leave out start"):
         iocpsim.trace("overshoot", slowest=True, start="1ms")
+
+
+def test_a_late_window_knows_nested_holds_and_the_numbers_of_branches():
+    nested = "[{hold: b, steps: [{hold: a, waiting: async, steps: [block: 10ms]}]}]"
+    locks = scenario(nested, "{arrivals: [0, 0]}", extra="resources: {a: 1, b: 2}")
+    assert times(iocpsim.trace(locks, start="1ms"), "2")["waiting for a"] == 9
+    fan = scenario("[parallel: [[block: 1ms], [block: 9ms]]]", "{arrivals: [0]}")
+    assert "finishes branch 1.2" in " ".join(iocpsim.trace(fan, start="2ms").narration())
+
+
+def test_a_window_can_start_while_a_backlog_drains():
+    burst = scenario("[block: 100ms]", "{phases: [burst: 50]}", threads=2)
+    assert iocpsim.trace(burst, start="1s").lanes.queue[0][10**9] > 20
+
+
+def test_slowest_says_when_the_server_is_overloaded():
+    swamped = scenario("[cpu: 1ms]", "{rate: 2000/s}", cpus=1)
+    assert iocpsim.trace(swamped, slowest=True).verdict[0].startswith("The server is overloaded")
+
+
+def test_each_side_is_titled_with_the_value_that_it_has():
+    dotnet = scenario("[cpu: 1ms]", "{arrivals: [0]}", pool__policy="dotnet")
+    both = iocpsim.trace(dotnet, against={"pool.grow_delay": "1s", "handler.0.cpu": "2ms"})
+    assert both.setting == "pool.grow_delay 500ms, handler.0.cpu 1ms"
+    assert both.against.setting == "pool.grow_delay 1s, handler.0.cpu 2ms"
+
+
+def test_against_a_run_that_is_over_by_then():
+    burst = scenario("[block: 10ms]", "{phases: [burst: 10500]}", threads=1)
+    both = iocpsim.trace(burst, slowest=True, against={"pool.threads": 1050})
+    assert both.against.verdict == ["This run is over by then. Its slowest request took 100 ms."]

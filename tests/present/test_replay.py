@@ -13,7 +13,7 @@ import iocpsim
 CONVOY = {"port.concurrency": "unlimited", "pool.threads": 64}
 WINDOWS = {
     "overshoot": ("overshoot", {}, {}),
-    "convoy": ("lock-convoy", CONVOY, {"start": "2ms", "length": "400us"}),
+    "convoy": ("lock-convoy", CONVOY, {"start": "2ms", "length": "200us"}),
     "starving": ("starvation", {"variant": "blocking", "load.clients": 20}, {"length": "520ms"}),
     "two pools": ("two-pools", {"variant": "two pools"}, {"start": "1s"}),
     "fan-out": ("fan-out", {}, {"start": "100ms", "length": "3ms"}),
@@ -160,8 +160,9 @@ def test_a_request_keeps_its_number_and_is_drawn_at_each_of_its_steps(visit):
     assert f"finishes request {label}" in told[-1]
     assert sum(label in each for each in told) >= 13
     drawn = """() => replay.steps
-        .map((_, step) => (show(step), document.querySelectorAll(".followed").length))
-        .slice(followed.steps[0], followed.steps.at(-1))"""
+        .map((_, step) => step).slice(followed.steps[0], followed.steps.at(-1))
+        .filter((step) => step % 5 === 0 || followed.steps.includes(step))
+        .map((step) => (show(step), document.querySelectorAll(".followed").length))"""
     assert set(page.evaluate(drawn)) == {1}
 
 

@@ -127,7 +127,7 @@ class Board:
             return f"{resource.in_use:,} of {resource.slots:,} slots in use"
         for job in resource.holders:
             state = "about to wake" if self._box_of(job) == f"wait:{name}" else title(doing(job))
-            return f"held by {name_of(job)}, which is {state}"
+            return f"held by {name_of(job)}, {state}"
         return "free"
 
     def _box_of(self, what: ThreadView | Job) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from iocpsim.present.scene import Job, PortView, Scene, ThreadView
-from iocpsim.server import Request
+from iocpsim.server import IoTask, Request
 
 from .lanes import with_its_switch
 
@@ -77,7 +77,10 @@ def doing(job: Job) -> Doing:
     if job.wants:
         return Doing("slot", job.wants)
     if job.children:
-        return Doing("branches", "blocked on" if thread else "awaiting")
+        stuck = " that is queued for a thread" * all(child.queued_at for child in job.children)
+        return Doing("branches", f"{'blocked on' if thread else 'awaiting'} a task{stuck}")
+    if isinstance(job.task, IoTask):  # a thread is blocked for it
+        return Doing("blocked", "async I/O")
     return Doing("blocked", thread.reason) if thread else Doing("io")
 
 

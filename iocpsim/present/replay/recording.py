@@ -83,13 +83,26 @@ class Recording:
             said.append(f"The server deadlocks at {when}: {wording.deadlock(last.detail)}.")
         if self._slowest:
             journey, of = self._slowest
-            said.append(f"The slowest {of}: {Explainer(self.survey).headline(journey)}")
+            story = f"The slowest {of}: {Explainer(self.survey).headline(journey)}"
+            if self._window.slowest and self._window.slowest.overloaded:
+                story = f"The server is overloaded, so a longer run would find worse. {story}"
+            if (
+                self._chosen
+                and self._window.slowest
+                and (onset := self._window.slowest.onset) is not None
+            ):
+                when = format_time(onset / 1e9)
+                story += f" Latency began to rise at about {when}: trace from there to see why."
+            said.append(story)
+        elif (longest := self._window.longest_before) is not None:
+            said.append(
+                f"This run is over by then. Its slowest request took {format_time(longest / 1e9)}."
+            )
         return said
 
     @property
     def _chosen(self) -> str:
-        number, retry = self._window.slowest or (0, 0)
-        return f"{number}{f'r{retry}' * bool(retry)}" if number else ""
+        return self._window.slowest.request if self._window.slowest else ""
 
     def narration(self) -> Iterator[str]:
         """A line for each step: the time, the rule and what happened."""
@@ -114,7 +127,7 @@ class Recording:
             pinned=_settings(self.pinned),
             sides=[(side.setting, side.verdict, side.lanes.deadlock is not None) for side in sides],
             saturated=self._saturated,
-            whole_run=self._window.whole_run,
+            whole_run=self._window.slowest.course if self._window.slowest else [],
             is_a_part=self._window.is_a_part,
         )
 

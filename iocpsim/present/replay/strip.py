@@ -26,7 +26,9 @@ def visible(spans: list[Span], start: int, window: int, columns: int) -> list[Sp
     for column in range(columns):
         left, right = (start + window * edge // columns for edge in (column, column + 1))
         span = spans[bisect_right(spans, middle := (left + right) // 2, key=lambda s: s.start) - 1]
-        if span.start <= middle < span.end:
+        if not span.start <= middle < span.end:
+            found += [span] * (left <= span.start < middle)  # so that brief ones are not all lost
+        else:
             same = found and found[-1].end == left and found[-1][2:] == span[2:]
             found.append(span._replace(start=found.pop().start if same else left, end=right))
     return found

@@ -10,7 +10,7 @@ from .steps import steps
 
 class Survey:
     def __init__(self, trace: Trace, saturated: bool) -> None:
-        self.scene = scene = Scene(trace.cpus)  # as the trace ends
+        scene = Scene(trace.cpus)
         self.steps = list(steps(trace, saturated))
         self.times = [step[0].time if step else trace.first.time for step in self.steps]
         self.lanes, self.journeys = (

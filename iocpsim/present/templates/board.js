@@ -23,7 +23,7 @@ class Board {
     const waits = side.boxes.filter((key) => key.startsWith("wait:")).map((key) => {
       const name = key.slice(5);
       const title = side.resources.includes(name) ? name : name === "async I/O" ? "Async I/O" : `Waiting for ${name}`;
-      return this.box(key, title, name === "async I/O" ? "needs no thread" : "");
+      return this.box(key, title, "");
     });
     const machine = make("div", side.cpus > 16 ? "machine many" : "machine",
       this.box("ready", "Ready", ""), this.box("cpus", "CPUs", ""), this.box("done", "Done", ""),
@@ -51,6 +51,7 @@ class Board {
     const [width, height] = cell(columns);
     items.style.setProperty("--columns", columns);
     element.classList.toggle("tight", width < 56 || height < 48);
+    if (element.classList.contains("tight")) this.element.classList.remove("few");
     element.classList.toggle("tiny", width < 30 || height < 24);
   }
 
@@ -158,15 +159,16 @@ class Board {
     const after = this.places();
     const shift = (element) => {
       const [from, to] = [before, after].map((places) => places.get(element?.dataset.token)?.[1]);
-      return from && to ? [from.x - to.x, from.y - to.y] : null;
+      return from && to ? [from.x - to.x + (from.width - to.width) / 2, from.y - to.y + (from.height - to.height) / 2] : null;
     };
     const moves = (this.moves = []);
     for (const [element] of after.values()) {
       const own = shift(element);
       const [x, y] = shift(element.parentElement.closest("[data-token]")) ?? [0, 0];
       if (own && Math.hypot(own[0] - x, own[1] - y) < 1) continue;
-      const start = own ? { transform: `translate(${own[0] - x}px, ${own[1] - y}px)`, zIndex: 3 } : { opacity: 0 };
-      moves.push(element.animate([start, { transform: "none", opacity: 1 }], { duration, easing: "ease-in-out" }));
+      const zoom = element.currentCSSZoom ?? 1;
+      const start = own ? { transform: `translate(${(own[0] - x) / zoom}px, ${(own[1] - y) / zoom}px)` } : { opacity: 0 };
+      moves.push(element.animate([{ ...start, zIndex: 3 }, { transform: "none", opacity: 1, zIndex: 3 }], { duration, easing: "ease-in-out" }));
     }
     this.element.classList.toggle("sliding", moves.length > 0);
     clearTimeout(this.settling);

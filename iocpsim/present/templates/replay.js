@@ -71,7 +71,7 @@ function zoom(factor) {
 
 function partsOf(story, number) {
   const setting = sections[number].querySelector(".setting")?.textContent;
-  const heading = make("h3", "", `${setting ? `${setting}: ` : "Latency "}${story ? story.time : "not in this run"}`);
+  const heading = make("h3", "", `${setting ? `${setting}: ` : "Latency "}${story ? story.time : "not in this window"}`);
   return [heading, ...(story?.parts ?? []).map(({ state, title, time, why }) => {
     const part = make("div", "part", make("b", "", title), make("span", "", time), make("p", "quiet", why));
     part.style.borderColor = `var(--${state})`;

@@ -94,7 +94,7 @@ class Timeline {
       if (each < 10) write(name, 0, y + size / 2);
       rows.forEach(([title, spans], row) => {
         if (each >= 10) write(title, 0, y + (row + 0.5) * each, "left", "quiet", LABELS - 4);
-        for (let at = 0; at < spans.length; at += 4) bar(spans[at + 2], spans[at], spans[at + 1], y + row * each, thick);
+        for (let at = 0; at < spans.length; at += 4) bar(spans[at + 2], spans[at], spans[at + 1], y + row * each, thick, 0.3);
       });
       if (legs) rows.forEach(([, spans], row) => {
         for (let at = 0; at < spans.length; at += 4) {

@@ -21,7 +21,7 @@ _DOING = {
     "queue": "queued for a thread",
     "batch": "behind others in a batch",
     "io": "in async I/O",
-    "branches": "{} a task",
+    "branches": "{}",
     "earlier": "before this window",
 }
 
@@ -56,7 +56,11 @@ class Explainer:
         large = [self._explain(part) for part in parts[:2] if 4 * part.time >= journey.latency]
         most = next((part for part in large if part.why), self._explain(parts[0]))
         share = percent(most.time / journey.latency)
-        return f"{text}, {share} of it {most.title}. {most.why}".strip()
+        unseen = [p for p in parts if p.doing.state == "earlier" and p.doing != most.doing]
+        rest = "".join(
+            f" and {percent(p.time / journey.latency)} before this window" for p in unseen
+        )
+        return f"{text}, {share} of it {most.title}{rest}. {most.why}".strip()
 
     def _explain(self, part: Part) -> Explained:
         state, what = part.doing
@@ -84,27 +88,40 @@ class Explainer:
         cpus = len(self._lanes.cpus)
         on_cpus = self._journeys.holders(waited := Part(Doing("ready"), legs))
         busy = on_cpus.by_doing.total() / waited.time / cpus if on_cpus else 0
-        if port.goal is not None and busy > 0.9:
+        lanes, number = self._lanes, port.number
+
+        def kept_back(time: int) -> bool:
+            parked = self._at(lanes.parked[number], time)
+            if port.goal is None:
+                return parked > 0
+            return self._at(lanes.size[number], time) - parked >= self._at(lanes.goal[number], time)
+
+        held = sum(
+            (leg.end - leg.start) * kept_back(leg.start + (leg.end - leg.start) * sixteenths // 16)
+            for leg in legs
+            for sixteenths in range(1, 16, 2)
+        ) / (8 * waited.time)
+        if port.goal is None and held > 0.5:
+            return f"Threads were parked, but the gate was shut at {port.limit:,} active.", True
+        if port.goal is None:
+            return f"No thread was free{', for most of that time' * bool(held)}.", False
+        if busy > 0.9:
             return (
-                f"The CPUs were {percent(busy)} busy, so more threads would not have helped.",
+                f"The CPUs were {percent(busy)} busy by then.",
                 False,
             )
-        if port.goal is not None:
-            first, last = (
-                self._at(self._lanes.goal[port.number], time)
-                for time in (legs[0].start, legs[-1].end)
-            )
-            goal = f"was {first:,}" if first == last else f"went from {first:,} to {last:,}"
-            return f".NET's pool held threads back: its goal {goal}.", False
-        parked = self._lanes.parked[port.number]
-        looks = [
-            leg.start + (leg.end - leg.start) * n // 16 for leg in legs for n in range(1, 16, 2)
-        ]
-        weights = [leg.end - leg.start for leg in legs for _ in range(8)]
-        shut = sum(w for time, w in zip(looks, weights, strict=True) if self._at(parked, time))
-        if shut > sum(weights) / 2:
-            return f"Threads were parked, but the gate was shut at {port.limit:,} active.", True
-        return f"No thread was free{', for most of that time' * bool(shut)}.", False
+        if held <= 0.5:
+            return "The pool was waking a worker, for most of that time.", False
+        goals, first = lanes.goal[number], self._at(lanes.goal[number], legs[0].start)
+        most = max(
+            first, *(n for time, n in goals.items() if legs[0].start <= time <= legs[-1].end), 0
+        )
+        goal = (
+            f"stayed at {first:,} or less"
+            if first == most
+            else f"rose only from {first:,} to {most:,}"
+        )
+        return f".NET's pool held threads back: its goal {goal}.", False
 
     def _at(self, counters: Counters, time: int) -> int:
         times = self._times.get(id(counters)) or self._times.setdefault(

@@ -247,6 +247,8 @@ class _Teller:
 
     def _of_the_rest(self, record: Record) -> tuple[str, str]:
         kind, detail = record.kind, record.detail
+        if kind == "note":
+            return "Note", str(detail)
         if record.thread is not None:
             return self._of_dispatch(kind, self._thread(kind))
         created = (
@@ -263,7 +265,7 @@ class _Teller:
             self._named |= {t: None for t in self._scene.threads.values() if t.name in shown}
             return "Deadlock", deadlock(detail)
         if record.port is None:
-            return "Note", str(detail)
+            return "Note", f"{kind}: {detail}"
         port = self._port(kind)
         period = format_time(port.period / 1e9)
         if kind == "goal":
