@@ -55,7 +55,10 @@ def size(
         scenario = scenario.set({"goals.p99": p99})
     scenario = questions.narrowed(scenario, vary)
     with running(jobs, cache, cluster, on_progress) as runner:
-        return Sizing(scenario, questions.answered(scenario, vary, runner))
+        answers = questions.answered(scenario, vary, runner)
+        return Sizing(
+            scenario, answers, [] if scenario.changed_server else checks(scenario, runner)
+        )
 
 
 def fit(
@@ -101,7 +104,12 @@ def trace(
         windows = window.record(setups, start, length, slowest)
     except Deadlock as deadlock:
         when, waits = format_time(deadlock.time / 1e9), wording.deadlock(deadlock.waits)
-        raise InputError(f"start: the server deadlocks before then, at {when}: {waits}") from None
+        which = (
+            "against: the second run"
+            if slowest
+            else f"start: {'one of the runs' if against else 'the server'}"
+        )
+        raise InputError(f"{which} deadlocks before then, at {when}: {waits}") from None
     recording, *others = (
         Recording(each, title or scenario.name, scenario)
         for each, scenario in zip(windows, scenarios, strict=True)

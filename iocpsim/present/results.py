@@ -64,9 +64,8 @@ class Result(Checked):
         self.scenario = scenario
         self.points = points
         self.checks = checks
-        said, matched = verdict(scenario, points, pools), list(measured.sentences(checks))
-        # If the model is not of this server, that matters more than what it predicts.
-        self.verdict = matched + said if measured.is_far_off(checks) else said + matched
+        before, after = measured.verdict(scenario, checks)
+        self.verdict = [*before, *verdict(scenario, points, pools), *after]
         self.verdict += measured.errors_in_the_test(checks)
 
     @property
@@ -120,7 +119,9 @@ def _frame(rows: tables.Rows) -> DataFrame:
 class Sizing(_Shown):
     """`key`, `value`, `threads` and `concurrency` are the first answer's, and may be None."""
 
-    def __init__(self, scenario: Scenario, answers: Sequence[Answer | Reach]) -> None:
+    def __init__(
+        self, scenario: Scenario, answers: Sequence[Answer | Reach], checks: list[Check]
+    ) -> None:
         self.scenario = scenario
         self.answers = answers
         first = answers[0]
@@ -129,7 +130,7 @@ class Sizing(_Shown):
         self.threads = setting.threads if setting else None
         self.concurrency = setting.concurrency if setting else None
         self.requests_simulated = sum(answer.search.requests_simulated for answer in answers)
-        self.verdict = [
+        self.verdict = measured.verdict(scenario, checks)[0] + [
             f"With {_case(answer)}: {sentence}" if _case(answer) and not index else sentence
             for answer in answers
             for index, sentence in enumerate(sentences(answer))

@@ -135,3 +135,13 @@ def test_a_rewritten_file_keeps_its_comments_and_layout(before, after, newline):
 def test_a_value_that_an_alias_shares_is_changed_alone():
     wanted = {"a": "2ms", "b": "1ms"}
     assert read(rewritten("a: &x 1ms\nb: *x", wanted), "").data == wanted
+
+
+def test_size_warns_of_a_model_that_is_far_off_and_run_of_a_server_that_was_changed():
+    extra = "measured: [{load: {clients: 4}, throughput: 400/s, mean: 10ms}]"
+    right = scenario("[block: 10ms]", "{rate: 100/s}", threads=4, extra=extra)
+    wrong = scenario("[block: 30ms]", "{rate: 100/s}", threads=4, extra=extra)
+    assert "does not match" in iocpsim.size(wrong, jobs=1).verdict[0]
+    changed = iocpsim.run(right.set({"pool.threads": 2}), jobs=1).verdict
+    assert changed[0].startswith("The server keeps up")
+    assert "With pool.threads changed, this is not the server that was measured." in changed

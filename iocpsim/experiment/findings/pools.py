@@ -16,7 +16,7 @@ from iocpsim.scenario import THREADS, Demand, limits, trial
 from iocpsim.scenario.spec.demand import POOL, of_pool
 
 from .comparing import WORSE_STATUS
-from .symptoms import starts_badly
+from .symptoms import outgrows_the_cache, starts_badly
 
 
 class PoolSweep:
@@ -61,7 +61,7 @@ class PoolSweep:
         """The pools on either side of where working sets begin to come from memory."""
         running = [point for point in self.tried if point[metrics.CACHE_OVERHEAD].known]
         for below, above in pairwise(running):
-            outgrown = above[metrics.THREADS_USED].mean > above.setup.machine.cached_sets
+            outgrown = outgrows_the_cache(above) and not outgrows_the_cache(running[0])
             rise = above[metrics.CACHE_OVERHEAD].mean - running[0][metrics.CACHE_OVERHEAD].mean
             if outgrown and rise > 1 - ENOUGH:
                 return below, above

@@ -5,7 +5,7 @@ import math
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.measure.outcome import DEADLOCKED, OK
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.scenario import Demand, Setup, limits
 from iocpsim.scenario.spec.demand import LOAD, computing
 from iocpsim.scenario.spec.steps import timed
@@ -75,3 +75,20 @@ def outlasts_the_timeout(point: PointResult) -> float:
     """The mean seconds of its steps in the last phase, if that alone makes most requests late."""
     own, late = point.demand.in_each_phase[-1].total, point[metrics.FAILED].mean > 0.1
     return own / 1e9 if late and own > (point.setup.load.timeout or math.inf) else 0
+
+
+def outgrows_the_cache(point: PointResult) -> bool:
+    return point[metrics.THREADS_USED].mean > point.setup.machine.cached_sets
+
+
+def retries_keep_it_down(point: PointResult) -> bool:
+    """Whether it serves less than is sent, and yet enough for the first attempts alone."""
+    load = point.setup.load
+    if load.on_until and point.course:
+        sent, retried, served = (
+            at_the_end(point, name)
+            for name in (metrics.SENT, metrics.RETRY_RATE, metrics.THROUGHPUT)
+        )
+        return retried > 0.05 * sent and sent < served < sent + retried
+    enough = point[metrics.THROUGHPUT].mean > (load.rate or 0)
+    return point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.05 and enough

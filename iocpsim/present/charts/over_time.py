@@ -1,5 +1,6 @@
 """The course of a timed load."""
 
+import math
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -84,4 +85,5 @@ def _end(point: PointResult) -> float:
     """Late enough for all but a few stragglers, which would squeeze the rest into a corner."""
     times, in_flight = point.course[metrics.TIME], point.course[metrics.IN_FLIGHT]
     last = times[in_flight >= 0.02 * in_flight.max()][-1]
+    last = min(last, 3 * (point.setup.load.on_until or math.inf) / 1e9)  # as would a long drain
     return float(min(1.05 * max(last, point.setup.load.end / 1e9), times[-1]))

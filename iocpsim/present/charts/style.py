@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from iocpsim.errors import InputError
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
-from iocpsim.present.words.text import printable
+from iocpsim.present.words.text import printable, typeset
 from iocpsim.scenario import format_time
 
 #: Where a chart goes: in place of an Axes, over a whole Figure, or (None) in a new pyplot figure.
@@ -165,7 +165,7 @@ def drawn(axes: list[Axes]) -> Drawn:
 
 
 def quantity(column: Metric, value: float) -> str:
-    return wording.quantity(column, value).replace("us", "µs")
+    return typeset(wording.quantity(column, value))
 
 
 def tick_label(value: float, unit: str) -> str:

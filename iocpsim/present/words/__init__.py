@@ -1,1 +1,1 @@
-"""Everything that results say in English. Nothing is decided here."""
+"""What results say in English."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from iocpsim.experiment.findings import comparing
+from iocpsim.experiment.findings import comparing, symptoms
 from iocpsim.experiment.findings.pools import PoolSweep
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
@@ -27,7 +27,8 @@ def sentences(scenario: Scenario, sweeps: list[PoolSweep]) -> Iterator[str]:
             f"cache has room for {last.setup.machine.cached_sets:,} working sets"
         )
         yield in_case(case(sweep), f"{said}.")
-    for sweep in [s for s in sweeps if falling and s.is_enough(s.largest) and not s.cliff][:1]:
+    spared = (s for s in sweeps if not any(map(symptoms.outgrows_the_cache, s.tried)))
+    for sweep in [s for s in spared if falling and s.is_enough(s.largest)][:1]:
         last, used = sweep.largest, round(sweep.largest[metrics.THREADS_USED].mean)
         said = (
             f"there is none up to {wording.pool_size(last.setup)}, of which {used:,} take any work"

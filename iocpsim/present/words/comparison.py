@@ -75,6 +75,8 @@ class _Row:
             yield f"no concurrency value helps: {diagnosis.outcome(best)}"
         elif not any(comparing.rank(best, p) or comparing.changes(best, p) for p in points):
             yield f"the concurrency value makes no clear difference; {self._name(best)} will do"
+            if (active := points[-1][metrics.ACTIVE].mean) < 0.7 * points[0].setup.port.concurrency:
+                yield f"even at the highest, a mean of {wording.number(active)} threads are active"
             return
         elif THREADS in self._scenario.swept:  # another sentence chooses the pair
             yield (

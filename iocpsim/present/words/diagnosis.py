@@ -127,7 +127,11 @@ def cause(point: PointResult) -> str:
         return f"the load is the only limit: requests wait little, and the CPUs are {busy} busy"
     said = f"the limit is {limit}"
     if not point.setup.load.saturated and (share := point.delays.get(limit, 0)) >= 0.2:
-        said = f"{percent(share)} of the mean latency is the wait for {limit}"
+        # Tasks also queue for a thread because of what the threads themselves wait for.
+        queued = point[metrics.TIME_QUEUED].mean > (1 - share / 2) * point[metrics.MEAN].mean
+        behind = queued and located(limit, point.setup)[0] not in (POOL, GATE, BATCH)
+        how = "queueing caused by" if behind else "the wait for"
+        said = f"{percent(share)} of the mean latency is {how} {limit}"
     return f"{said}{_evidence(point, limit, busy)}"
 
 
@@ -188,14 +192,14 @@ def remedy(point: PointResult, limit: str = "") -> str:
         return f"await in place of blocking{more}"
     if symptoms.outlasts_the_timeout(point):
         return "no pool can help; shorten the steps, or raise the timeout"
-    storms = point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.5
+    storms = symptoms.retries_keep_it_down(point) and point[metrics.ATTEMPTS].mean > 1.5
     if storms and not setup.admission and (setup.load.rate or 0) < point.demand.capacity:
         return "a retry budget or a queue limit would let it drain"
     if limit == CPUS and not pool.can.reuses_threads and pool.create_cost:
         return "a pool would save the CPU time that creating threads takes"
     if limit == CPUS and point[metrics.SPINNING].mean > 0.1:
         return "much of that is a wait for a lock; hold it for less time, or spin less"
-    outgrown = point[metrics.THREADS_USED].mean > setup.machine.cached_sets
+    outgrown = symptoms.outgrows_the_cache(point)
     if limit == CPUS and outgrown and point[metrics.CACHE_OVERHEAD].mean > 0.05:
         return "fewer threads in use would stay in the shared cache"
     if limit == CPUS and point[metrics.OVERHEAD].mean > 0.1:
@@ -226,7 +230,7 @@ def remedy(point: PointResult, limit: str = "") -> str:
 
 def storm(point: PointResult) -> Iterator[str]:
     """For a steady load that has collapsed."""
-    if point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.05:
+    if symptoms.retries_keep_it_down(point):
         yield (
             f"retries keep it down: each request is sent {point[metrics.ATTEMPTS].mean:.1f} times, "
             f"and {percent(point[metrics.WASTED].mean)} of what it finishes is for clients "

@@ -14,6 +14,8 @@ from . import measured
 from .reach import amount
 from .wording import listed
 
+_TAILS = (metrics.P90, metrics.P95, metrics.P99, metrics.P999)
+
 
 def sentences(solution: Solution, checks: list[Check]) -> Iterator[str]:
     fitted = [check for check in checks if check.measurement.fitted]
@@ -79,7 +81,12 @@ def _what_it_lacks(checks: list[Check]) -> Iterator[str]:
     ):
         yield "Vary more keys, or add a step that the handler leaves out."
     else:
-        yield "The means match and the percentiles do not: try another shape for the steps' times."
+        tails = [c.error(name) for c in checks for name in c.real if name.base in _TAILS]
+        shape = "narrower" if sum(filter(math.isfinite, tails)) > 0 else "wider"
+        yield (
+            "The means match and the percentiles do not: try another shape for the steps' times, "
+            f"such as a {shape} `lognormal`."
+        )
 
 
 def _too_slow(check: Check) -> float:

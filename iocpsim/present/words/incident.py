@@ -25,6 +25,8 @@ def recovery(point: PointResult) -> str:
     if stays_down(point):
         return "stays down" + f" in {runs - len(times)} of {runs} replications" * bool(times)
     when = f"after {wording.time(fmean(times))}" if any(times) else "at once"
+    if max(times) > 3 * min(times) and max(times) - min(times) > point.setup.load.end / 2e10:
+        when = f"after {wording.time(min(times))} to {wording.time(max(times))}"
     return f"recovers {when}" + f" in {len(times)} of {runs} replications" * (len(times) < runs)
 
 
@@ -49,12 +51,13 @@ def what_keeps_it_down(point: PointResult) -> str:
     )
     if symptoms.outlasts_the_timeout(point):
         return "it answers too late"
-    if retried > 0.05 * sent and served < sent + retried:
+    if symptoms.retries_keep_it_down(point):
         raised = f"they raise the load from {first} to {theirs}"
         return f"retries keep it down: {raised}, and it serves {ours}{gone}"
     if served > 1.02 * (sent + retried):
         return f"its backlog has yet to clear: at the end it serves {ours} as {theirs} arrive{gone}"
-    return f"at the end it serves {ours} as {theirs} arrive{gone}"
+    first_only = f" ({first} without the retries)" * (retried > 0.05 * sent)
+    return f"at the end it serves {ours} as {theirs} arrive{first_only}{gone}"
 
 
 def alone(point: PointResult) -> Iterator[str]:
@@ -78,13 +81,21 @@ def compared(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
         for verb, group in (("recovers", up), ("stays down", down))
         if group
     ]
-    yield f"The server {'; it '.join(clauses)}."
-    for point in up:
-        yield f"With {name[point]}, it {recovery(point)}, and {losses(point)}."
-    for point in down:
-        yield f"With {name[point]}, {losses(point)}. {capitalized(what_keeps_it_down(point))}."
+    least = min(shown, key=loss)
+    yet = f" Yet {name[least]} does least harm." * bool(up and least in down)
+    yield f"The server {'; it '.join(clauses)}.{yet}"
+    for point in sorted(shown, key=loss):
+        if point in up:
+            yield f"With {name[point]}, it {recovery(point)}, and {losses(point)}."
+        else:
+            yield f"With {name[point]}, {losses(point)}. {capitalized(what_keeps_it_down(point))}."
     worst = max(down or up, key=loss)
-    if symptoms.trouble(worst) != LOAD:
+    if worst in down and symptoms.retries_keep_it_down(worst) and symptoms.trouble(worst) != LOAD:
+        yield f"What the retries use up is {symptoms.trouble(worst)}."
+        yield from ["A retry budget or a queue limit would let it drain."] * (
+            not (up or worst.setup.admission)
+        )
+    elif symptoms.trouble(worst) != LOAD:
         remedy = f" {capitalized(diagnosis.remedy(worst))}." * (not (up and down))
         yield f"{in_case(name[worst], diagnosis.cause(worst))}.{remedy}"
     if len(shown) < len(points):

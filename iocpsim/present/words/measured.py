@@ -7,6 +7,7 @@ from iocpsim.experiment.measured import Check
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
+from iocpsim.scenario import Scenario
 
 from . import wording
 from .wording import brief_name, listed, load_name
@@ -25,7 +26,12 @@ def worst(checks: list[Check]) -> dict[Metric, Check]:
 def is_far_off(checks: list[Check]) -> bool:
     errors = {name: abs(check.error(name)) for name, check in worst(checks).items()}
     main = [error for name, error in errors.items() if name.base in _MAIN] or errors.values()
-    return max(main, default=0) > CLOSE or any(check.model.status != OK for check in checks)
+    tail = max((error for name, error in errors.items() if name.base == metrics.P99), default=0)
+    return (
+        max(main, default=0) > CLOSE
+        or tail > 3 * CLOSE
+        or any(check.model.status != OK for check in checks)
+    )
 
 
 def sentences(checks: list[Check], which: str = "measured") -> Iterator[str]:
@@ -44,6 +50,19 @@ def sentences(checks: list[Check], which: str = "measured") -> Iterator[str]:
     )
     name = max(errors, key=lambda n: errors[n] * (3 if n.base in _MAIN else 1))
     yield f"At {where}, the model {how} {bounds}. {_miss(furthest[name], name)}."
+
+
+def verdict(scenario: Scenario, checks: list[Check]) -> tuple[list[str], list[str]]:
+    """What goes before a result, and what after: a model of some other server matters most."""
+    said = list(sentences(checks))
+    if not is_far_off(checks):
+        return [], said
+    if changed := scenario.changed_server:
+        return [], [
+            f"With {listed(changed)} changed, this is not the server that was measured.",
+            *said,
+        ]
+    return said, []
 
 
 def _miss(check: Check, name: Metric) -> str:

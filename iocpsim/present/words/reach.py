@@ -64,7 +64,7 @@ def _every(search: KeySearch, value: float, aim: str) -> Iterator[str]:
     knob = search.knob
     if _makes_no_difference(search):
         yield f"The {_name(knob)} makes no difference, {_range(search)}."
-        yield f"The server {aim} throughout: {_gives(search, value)}."
+        yield f"Each of them {aim}; at {amount(knob, value)}, {_gives(search, value)}."
     elif knob.whole and value == 1:
         yield f"The lowest {_name(knob)} that {aim} is 1: {_gives(search, 1)}."
     else:

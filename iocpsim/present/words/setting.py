@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from iocpsim.measure import metrics
 from iocpsim.scenario import Load, Setup, format_time
 
-from .wording import quantity
+from .wording import counted, quantity
 
 _POLICIES = {"dotnet": ".NET's pool", "per_request": "a thread for each request"}
 
@@ -36,16 +36,32 @@ def _pools(setups: Sequence[Setup]) -> str:
 
 def _load(loads: Sequence[Load]) -> str:
     first = loads[0]
-    lasting = f" for {format_time(first.end / 1e9)}" if first.timed and first.end else ""
+    lasting = f" for {_times(load.end for load in loads)}" * any(
+        load.timed and load.end for load in loads
+    )
     if first.saturated:
         return "a load that never lets the queue empty"
     if first.form == "clients":
-        return f"{_range(load.clients or 0 for load in loads)} clients{lasting}"
+        clients, thinking = (
+            _range(load.clients or 0 for load in loads),
+            _times(load.think.moments.mean for load in loads),
+        )
+        pause = f" that think for {thinking}{',' * bool(lasting)}" * (thinking != "0")
+        return f"{clients} client{'s' * (clients != '1')}{pause}{lasting}"
     if first.form == "rate":
         rates = sorted(load.rate or 0 for load in loads)
         ends = dict.fromkeys(quantity(metrics.THROUGHPUT, rate) for rate in (rates[0], rates[-1]))
         return f"requests at {' to '.join(ends)}{lasting}"
-    return f"a load in {len(first.phases)} phases{lasting}" if first.phases else "a scripted load"
+    return (
+        f"a load in {counted(len(first.phases), 'phase')}{lasting}"
+        if first.phases
+        else "a scripted load"
+    )
+
+
+def _times(times: Iterable[float]) -> str:
+    values = sorted(times)
+    return " to ".join(dict.fromkeys(format_time(ns / 1e9) for ns in (values[0], values[-1])))
 
 
 def _range(counts: Iterable[int]) -> str:

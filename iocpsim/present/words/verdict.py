@@ -106,6 +106,12 @@ def _caveats(points: list[PointResult]) -> Iterator[str]:
         yield "No request finished in some runs: they are too short to mean anything."
     elif any(not p[metrics.P99].known and not p.setup.load.arrivals for p in running):
         yield "A p99 is left empty where fewer than 1,000 requests finished."
+    crowded = [
+        p for p in running if p[metrics.THREADS_USED].mean > max(100, 8 * p.setup.machine.cpus)
+    ]
+    limits = {point.setup.port.concurrency for point in points}
+    if len(limits) > 1 and any(not point.setup.machine.working_set for point in crowded):
+        yield "So many threads can outgrow the shared cache; machine.working_set counts that."
     if spent := sum(point.out_of_budget for point in points):
         where = "The run" if len(points) == 1 else f"{spent} of {len(points)} points"
         yield (

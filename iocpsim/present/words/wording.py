@@ -86,7 +86,7 @@ def percent(share: float) -> str:
         return "under 0.01%"
     return (
         f"{share:.0%}"
-        if 0.095 <= share < 0.995 or share in (0, 1)
+        if 0.095 <= share < 0.995 or share == 0 or share >= 0.9995
         else quantity(metrics.CPU, share)
     )
 
