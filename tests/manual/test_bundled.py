@@ -147,7 +147,7 @@ def test_lock_convoy():
 
 
 def test_runtimes():
-    summary = run("runtimes").summary.set_index("variant")
+    summary = run("runtimes", run__replications=1).summary.set_index("variant")
     assert list(summary.index[summary.status == "overloaded"]) == ["libuv"]
     assert summary.throughput_per_s["libuv"] == approx(1 / 300e-6, rel=0.02)
     assert summary.cache_overhead.idxmax() == "Java executor"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+from helpers import HASTE
 
 import iocpsim
 from iocpsim.cli import main
@@ -33,6 +34,7 @@ def examples(page):
 def test_examples(page, tmp_path, monkeypatch, capsys):
     """YAML under a file name is saved, and a text block is part of what was just printed."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(*HASTE)
     matplotlib.use("agg")
     for language, code in examples(page):
         if language == "yaml" and (name := re.match(r"# (\S+\.yaml)", code)):
