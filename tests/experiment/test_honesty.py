@@ -203,3 +203,10 @@ def test_a_lock_whose_holder_waits_for_a_thread_blames_the_pool_and_not_the_retr
     assert "stays down" in said(result)
     assert "Raise the minimum" in said(result)
     assert "Retries keep it down" not in said(result)
+
+
+def test_a_pool_that_finishes_nothing_is_still_the_limit():
+    load = "{clients: 400, think: {exponential: 1ms}, timeout: 60ms, retries: 0}"
+    changes = {"pool__grow_delay": "100s", "run__replications": 1}
+    got = row("[cpu: 500us, sync_over_async: 6ms]", load, threads=4, **changes)
+    assert (got.status, got.limited_by) == ("overloaded", "the pool")

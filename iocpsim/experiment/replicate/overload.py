@@ -87,7 +87,9 @@ class BacklogWatch:
             limit.max_queue or 0, limit.max_in_flight or 0, demand.setup.load.clients or 0
         )
         rate *= 1 + (demand.setup.load.retries or 0) * bool(limit.max_wait)
-        time = demand.span + 2 * (limit.max_wait or 0)
+        time, machine = demand.span + 2 * (limit.max_wait or 0), demand.setup.machine
+        if demand.setup.resources and demand.setup.port.concurrency > machine.cpus:
+            time += 4 * machine.quantum  # a holder can wait whole quanta for a CPU
         return 4 * math.sqrt(sent * demand.noise) + rate * time / 1e9 + admitted
 
     def _probe(self) -> None:

@@ -44,7 +44,10 @@ def _run_watched(setup: Setup, replication: int) -> Outcome:
         outcome.simulated += run.server.finished
     except FallsBehind:
         reading = run.last_look()
-        limit = max(reading.delays, key=reading.delays.__getitem__, default=Demand(setup).scarcest)
+        # If nothing finishes there are no delays to compare, but the queue still has its reason.
+        fullest = max(run.server.stages, key=lambda stage: stage.queued)
+        otherwise = run.server.why_queued(fullest) if fullest.queued else Demand(setup).scarcest
+        limit = max(reading.delays, key=reading.delays.__getitem__, default=otherwise)
         outcome = _overloaded(_outcome(run, reading, limit))
         outcome.columns[metrics.BACKLOG] = max(run.backlog)
     outcome.probed = watch.probed

@@ -181,7 +181,7 @@ class PoolSearch(Trials[Setting]):
                 too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n)), halfway
             )
             found = enough._replace(threads=threads)
-            if self.from_cold:  # a few cold starts can all miss a long stall
+            if self.from_cold or (load.timed and self.risk):  # a few runs can all miss a stall
                 self.sample([found, self.best], REPLICATIONS[-1])
             if found == enough or self.meets(found):
                 return found
