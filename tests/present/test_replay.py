@@ -122,7 +122,7 @@ def test_the_timeline_zooms_and_moves_the_replay(visit):
     page = visit(window("overshoot"))
     canvas = page.locator(".timeline canvas")
     width = canvas.bounding_box()["width"]
-    middle = {"x": 62 + (width - 66) / 2, "y": 40}
+    middle = {"x": 62 + (width - 62 - 46) / 2, "y": 40}
     canvas.click(position=middle)  # 6.5 ms of 13
     expect(page.locator("#time")).to_have_text("5.0000 ms")
     page.click("#in")  # now 5 ms is in the middle

@@ -23,7 +23,9 @@ class Board {
     const waits = side.boxes.filter((key) => key.startsWith("wait:")).map((key) => {
       const name = key.slice(5);
       const title = side.resources.includes(name) ? name : name === "async I/O" ? "Async I/O" : `Waiting for ${name}`;
-      return this.box(key, title, "");
+      const box = this.box(key, title, "");
+      box.classList.toggle("lock", side.resources.includes(name));
+      return box;
     });
     const machine = make("div", side.cpus > 16 ? "machine many" : "machine",
       this.box("ready", "Ready", ""), this.box("cpus", "CPUs", ""), this.box("done", "Done", ""),

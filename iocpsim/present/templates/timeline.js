@@ -1,4 +1,4 @@
-const LABELS = 62; // pixels, left of the lanes
+const [LABELS, PEAKS] = [62, 46]; // pixels, left and right of the lanes
 const view = { from: 0, to: replay.length }; // shared by the runs, in ns from the window's start
 const palette = () => {
   const style = getComputedStyle(document.documentElement);
@@ -61,8 +61,8 @@ class Timeline {
     canvas.onpointercancel = () => (drag = null);
   }
 
-  x(time) { return LABELS + ((time - view.from) / (view.to - view.from)) * (this.width - LABELS - 4); }
-  timeAt(x) { return view.from + ((x - LABELS) / (this.width - LABELS - 4)) * (view.to - view.from); }
+  x(time) { return LABELS + ((time - view.from) / (view.to - view.from)) * (this.width - LABELS - PEAKS); }
+  timeAt(x) { return view.from + ((x - LABELS) / (this.width - LABELS - PEAKS)) * (view.to - view.from); }
 
   point(time) {
     this.cursor.hidden = time < view.from || time > view.to;
@@ -116,16 +116,15 @@ class Timeline {
         if (limit && value > limit) bar("over", start, end, y + size - value * scale, (value - limit) * scale, 1);
       });
       bar("line", view.from, view.to, y + size, 1);
-      const text = `up to ${peak.toLocaleString("en")}`;
-      fill("paper", this.width - 8 - 5.6 * text.length, y, 5.6 * text.length + 4, 10);
-      write(text, this.width - 6, y + 5, "right");
+      const text = `≤ ${peak.toLocaleString("en")}`;
+      write(text, this.width - 2, y + size / 2, "right", "quiet", PEAKS - 6);
     }
     const rough = (view.to - view.from) / Math.max(2, (this.width - LABELS) / 95);
     const gap = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(rough))).find((each) => each >= rough);
     for (let tick = Math.ceil((replay.start + view.from) / gap) * gap; tick <= replay.start + view.to; tick += gap) {
       const x = this.x(tick - replay.start);
       fill("quiet", x, height - 3, 1, 4);
-      write(timeLabel(tick, replay.start + view.to), x, height + 8, x > this.width - 35 ? "right" : "center");
+      write(timeLabel(tick, replay.start + view.to), x, height + 8, "center");
     }
     if (deadlock !== null && deadlock >= view.from && deadlock <= view.to) {
       const x = this.x(deadlock);
