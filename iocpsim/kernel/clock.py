@@ -67,6 +67,20 @@ class Timer:
         return Timer(self._env, self._armed[0])
 
 
+class OwnedTimer(Timer):
+    """Thousands share one tuple of callbacks, which spares each a tuple and a bound method."""
+
+    __slots__ = ("owner",)
+
+    def __init__(self, env: Environment, callbacks: tuple[Any], owner: Any) -> None:
+        super().__init__(env, callbacks[0])
+        self._armed, self.owner = callbacks, owner
+
+    def replacement(self) -> OwnedTimer:
+        self.callbacks = ()
+        return OwnedTimer(self._env, self._armed, self.owner)
+
+
 def reader(env: Environment) -> Callable[[], int]:
     """A function that gives `env.now`, in half the time of that property."""
     return partial(getattr, env, "_now")

@@ -20,7 +20,16 @@ PRIORITIES = 32
 
 
 class Cpu:
-    __slots__ = ("busy_ns", "number", "refill_ns", "since", "switch_ends", "thread")
+    __slots__ = (
+        "busy_ns",
+        "marks",
+        "most_marks",
+        "number",
+        "refill_ns",
+        "since",
+        "switch_ends",
+        "thread",
+    )
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -29,6 +38,13 @@ class Cpu:
         self.since = 0
         self.switch_ends = 0
         self.refill_ns = 0  # the part of the present switch that reloads the cache
+        # Kept here and not by each thread, so that 10,000 threads do not each bring a cold dict.
+        self.marks: dict[int, int] = {}  # `busy_ns` as each thread left, while that still matters
+        self.most_marks = 16
+
+    def forget(self, before: int) -> None:
+        self.marks = {thread: mark for thread, mark in self.marks.items() if mark > before}
+        self.most_marks = 16 + 2 * len(self.marks)
 
 
 class CpuUsage(NamedTuple):
@@ -90,7 +106,9 @@ class Dispatcher:
         cpu.busy_ns += now - cpu.since
         if self._has_caches:
             if self.cache_refill:
-                thread.cache_marks[cpu] = cpu.busy_ns
+                cpu.marks[thread.number] = cpu.busy_ns
+                if len(cpu.marks) > cpu.most_marks:
+                    cpu.forget(cpu.busy_ns - self.cache_refill)
             if self.shared_cache and thread.state is EXITED:
                 self.shared_cache.sets.pop(thread.number, None)
             elif self.shared_cache:
@@ -151,7 +169,7 @@ class Dispatcher:
     def _refill(self, cpu: Cpu, thread: Thread) -> int:
         """Other threads displace a working set as fast as it loads: wholly in `cache_refill`."""
         cold = self.cache_refill
-        mark = thread.cache_marks.get(cpu) if cold else None
+        mark = cpu.marks.get(thread.number)
         cpu.refill_ns = cold if mark is None else min(cold, cpu.busy_ns - mark)
         if self.shared_cache:
             cpu.refill_ns += self.shared_cache.use(thread.number)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final
 from simpy import Event
 
 from .calls import IO, WAITING, Call, Program, as_syscall
-from .clock import Timer, nanoseconds
+from .clock import OwnedTimer, Timer, nanoseconds
 from .errors import KernelError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Thread:
 
     __slots__ = (
         "_done", "_program", "_suspensions", "alarm", "base_priority", "boost", "burst_timer",
-        "cache_marks", "computes_first", "cpu", "deadline", "dispatcher", "get", "local", "machine",
+        "computes_first", "cpu", "deadline", "dispatcher", "get", "local", "machine",
         "name", "number", "packets", "port", "priority", "quantum_ends", "quantum_left",
         "ready_since", "reason", "remaining", "result", "send", "state", "wait_timer",
     )  # fmt: skip
@@ -67,11 +67,10 @@ class Thread:
         self.send: Callable[[Any], Call] = program.send
         self.result: object = None  # of the call in progress
         self.cpu: Cpu = self.dispatcher.cpus[0]  # where it runs, or last ran
-        self.cache_marks: dict[Cpu, int] = {}
         self.remaining: int | None = None  # work left once the burst timer fires; None after a wait
         self.quantum_ends = self.quantum_left = self.ready_since = 0
-        self.burst_timer = Timer(machine.env, self._advance)
-        self.wait_timer = Timer(machine.env, self.wake)
+        self.burst_timer = OwnedTimer(machine.env, _ON_BURST_END, self)
+        self.wait_timer = OwnedTimer(machine.env, _ON_WAIT_END, self)
         self.alarm: Timer | None = None  # for a Get's timeout
         self.deadline = 0
         self._suspensions = 0
@@ -80,27 +79,29 @@ class Thread:
     def __repr__(self) -> str:
         return f"<Thread {self.name}, {self.state}>"
 
-    def _advance(self, timer: Timer) -> None:
+    @staticmethod
+    def _advance(timer: OwnedTimer) -> None:
         """A burst has ended: run the thread's code until it computes or waits again."""
+        thread: Thread = timer.owner
         now = timer.due
-        if self.remaining:
-            self.dispatcher.end_quantum(self, now)
+        if thread.remaining:
+            thread.dispatcher.end_quantum(thread, now)
             return
-        result = self.result
-        self.result = None
+        result = thread.result
+        thread.result = None
         while result is not WAITING:
             try:
-                call = self.send(result)
+                call = thread.send(result)
             except StopIteration as stop:
-                self._exit(stop.value, now)
+                thread._exit(stop.value, now)
                 return
             if type(call) is tuple:
-                result = call[0](self, call[1], now)
+                result = call[0](thread, call[1], now)
             elif type(call) is not int:
                 service, argument = as_syscall(call)
-                result = service(self, argument, now)
+                result = service(thread, argument, now)
             elif call > 0:
-                self.dispatcher.start_burst(self, now, call)
+                thread.dispatcher.start_burst(thread, now, call)
                 return
             else:
                 if call:
@@ -131,16 +132,18 @@ class Thread:
         """End a `block`, after whatever is already due."""
         self.wait_timer.arm(now)
 
-    def wake(self, timer: Timer) -> None:
-        if self.reason is IO:
-            self.dispatcher.in_io -= 1
-            self.dispatcher.io_ns += timer.due
-        if self.boost and self.base_priority < HIGHEST_BOOSTED_PRIORITY:
-            self.priority = min(self.base_priority + self.boost, HIGHEST_BOOSTED_PRIORITY)
-        if self._suspensions:
-            self.state = SUSPENDED
+    @staticmethod
+    def wake(timer: OwnedTimer) -> None:
+        thread: Thread = timer.owner
+        if thread.reason is IO:
+            thread.dispatcher.in_io -= 1
+            thread.dispatcher.io_ns += timer.due
+        if thread.boost and thread.base_priority < HIGHEST_BOOSTED_PRIORITY:
+            thread.priority = min(thread.base_priority + thread.boost, HIGHEST_BOOSTED_PRIORITY)
+        if thread._suspensions:
+            thread.state = SUSPENDED
         else:
-            self.make_runnable("wake", timer.due)
+            thread.make_runnable("wake", timer.due)
 
     def make_runnable(self, why: str, now: int) -> None:
         """Overshoot: the thread counts on its port again, whatever the limit."""
@@ -225,3 +228,6 @@ class Thread:
         self._suspensions -= 1
         if not self._suspensions and self.state is SUSPENDED:
             self.make_runnable("resume", self.machine.now)
+
+
+_ON_BURST_END, _ON_WAIT_END = (Thread._advance,), (Thread.wake,)
