@@ -34,7 +34,9 @@ def nanoseconds(time: float, what: str) -> int:
 class Timer:
     """A SimPy event that can be started again after it fires, at a third of a timeout's cost."""
 
-    __slots__ = ("_armed", "_env", "_heap", "_ok", "_order", "callbacks", "due")
+    __slots__ = ("_armed", "_env", "_heap", "_ok", "_order", "callbacks", "due", "owner")
+
+    owner: Any  # only of a `shared` one
 
     def __init__(self, env: Environment, callback: Callable[[Timer], object]) -> None:
         self._env = env
@@ -44,6 +46,13 @@ class Timer:
         self._ok = True
         self.callbacks: Sequence[Callable[[Timer], object]] | None = None  # None unless pending
         self.due = 0
+
+    @classmethod
+    def shared(cls, env: Environment, callbacks: tuple[Any], owner: Any) -> Timer:
+        """One of thousands with one tuple of callbacks, which spares each a tuple and a method."""
+        timer = cls(env, callbacks[0])
+        timer._armed, timer.owner = callbacks, owner
+        return timer
 
     def start(self, due: int) -> None:
         """Fire at the absolute time `due`."""
@@ -64,21 +73,7 @@ class Timer:
     def replacement(self) -> Timer:
         """Cancel this timer and return a fresh one: SimPy cannot take it out of its heap."""
         self.callbacks = ()
-        return Timer(self._env, self._armed[0])
-
-
-class OwnedTimer(Timer):
-    """Thousands share one tuple of callbacks, which spares each a tuple and a bound method."""
-
-    __slots__ = ("owner",)
-
-    def __init__(self, env: Environment, callbacks: tuple[Any], owner: Any) -> None:
-        super().__init__(env, callbacks[0])
-        self._armed, self.owner = callbacks, owner
-
-    def replacement(self) -> OwnedTimer:
-        self.callbacks = ()
-        return OwnedTimer(self._env, self._armed, self.owner)
+        return Timer.shared(self._env, self._armed, getattr(self, "owner", None))
 
 
 def reader(env: Environment) -> Callable[[], int]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final
 from simpy import Event
 
 from .calls import IO, WAITING, Call, Program, as_syscall
-from .clock import OwnedTimer, Timer, nanoseconds
+from .clock import Timer, nanoseconds
 from .errors import KernelError
 
 if TYPE_CHECKING:
@@ -69,8 +69,8 @@ class Thread:
         self.cpu: Cpu = self.dispatcher.cpus[0]  # where it runs, or last ran
         self.remaining: int | None = None  # work left once the burst timer fires; None after a wait
         self.quantum_ends = self.quantum_left = self.ready_since = 0
-        self.burst_timer = OwnedTimer(machine.env, _ON_BURST_END, self)
-        self.wait_timer = OwnedTimer(machine.env, _ON_WAIT_END, self)
+        self.burst_timer = Timer.shared(machine.env, _ON_BURST_END, self)
+        self.wait_timer = Timer.shared(machine.env, _ON_WAIT_END, self)
         self.alarm: Timer | None = None  # for a Get's timeout
         self.deadline = 0
         self._suspensions = 0
@@ -80,7 +80,7 @@ class Thread:
         return f"<Thread {self.name}, {self.state}>"
 
     @staticmethod
-    def _advance(timer: OwnedTimer) -> None:
+    def _advance(timer: Timer) -> None:
         """A burst has ended: run the thread's code until it computes or waits again."""
         thread: Thread = timer.owner
         now = timer.due
@@ -133,7 +133,7 @@ class Thread:
         self.wait_timer.arm(now)
 
     @staticmethod
-    def wake(timer: OwnedTimer) -> None:
+    def wake(timer: Timer) -> None:
         thread: Thread = timer.owner
         if thread.reason is IO:
             thread.dispatcher.in_io -= 1

@@ -45,7 +45,7 @@ class Streams(NamedTuple):
 
 
 def whole_numbers(draw: Callable[[int], NDArray[Any]]) -> Iterator[int]:
-    sizes = chain((64, 256), repeat(1024))  # short runs draw little
+    sizes = chain((64, 256, 1024, 1024, 2048), repeat(4096))  # short runs draw little
     blocks = (np.rint(np.minimum(draw(size), _LONGEST_NS)).astype(np.int64) for size in sizes)
     return chain.from_iterable(block.tolist() for block in blocks)
 

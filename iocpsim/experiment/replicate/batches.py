@@ -60,6 +60,8 @@ class Batches:
         self._names = list(self._totals())
         self._marks: list[list[float]] = []
         self._calls, self._stride = 0, 1
+        run = server.setup.run
+        self._needed = bool(self._controls) or not (run.requests or run.duration)
         self.mark()
 
     def __len__(self) -> int:
@@ -90,7 +92,7 @@ class Batches:
 
     def mark(self) -> None:
         """Call it after each slice. A long run keeps every second mark, then every fourth."""
-        if self._calls % self._stride == 0:
+        if self._needed and self._calls % self._stride == 0:
             self._marks.append(self._now())
             if len(self._marks) > 20 * BATCHES:
                 self._marks, self._stride = self._marks[::2], 2 * self._stride
