@@ -52,4 +52,5 @@ def test_a_fixed_pool_gives_the_stored_figures_in_the_stored_columns(output):
     ):
         assert list(today[column]) == pytest.approx(list(stored[column])), column
     for column in ("throughput_per_s", "latency_mean_s"):
-        assert list(today[f"plain_{column}"]) == pytest.approx(list(stored[column])), column
+        plain = stored.get(f"plain_{column}", stored[column])
+        assert list(today[f"plain_{column}"]) == pytest.approx(list(plain)), column
