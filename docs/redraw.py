@@ -55,7 +55,7 @@ def film(page, replay):
             frames.append(Image.open(BytesIO(page.screenshot())).convert("RGB"))
             durations.append(2200 if moment == 700 else 80)
         page.evaluate("document.getAnimations().forEach(a => a.finish())")
-    colours = frames[len(frames) // 2].quantize(128)
+    colours = frames[len(frames) // 2].quantize(255, Image.Quantize.MAXCOVERAGE)
     first, *rest = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
     first.save(IMAGES / "replay.gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
