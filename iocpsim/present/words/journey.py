@@ -53,8 +53,10 @@ class Explainer:
         if not (parts := self._journeys.parts(journey)):
             return f"{text}."
         # Its own work may be the largest part, and yet a wait be the one that can be helped.
-        large = [self._explain(part) for part in parts[:2] if 4 * part.time >= journey.latency]
-        most = next((part for part in large if part.why), self._explain(parts[0]))
+        most = self._explain(parts[0])
+        if not most.why and len(parts) > 1 and 4 * parts[1].time >= journey.latency:
+            wait = self._explain(parts[1])
+            most = wait if wait.why else most
         share = percent(most.time / journey.latency)
         unseen = [p for p in parts if p.doing.state == "earlier" and p.doing != most.doing]
         rest = "".join(
@@ -85,9 +87,7 @@ class Explainer:
         """And whether it was mostly the gate."""
         port = legs[0].port
         assert port
-        cpus = len(self._lanes.cpus)
-        on_cpus = self._journeys.holders(waited := Part(Doing("ready"), legs))
-        busy = on_cpus.by_doing.total() / waited.time / cpus if on_cpus else 0
+        waited = Part(Doing("ready"), legs)
         lanes, number = self._lanes, port.number
 
         def kept_back(time: int) -> bool:
@@ -105,17 +105,14 @@ class Explainer:
             return f"Threads were parked, but the gate was shut at {port.limit:,} active.", True
         if port.goal is None:
             return f"No thread was free{', for most of that time' * bool(held)}.", False
+        on_cpus = self._journeys.holders(waited)
+        busy = on_cpus.by_doing.total() / waited.time / len(lanes.cpus) if on_cpus else 0
         if busy > 0.9:
-            return (
-                f"The CPUs were {percent(busy)} busy by then.",
-                False,
-            )
+            return f"The CPUs were {percent(busy)} busy by then.", False
         if held <= 0.5:
             return "The pool was waking a worker, for most of that time.", False
         goals, first = lanes.goal[number], self._at(lanes.goal[number], legs[0].start)
-        most = max(
-            first, *(n for time, n in goals.items() if legs[0].start <= time <= legs[-1].end), 0
-        )
+        most = max([first, *(n for at, n in goals.items() if legs[0].start <= at <= legs[-1].end)])
         goal = (
             f"stayed at {first:,} or less"
             if first == most
