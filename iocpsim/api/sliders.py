@@ -15,7 +15,7 @@ from iocpsim.scenario.read.values import NOT_SET, meaning
 from . import run
 
 
-def explore(source: Scenario | str, choices: Mapping[str, Sequence[object]]) -> Any:
+def explore(scenario: Scenario | str, choices: Mapping[str, Sequence[object]]) -> Any:
     """A slider for each dotted key in `choices`. Moving one reruns the scenario, briefly.
 
     Each starts at the scenario's own value. The scenario should have few points, or just one.
@@ -24,11 +24,11 @@ def explore(source: Scenario | str, choices: Mapping[str, Sequence[object]]) -> 
         import ipywidgets as widgets
     except ImportError:
         raise InputError('sliders need ipywidgets: python -m pip install ".[notebooks]"') from None
-    scenario, sliders = as_scenario(source), {}
+    base, sliders = as_scenario(scenario), {}
     for key, values in choices.items():
         if not len(values):
             raise InputError(f"choices: {key} has no values")
-        options, own = _with_its_own(scenario, key, list(values))
+        options, own = _with_its_own(base, key, list(values))
         sliders[key] = widgets.SelectionSlider(
             options=options,
             index=own,
@@ -41,14 +41,14 @@ def explore(source: Scenario | str, choices: Mapping[str, Sequence[object]]) -> 
 
     def redraw(_: object = None) -> None:
         changes = {key: slider.value for key, slider in sliders.items()}
-        quick = scenario.points[0].setup.measuring(3000) | {"run.replications": 3}
+        quick = base.points[0].setup.measuring(3000) | {"run.replications": 3}
         try:
-            result = run(scenario.set(quick | changes), jobs=1, cache=False)
+            result = run(base.set(quick | changes), jobs=1, cache=False)
         except InputError as error:
-            words.value, picture.value = as_html(scenario.name, str(error).splitlines()), b""
+            words.value, picture.value = as_html(base.name, str(error).splitlines()), b""
             return
         chart = plot.request_time if result.points[0][metrics.TIME_ON_CPU].known else plot.cpu_time
-        words.value = as_html(scenario.name, result.verdict)
+        words.value = as_html(base.name, result.verdict)
         picture.value = style.png(lambda figure: chart(result, figure), dpi=90)
 
     for slider in sliders.values():

@@ -59,7 +59,7 @@ def test_sliders_start_from_the_scenarios_own_values():
         "load.rate": ["500/s", "2k/s"],
         "port.wake_order": ["fifo", "lifo"],
     }
-    threads, rate, order, *_ = iocpsim.explore(server, choices).children
+    threads, rate, order, *_ = iocpsim.explore(scenario=server, choices=choices).children
     assert (threads.value, order.value) == (16, "lifo")
     assert (rate.options, rate.value) == (("500/s", "1000/s", "2k/s"), "1000/s")
 
