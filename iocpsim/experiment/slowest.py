@@ -32,7 +32,7 @@ class Slowest(NamedTuple):
         calm = [time for time, latency in self.course if 0 < latency <= low and time < self.start]
         if not calm or longest < 3 * low or self.start - calm[-1] < self.end - self.start:
             return None
-        return calm[-1]
+        return calm[-1] or None  # every server is quick while it is still empty
 
 
 class _Watch:
