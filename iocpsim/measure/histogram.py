@@ -91,12 +91,21 @@ class Pooled:
         if math.isnan(whole.percentile(slower)):
             return Estimate()
         time, index, part_of_bin = whole._at(slower)
+        doubt = self._share_from(index, part_of_bin).ci95
+        if math.isnan(doubt):
+            return Estimate(time / 1e9)
+        # One replication that collapsed can fill the bin, while the others never come near it.
+        reaching = self._share_from(index, 1)
+        if reaching.mean - reaching.ci95 < slower:
+            doubt = max(doubt, reaching.ci95)
+        low, high = (whole._at(slower + change)[0] for change in (doubt, -doubt))
+        return Estimate(time / 1e9, max(time - low, high - time) / 1e9)
+
+    def _share_from(self, index: int, part_of_bin: float) -> Estimate:
+        """Of the requests, those above this bin and this part of those in it."""
         shares = [
             float(part["count"] @ np.where(part["bin"] == index, part_of_bin, part["bin"] > index))
             / (count or 1)
             for part, count in zip(self._parts, self.counts, strict=True)
         ]
-        if math.isnan(doubt := Estimate.of(shares, self.counts).ci95):
-            return Estimate(time / 1e9)
-        low, high = (whole._at(slower + change)[0] for change in (doubt, -doubt))
-        return Estimate(time / 1e9, max(time - low, high - time) / 1e9)
+        return Estimate.of(shares, self.counts)

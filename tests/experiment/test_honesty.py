@@ -41,16 +41,22 @@ def test_a_rare_kind_that_changes_nothing_withholds_nothing():
     assert row(kinds, "{rate: 100/s}").latency_p99_s == approx(1e-3)
 
 
-def test_percentiles_are_pooled_over_replications():
-    def packed(times):
-        histogram = Histogram()
-        histogram.add(np.array(times, dtype=float))
-        return histogram.pack()
+def packed(times):
+    histogram = Histogram()
+    histogram.add(np.array(times, dtype=float))
+    return histogram.pack()
 
+
+def test_percentiles_are_pooled_over_replications():
     # One run in five has 10% slow: 2% of all. The mean of the five p99s would be 2.8 s.
     pooled = Pooled([packed([1e9] * 900 + [1e10] * 100), *[packed([1e9] * 1000)] * 4])
     assert pooled.percentile(0.01) == approx((10, 9))
     assert pooled.percentile(0.5) == (1, 0)
+
+
+def test_a_percentile_that_one_collapsed_run_decides_is_not_exact():
+    pooled = Pooled([packed([1e10] * 1000), *[packed([1e9] * 1000)] * 4])
+    assert pooled.percentile(0.01) == approx((10, 9))
 
 
 def test_the_pooled_p99_of_short_runs_near_saturation():
