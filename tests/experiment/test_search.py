@@ -4,6 +4,7 @@ import json
 
 import pytest
 from helpers import RATIOS, RULE_OF_THUMB, exp, scenario
+from scipy.stats import binom
 
 import iocpsim
 from iocpsim import theory
@@ -141,3 +142,13 @@ def test_a_slowly_growing_pool_is_kept_above_what_would_stall_it():
     growing = sized(pool__grow_delay="500ms")
     assert growing.threads == sized().threads  # as a fixed pool is, to last a year
     assert "should go a year without a stall" in growing.verdict[0]
+
+
+def test_a_pool_is_kept_clear_of_a_collapse_that_its_own_runs_missed():
+    # The whole burst is ahead of every completion, so a waiter for each thread is a deadlock.
+    # The largest need of 16 runs is passed by one run in 17.
+    kinds = "{waits: {steps: [sync_over_async: 1us]}, computes: {steps: [cpu: 1ms]}}"
+    found = [size(kinds, "{phases: [burst: 100]}", cpus=2, run__seed=seed) for seed in range(3)]
+    assert binom.sf([each.threads - 1 for each in found], 100, 0.5).mean() < 1 / 1000
+    assert max(each.threads for each in found) < 100  # which could never deadlock
+    assert "some runs collapse: the server is deadlocked" in found[0].verdict[1]

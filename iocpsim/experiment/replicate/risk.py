@@ -35,6 +35,7 @@ class Risk:
             demand.peak_rate,
         )
         self._share = demand.share(partial(_waits_for_a_task, setup.focus))
+        self.waits_for_tasks = self._share > 0
         flows = load.flows and not load.saturated
         self._parts = list(self._stuck(setup, demand)) if flows else []
         # Those queued for a thread will be stuck too, ahead of the packets that could free it.

@@ -1,6 +1,8 @@
 """The search for the smallest pool that meets a goal, and for its concurrency value."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from .trials import REPLICATIONS, Trials, boundary, halfway
 # A gain smaller than these is not worth doubling a pool for.
 _SAME_THROUGHPUT = 0.003
 _SAME_LATENCY = 0.02
+_COLLAPSE = 10  # times the mean latency
 
 
 class Setting(NamedTuple):
@@ -59,6 +62,8 @@ class PoolSearch(Trials[Setting]):
         self.stall_free = _stall_free_minimum(setup, self.risk)
         lowest = max(self.stall_free, self._cpus * setup.pool.can.keeps_one_per_cpu)
         self.fewest = min(lowest, self.most) if setup.pool.can.grows else self.risk.safe_size
+        #: The largest pool that some replications collapsed with, if the answer has a margin.
+        self.brink: Setting | None = None
         self._ample = min(max(self.fewest, 2 * busy), self.most)
         self.best = Setting(self._ample, self.usual)
         #: By the square-root rule of staffing, this is often enough for a steady rate.
@@ -86,13 +91,16 @@ class PoolSearch(Trials[Setting]):
                 gate_matters = top.threads >= self.fewest and runnable > min(
                     limit, found.concurrency
                 )
+                meets = self._always_meets if self._can_collapse() else self.meets
                 enough = (
                     gate_matters
                     and self._cpus_matter(found._replace(threads=top.threads))
-                    and self.meets(top, surely=True)
+                    and meets(top, surely=True)
                 )
             if enough:
                 found = self._smallest_pool(top)
+        if found and self._can_collapse():
+            found = self._clear_of_collapse(found)
         return found and self._nearest_concurrency(found)
 
     def _cpus_matter(self, setting: Setting) -> bool:
@@ -157,6 +165,8 @@ class PoolSearch(Trials[Setting]):
 
     def _beats(self, one: Setting, other: Setting) -> bool:
         self.sample([one, other])
+        if self.failure(other) == DEADLOCKED and not self.failure(one):
+            return True
         if self.setup.sheds and not (self.failure(one) or self.failure(other)):
             ours, theirs = (fmean(self.values(each, metrics.FAILED)) for each in (one, other))
             if abs(ours - theirs) > FEW_FAILURES / 4:
@@ -176,16 +186,61 @@ class PoolSearch(Trials[Setting]):
                 0.97 * self.threshold if self._relative else 0
             )
             too_few = min(max(too_few, int(needed * self._demand.thread / 1e9)), enough.threads - 1)
-        while True:
-            threads = boundary(
-                too_few, enough.threads, lambda n: self.meets(enough._replace(threads=n)), halfway
-            )
-            found = enough._replace(threads=threads)
-            if self.from_cold or (load.timed and self.risk):  # a few runs can all miss a stall
-                self.sample([found, self.best], REPLICATIONS[-1])
-            if found == enough or self.meets(found):
-                return found
-            too_few = threads
+        found = _lowest(too_few, enough, self.meets)
+        if not (self.from_cold or self._can_collapse()):
+            return found
+        if self._always_meets(found):
+            return found
+        while not self._always_meets(enough) and self.failure(enough):
+            if (larger := self._climb(enough.concurrency)).threads <= enough.threads:
+                return enough
+            enough = larger
+        return _lowest(found.threads, enough, self._always_meets)
+
+    def _always_meets(self, setting: Setting, surely: bool = False) -> bool:
+        """For where a few replications can all miss a stall."""
+        if self.meets(setting, surely):
+            self.sample([setting, self.best], REPLICATIONS[-1])
+        return self.meets(setting, surely)
+
+    def _can_collapse(self) -> bool:
+        """Whether a timed load can tip it into a deadlock, a stall or a storm of retries."""
+        load = self.setup.load
+        stuck = self.risk or self.risk.waits_for_tasks or any(map(self.failure, self.trials))
+        return load.timed and bool(stuck or load.retries)
+
+    def _clear_of_collapse(self, found: Setting) -> Setting:
+        """Each replication has a size below which it collapses, and the next may need more.
+
+        The largest of 16 is passed once in 17 runs. Adding their range makes that five deviations.
+        """
+
+        def every_run(collapses: bool, setting: Setting) -> bool:
+            return all(self._collapses(setting, found, n) == collapses for n in REPLICATIONS)
+
+        smaller = sorted(s for s in self.trials if s.concurrency == found.concurrency and s < found)
+        shares = {s.threads: self._collapses(s, found, len(self.trials[s])) for s in smaller}
+        doomed = [threads for threads, share in shares.items() if share == 1]
+        midway = found._replace(threads=halfway(max(doomed, default=0), found.threads))
+        harmed = max((threads for threads, share in shares.items() if share), default=0)
+        if not harmed or (harmed < midway.threads and every_run(False, midway)):
+            return found  # the margin would end below it
+        unluckiest = _lowest(harmed, found, partial(every_run, False))
+        hopeless = (n for n in reversed(doomed) if every_run(True, found._replace(threads=n)))
+        luckiest = _lowest(
+            next(hopeless, self.fewest - 1), unluckiest, lambda each: not every_run(True, each)
+        )
+        clear = found._replace(threads=min(2 * unluckiest.threads - luckiest.threads, self.most))
+        if clear.threads <= found.threads or not self.meets(clear):
+            return found
+        self.brink = found._replace(threads=unluckiest.threads - 1)
+        return clear
+
+    def _collapses(self, setting: Setting, sound: Setting, replications: int) -> float:
+        """The share of its first replications that do, judged by those of a setting that works."""
+        self.sample([setting, sound], replications)
+        ours, theirs = (self.values(each, metrics.MEAN)[:replications] for each in (setting, sound))
+        return fmean(one > _COLLAPSE * other for one, other in zip(ours, theirs, strict=True))
 
     def _nearest_concurrency(self, found: Setting) -> Setting:
         usual = found._replace(concurrency=self.usual)
@@ -236,6 +291,11 @@ class PoolSearch(Trials[Setting]):
 
     def _baseline(self, setting: Setting) -> Setting:
         return self.best if self._relative else setting
+
+
+def _lowest(too_few: int, enough: Setting, test: Callable[[Setting], bool]) -> Setting:
+    threads = boundary(too_few, enough.threads, lambda n: test(enough._replace(threads=n)), halfway)
+    return enough._replace(threads=threads)
 
 
 def largest_size(setup: Setup) -> int:

@@ -81,7 +81,7 @@ def answer(
     rules = _rules(search)
     fewer = (
         [found._replace(threads=found.threads - 1)]
-        if found and found.threads > search.fewest
+        if found and found.threads > search.fewest and not search.brink
         else []
     )
     search.sample([*fewer, *rules.values()])

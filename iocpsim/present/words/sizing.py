@@ -58,6 +58,7 @@ def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
     chance = bool(search.risk) and not pool.can.grows and search.risk.is_possible(size)
     aim += " and should last a year" * chance
     aim += " and should go a year without a stall" * (1 < search.stall_free == found.threads)
+    aim += " and is clear of a collapse" * bool(search.brink)
     name = wording.capitalized(_name(search, found))
     default = pool.can.keeps_one_per_cpu and found.threads == search.setup.machine.cpus
     which = ", the default," if default else " is the smallest setting that"
@@ -71,7 +72,12 @@ def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
             f"Chance alone does that to {wording.threads(size)} after {after}, but a burst or a "
             "slow dependency does it at once. Only awaiting in place of blocking removes the risk."
         )
-    if (fewer := found._replace(threads=found.threads - 1)) in search.trials:
+    if brink := search.brink:
+        yield (
+            f"With {wording.threads(brink.threads)}, some runs collapse: {_gives(search, brink)}. "
+            "The rest are a margin, for a run that is unluckier than those tried."
+        )
+    elif (fewer := found._replace(threads=found.threads - 1)) in search.trials:
         yield f"One thread fewer: {_gives(search, fewer)}."
     if (point := search.result(found)).status != OK:
         yield f"Even so, {diagnosis.outcome(point)}. {' '.join(diagnosis.explanation(point))}"
@@ -136,5 +142,6 @@ def _gives(search: PoolSearch, setting: Setting) -> str:
     ours, best = search.values(setting, column), search.values(search.best, column)
     ratio = sum(ours[: len(best)]) / (sum(best[: len(ours)]) or math.inf)
     if column == metrics.MEAN:
-        return f"mean latency is {value}, {wording.number(ratio)} times the best"
+        times = f"{ratio:.2f}" if ratio < 10 else wording.number(ratio)
+        return f"mean latency is {value}, {times} times the best"
     return f"{value}, {ratio:.1%} of the best"
