@@ -141,7 +141,9 @@ def relaxations(setup):
     for name, spec in setup.resources.items():
         yield resource(name), {f"resources.{name}.slots": 2 * spec.slots}
     if load.clients and not load.timed:
-        yield LOAD, {"load.clients": 2 * load.clients}
+        pause = {"load.think": f"{Demand(setup).total / 100:.0f}ns"}  # for a client turned away
+        needed = setup.admission and not load.think.moments.mean
+        yield LOAD, {"load.clients": 2 * load.clients} | (pause if needed else {})
 
 
 def check_limit(point, seconds):
