@@ -28,7 +28,8 @@ class Slowest(NamedTuple):
     def onset(self) -> int | None:
         """When latency was last low, if the window begins well after that."""
         longest = max(latency for _, latency in self.course)
-        low = max(longest / 200, 3 * min(latency for _, latency in self.course if latency))
+        shortest = min((latency for _, latency in self.course if latency), default=0)
+        low = max(longest / 200, 3 * shortest)
         calm = [time for time, latency in self.course if 0 < latency <= low and time < self.start]
         if not calm or longest < 3 * low or self.start - calm[-1] < self.end - self.start:
             return None

@@ -74,6 +74,12 @@ class ThreadView:
     port: PortView | None = None
     jobs: list[Job] = field(default_factory=list)  # dequeued, and not yet finished with
 
+    @property
+    def activity(self) -> str:
+        """Its state, but a thread that runs while its job wants a slot is spinning."""
+        spins = self.state == "running" and self.jobs and self.jobs[0].wants
+        return "spinning" if spins else self.state
+
 
 @dataclass(slots=True, eq=False)
 class PortView:
@@ -226,7 +232,6 @@ class Scene:
             job.ended = kind
             if job.parent:
                 job.parent.children = tuple(c for c in job.parent.children if c is not job)
-                self.changed_jobs[job.parent] = None
             else:
                 self.endings[kind] += 1
                 self.last_ended.appendleft(job)

@@ -5,7 +5,7 @@ from .read.draft import trial
 from .read.knob import Knob, dotted_key
 from .read.loader import as_scenario, bundled, from_text, load, starter
 from .read.measured import Measurement
-from .read.sweep import CONCURRENCY, THREADS, VARIANT, Axis, Point, Scenario
+from .read.sweep import CONCURRENCY, THREADS, VARIANT, Axis, Point, Scenario, describe_values
 from .spec.demand import Demand
 from .spec.loads import Load
 from .spec.pool import PoolSpec, PortSpec

@@ -16,6 +16,7 @@ from iocpsim.measure.metrics import Metric
 from iocpsim.present.results import Sizing, sentences
 from iocpsim.present.words import wording
 from iocpsim.present.words.reach import amount
+from iocpsim.present.words.text import typeset
 
 from . import style
 from .curves import column_title
@@ -81,7 +82,7 @@ def _draw_values(ax: Axes, reach: Reach) -> None:
     ax.vlines(list(points), mean - ci95, mean + ci95, color=COLOURS[0])
     handles += _marks(ax, failed, goal)
     if reach.value and reach.beyond:
-        handles.append(_answer(ax, reach.value, amount(knob, reach.value).replace("us", "µs")))
+        handles.append(_answer(ax, reach.value, typeset(amount(knob, reach.value))))
     _scale(ax, knob.unit, column, goal)
     if knob.whole and ax.get_xscale() == "linear":
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))

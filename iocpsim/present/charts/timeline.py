@@ -49,7 +49,7 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     if lanes.deadlock is not None:
         extras.append(style.key("deadlock", RED, lw=3))
         for each in axes:
-            each.axvline(lanes.deadlock, color=RED, lw=3, clip_on=False, zorder=5)
+            each.axvline(lanes.deadlock.time, color=RED, lw=3, clip_on=False, zorder=5)
         axes[0].set_title("Deadlock ▼", loc="right", color=RED, fontweight="bold")
     style.legend(
         ax,

@@ -12,8 +12,8 @@ from iocpsim.present.words.narration import name_of
 from iocpsim.present.words.wording import listed
 
 from .journeys import doing
+from .strip import MOST_LANES
 
-MOST_CPUS = 64
 _MOST_TOKENS = 32  # in a box; the page counts the rest, and any that it has no room for
 _FEW_HOLDERS = 4  # so few are drawn wherever they are
 _IO, _TASKS = "async I/O", "a task"
@@ -100,7 +100,7 @@ class Board:
             boxes[f"queue:{port.number}"] = self._box(queue, len(port.queue), self._mix(port))
             boxes[f"parked:{port.number}"] = self._box(stack, len(port.parked))
             boxes[f"gate:{port.number}"] = self._table.number(*_gate(port))
-        on_cpus = tuple(thread and self._token(thread) for thread in scene.cpus[:MOST_CPUS])
+        on_cpus = tuple(thread and self._token(thread) for thread in scene.cpus[:MOST_LANES])
         busy = f"{len(scene.cpus) - scene.cpus.count(None):,} of {len(scene.cpus):,} busy"
         boxes["cpus"] = self._table.number(on_cpus, len(scene.cpus), busy)
         by_priority = sorted(scene.ready, key=lambda thread: -thread.priority)
@@ -108,7 +108,7 @@ class Board:
         ends = ((scene.endings["finish"], ""), (scene.endings["reject"], " rejected"))
         said = ", ".join(f"{count:,}{how}" for count, how in ends if count)
         boxes["done"] = self._box(scene.last_ended, 0, said)
-        for key in [*(f"wait:{name}" for name in scene.resources), *self._waits]:
+        for key in dict.fromkeys([*(f"wait:{name}" for name in scene.resources), *self._waits]):
             boxes[key] = self._box(self._waits[key], len(self._waits[key]), self._held(key[5:]))
         return boxes
 

@@ -72,8 +72,7 @@ def doing(job: Job) -> Doing:
     if thread and thread.jobs[0] is not job:
         return Doing("batch")
     if thread and thread.state in ("running", "ready"):
-        spins = thread.state == "running" and job.wants
-        return Doing("spinning", job.wants) if spins else Doing(thread.state)
+        return Doing(thread.activity, job.wants * (thread.activity == "spinning"))
     if job.wants:
         return Doing("slot", job.wants)
     if job.children:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from iocpsim.kernel import Trace
+from iocpsim.kernel import Record, Trace
 from iocpsim.present.scene import Job, Scene, ThreadView
 
 from .steps import Step
@@ -42,7 +42,7 @@ class Lanes:
             defaultdict[int, Counters](lambda: {self.start: 0}) for _ in range(5)
         )
         self.resources: dict[str, Counters] = {}
-        self.deadlock: int | None = None  # when
+        self.deadlock: Record | None = None
         self.spins = False
         self.ports, self._scene = scene.ports, scene
         self._open: dict[ThreadView, _Open] = {}
@@ -51,8 +51,7 @@ class Lanes:
         """The scene shows the state after that step."""
         scene = self._scene
         for thread in scene.changed_threads:
-            job = thread.jobs[0] if thread.jobs else None
-            state = "spinning" if thread.state == "running" and job and job.wants else thread.state
+            job, state = thread.jobs[0] if thread.jobs else None, thread.activity
             self.spins |= state == "spinning"
             reason = thread.reason if state == "blocked" else ""
             present = _Open(now, state, job, reason, thread.cpu, thread.switch_ends)
@@ -73,7 +72,7 @@ class Lanes:
         for name, resource in scene.resources.items():
             _set(self.resources.setdefault(name, {now: 0}), now, resource.in_use)
         if step and step[-1].kind == "deadlock":
-            self.deadlock = now
+            self.deadlock = step[-1]
 
     def close(self) -> None:
         for thread, last in self._open.items():

@@ -16,10 +16,10 @@ from iocpsim.present.words.text import typeset
 from iocpsim.present.words.wording import capitalized, percent
 from iocpsim.scenario import format_time
 
-from .board import MOST_CPUS, Board, Spot, Table
+from .board import Board, Spot, Table
 from .journeys import Journey
 from .selection import MOST_STEPS, select
-from .strip import strip
+from .strip import MOST_LANES, strip
 
 if TYPE_CHECKING:
     from .survey import Survey
@@ -97,7 +97,7 @@ class _Side:
             "slowest": self._slowest and self._slowest.job.label,
             "boxes": list(boxes),
             "ports": ports,
-            "cpus": min(len(scene.cpus), MOST_CPUS),
+            "cpus": min(len(scene.cpus), MOST_LANES),
             "threads": len(scene.threads),
             "resources": list(scene.resources),
             "strip": strip(self.survey.lanes, labels),

@@ -74,7 +74,9 @@ def _events(survey: Survey) -> Iterator[str]:
             if leg.end > start:
                 yield slice_of(max(leg.start, start), leg.end, _REQUESTS, track, title(leg.doing))
     if lanes.deadlock is not None:
-        yield json.dumps({"ph": "i", "s": "g", "name": "deadlock", "ts": lanes.deadlock / 1000})
+        yield json.dumps(
+            {"ph": "i", "s": "g", "name": "deadlock", "ts": lanes.deadlock.time / 1000}
+        )
     counters = {f"{resource} in use": values for resource, values in lanes.resources.items()}
     for number, port in enumerate(lanes.ports):
         counters[f"queue of {port.name}"] = lanes.queue[number]

@@ -13,7 +13,7 @@ from iocpsim.present.scene import Scene
 from iocpsim.present.words import wording
 from iocpsim.present.words.journey import Explainer
 from iocpsim.present.words.narration import Told, opening, tell
-from iocpsim.scenario import VARIANT, Scenario, format_time
+from iocpsim.scenario import Scenario, describe_values, format_time
 
 from . import page
 from .journeys import Journey
@@ -46,12 +46,12 @@ class Recording:
         self.against = other
         for side in (self, other):
             assert side.scenario
-            side.setting = _settings({key: side.scenario.first_value(key) for key in keys})
+            side.setting = describe_values({key: side.scenario.first_value(key) for key in keys})
             side.pinned = {key: value for key, value in side.pinned.items() if key not in keys}
 
     @property
     def title(self) -> str:
-        label = ", ".join(filter(None, (_settings(self.pinned), self.setting)))
+        label = ", ".join(filter(None, (describe_values(self.pinned), self.setting)))
         return f"{self.name} ({label})" if label else self.name
 
     @cached_property
@@ -78,7 +78,7 @@ class Recording:
     def verdict(self) -> list[str]:
         """Any deadlock, and why the slowest request in the window was slow."""
         said = []
-        if self.trace.records and (last := self.trace.records[-1]).kind == "deadlock":
+        if last := self.lanes.deadlock:
             when = format_time(last.time / 1e9)
             said.append(f"The server deadlocks at {when}: {wording.deadlock(last.detail)}.")
         if self._slowest:
@@ -124,7 +124,7 @@ class Recording:
             self._chosen,
             title=self.name,
             question=self.scenario.question if self.scenario else "",
-            pinned=_settings(self.pinned),
+            pinned=describe_values(self.pinned),
             sides=[(side.setting, side.verdict, side.lanes.deadlock is not None) for side in sides],
             saturated=self._saturated,
             whole_run=self._window.slowest.course if self._window.slowest else [],
@@ -140,7 +140,3 @@ class Recording:
         return (
             f'<div><iframe sandbox="allow-scripts" style="{look}" srcdoc="{inner}"></iframe></div>'
         )
-
-
-def _settings(values: dict[str, str]) -> str:
-    return ", ".join(value if key == VARIANT else f"{key} {value}" for key, value in values.items())

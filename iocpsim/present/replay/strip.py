@@ -80,5 +80,5 @@ def strip(lanes: Lanes, requests: Iterable[str]) -> dict[str, object]:
         ],
         "counters": counters,
         "length": lanes.end - lanes.start,
-        "deadlock": None if lanes.deadlock is None else lanes.deadlock - lanes.start,
+        "deadlock": None if lanes.deadlock is None else lanes.deadlock.time - lanes.start,
     }

@@ -27,6 +27,8 @@ from iocpsim.scenario.spec.demand import (
 from . import wording
 from .wording import percent
 
+LET_IT_DRAIN = "a retry budget or a queue limit would let it drain"
+
 
 def value(point: PointResult, name: Metric) -> str:
     """With its interval, where that is wide enough to matter."""
@@ -194,7 +196,7 @@ def remedy(point: PointResult, limit: str = "") -> str:
         return "no pool can help; shorten the steps, or raise the timeout"
     storms = symptoms.retries_keep_it_down(point) and point[metrics.ATTEMPTS].mean > 1.5
     if storms and not setup.admission and (setup.load.rate or 0) < point.demand.capacity:
-        return "a retry budget or a queue limit would let it drain"
+        return LET_IT_DRAIN
     if limit == CPUS and not pool.can.reuses_threads and pool.create_cost:
         return "a pool would save the CPU time that creating threads takes"
     if limit == CPUS and point[metrics.SPINNING].mean > 0.1:

@@ -92,9 +92,7 @@ def compared(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
     worst = max(down or up, key=loss)
     if worst in down and symptoms.retries_keep_it_down(worst) and symptoms.trouble(worst) != LOAD:
         yield f"What the retries use up is {symptoms.trouble(worst)}."
-        yield from ["A retry budget or a queue limit would let it drain."] * (
-            not (up or worst.setup.admission)
-        )
+        yield from [f"{capitalized(diagnosis.LET_IT_DRAIN)}."] * (not (up or worst.setup.admission))
     elif symptoms.trouble(worst) != LOAD:
         remedy = f" {capitalized(diagnosis.remedy(worst))}." * (not (up and down))
         yield f"{in_case(name[worst], diagnosis.cause(worst))}.{remedy}"

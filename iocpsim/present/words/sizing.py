@@ -106,13 +106,8 @@ def _aim(goal: goals.Goal) -> str:
 
 def _name(search: PoolSearch, setting: Setting) -> str:
     limit = wording.concurrency(setting.concurrency)
-    grows = "a minimum of " * search.setup.pool.can.grows
-    return (
-        grows
-        + wording.threads(setting.threads)
-        + f" at concurrency {limit}" * search.setup.pool.can.gated
-        + f" in {search.setup.focus}" * bool(search.setup.pools)
-    )
+    gate = f" at concurrency {limit}" * search.setup.pool.can.gated
+    return wording.pool_size(search.setup, setting.threads, gate)
 
 
 def _gives(search: PoolSearch, setting: Setting) -> str:

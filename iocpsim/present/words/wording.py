@@ -65,12 +65,9 @@ def threads(count: int) -> str:
     return counted(count, "thread")
 
 
-def pool_size(setup: Setup) -> str:
-    return (
-        "a minimum of " * setup.pool.can.grows
-        + threads(setup.pool.threads)
-        + f" in {setup.focus}" * bool(setup.pools)
-    )
+def pool_size(setup: Setup, size: int = 0, detail: str = "") -> str:
+    least, where = "a minimum of " * setup.pool.can.grows, f" in {setup.focus}" * bool(setup.pools)
+    return least + threads(size or setup.pool.threads) + detail + where
 
 
 def time(seconds: float) -> str:

@@ -142,11 +142,8 @@ class Scenario:
         )
 
     def describe(self, point: Point) -> str:
-        """Such as "async, pool.threads 16"."""
-        return ", ".join(
-            axis.labels[level] if axis.key == VARIANT else f"{axis.key} {axis.labels[level]}"
-            for axis, level in zip(self.axes, point.levels, strict=True)
-        )
+        levels = zip(self.axes, point.levels, strict=True)
+        return describe_values({axis.key: axis.labels[level] for axis, level in levels})
 
     def to_yaml(self) -> str:
         """The scenario with its defaults written out: running it gives the same results."""
@@ -268,3 +265,8 @@ def _unit(key: str, options: list[_Choice]) -> str:
             if key != VARIANT and max(parse(choice.value) for choice in options):
                 return unit
     return ""
+
+
+def describe_values(values: dict[str, str]) -> str:
+    """Such as "async, pool.threads 16"."""
+    return ", ".join(value if key == VARIANT else f"{key} {value}" for key, value in values.items())
