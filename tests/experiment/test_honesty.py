@@ -160,6 +160,20 @@ def test_a_phase_that_overloads_the_cpus_is_not_blamed_on_what_it_fills():
     assert slowdown(awaited, resources__db=5).limited_by == "the CPUs"
 
 
+def test_slots_that_the_load_could_never_fill_are_not_blamed_for_a_cpu_spike():
+    # The queries alone keep 6 of 19 slots in use. The spike needs 21 CPUs, and there are 8.
+    spike = "{rate: 3000/s, for: 0.5s, params: {work: 7ms}}"
+    got = row(
+        f"[cpu: $work, {{hold: db, waiting: async, steps: [async: {exp('2ms')}]}}]",
+        f"{{phases: [{spike}, {{rate: 3000/s, for: 1s}}]}}",
+        threads=56,
+        extra="params: {work: 1ms}",
+        resources__db=19,
+        admission__max_in_flight=100,
+    )
+    assert got.limited_by == "the CPUs"
+
+
 def test_a_timed_run_that_could_storm_says_so():
     def verdict(retries):
         load = f"{{rate: 400/s, for: 2s, timeout: 1s, retries: {retries}}}"

@@ -20,6 +20,8 @@ from iocpsim.server import Reading
 
 FULL = 0.95
 NEARLY_FULL = 0.8
+_ROOMY = 0.7
+_IDLE, _IDLE_IF_ROOMY = 4, 2  # times as long held as a holder's own steps take
 
 
 def of_closed_run(
@@ -115,7 +117,12 @@ def _longest_wait(setup: Setup, reading: Reading) -> str:
     longest, *others = sorted(delays, key=delays.__getitem__, reverse=True)
     if longest == CPUS or longest not in (uses := _uses(setup, reading)) or not others:
         return longest
-    need = max(each.needs[longest] for each in Demand(setup).in_each_phase)
+    phases = Demand(setup).in_each_phase
+    need = max(each.needs[longest] for each in phases)
     own = need._replace(time=need.time + machine.context_switch + machine.cache_refill)
-    idle_holders = uses[longest] > 4 * own.use(reading.columns[metrics.THROUGHPUT])
+    # Slots that the load alone could never fill need less to be shown innocent.
+    bursts = setup.load.arrivals or any(stretch.burst for stretch in setup.load.stretches())
+    roomy = not bursts and max(own.use(each.peak_rate) for each in phases) < _ROOMY
+    times = _IDLE_IF_ROOMY if roomy else _IDLE
+    idle_holders = uses[longest] > times * own.use(reading.columns[metrics.THROUGHPUT])
     return others[0] if idle_holders and delays[others[0]] > delays[longest] / 10 else longest
