@@ -1,5 +1,6 @@
 """The cache, interruptions and clusters."""
 
+import gc
 import signal
 import socket
 import subprocess
@@ -8,7 +9,7 @@ import time
 
 import psutil
 import pytest
-from helpers import complaints, exp, scenario
+from helpers import complaints, exp, scenario, simulate
 
 import iocpsim
 from iocpsim.cli import main
@@ -149,3 +150,10 @@ def test_an_unreachable_cluster_is_a_clear_error(tmp_path, capsys):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         assert main(["run", "fast-path", "--out", str(tmp_path), "--cluster", address]) == 2
     assert f"no Dask scheduler answers at {address}" in capsys.readouterr().err
+
+
+def test_a_large_server_is_freed_before_the_next_replication():
+    gc.collect()
+    before = sys.getallocatedblocks()
+    simulate("[cpu: 1ms]", "{phases: [burst: 10]}", threads=50_000, run__replications=3)
+    assert sys.getallocatedblocks() - before < 5 * 50_000  # a thread takes over ten
