@@ -99,6 +99,7 @@ def test_what_the_clean_file_means(load):
         ("cpu: 500us", "cpu: -5ms", "'-5ms' is negative"),
         ("cpu: 500us", "cpu: .nan", "'.nan' is not a time"),
         ("cpu: 500us", "cpu: 5 parsecs", "unknown unit; use ns, us, ms, s or min"),
+        ("cpu: 500us", "cpu: {uniform: [1ms, 2ms, 3ms]}", "has 3 entries; the limit is 2"),
         ("cpu: 500us", "cpu: 1e99s", "outside the limits"),
         ("cpu: 500us", "cpu:", ":10: handler.0: needs exactly one of `cpu`"),
         ("cpu: 500us", "cpu: $wiat", ":10: handler.0.cpu: '$wiat' is not under `params`"),

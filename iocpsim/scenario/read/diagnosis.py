@@ -58,7 +58,7 @@ def _explain(details: ErrorDetails) -> str:
         case "too_short":
             return f"{shown(value)} is too short; expected {context['min_length']} or more entries"
         case "too_long":
-            return f"{shown(value)} is too long; the limit is {context['max_length']} entries"
+            return f"has {len(value):,} entries; the limit is {context['max_length']}"
         case "list_type":
             return f"{shown(value)} is not a list; write [A, B], or one `- item` a line"
         case "dict_type" | "model_type" if isinstance(value, str) and ":" in value:
