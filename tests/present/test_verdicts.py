@@ -1,5 +1,7 @@
 """Sentences that must be true of the server, not only of the points that were tried."""
 
+import re
+
 from helpers import exp, row, said, simulate
 from pytest import approx
 
@@ -137,3 +139,14 @@ def test_a_grid_of_pools_and_concurrency_values_chooses_a_pair():
     # Each request keeps a thread for 4 ms and a CPU for 1, so two CPUs need eight threads.
     blocking = simulate("[cpu: 1ms, block: 3ms]", cpus=2, extra=sweep, run__replications=2)
     assert blocking.verdict[0].startswith("Choose 12 threads and concurrency 2.")
+
+
+def test_the_minimum_advised_for_a_burst_that_waits_for_tasks_mends_it():
+    def outage(**pool):
+        handler = "[cpu: 1ms, {hold: db, steps: [sync_over_async: 30ms]}]"
+        load = "{phases: [burst: 60, {rate: 20/s, for: 5s}]}"
+        return simulate(handler, load, 4, resources__db=5, pool__policy="dotnet", **pool)
+
+    advised = int(re.search(r"minimum to about (\d+)", said(outage(threads=4)))[1])
+    # Five slots get through the burst in 60 x 30 / 5 = 360 ms.
+    assert outage(threads=advised).summary.latency_max_s[0] < 0.5

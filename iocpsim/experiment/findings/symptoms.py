@@ -3,6 +3,7 @@
 import math
 
 from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
@@ -36,9 +37,10 @@ def long_bursts_fill_the_gate(point: PointResult) -> bool:
 def roomy_minimum(setup: Setup) -> int:
     """The threads that the load keeps busy, and room for three standard deviations more."""
     demand = Demand(setup, limits.THREADS)
-    # Not even a burst can use more than fill the CPUs or a resource.
+    # Not even a burst can use more than fill the CPUs or a resource,
     useful = max(each.capacity * each.thread_at_most / 1e9 for each in demand.in_each_phase)
-    busy = min(demand.busy_threads, useful)
+    # unless its requests take the threads that would end their waits.
+    busy = min(demand.busy_threads, math.inf if Risk(setup).waits_for_tasks else useful)
     most = (setup.load.clients or limits.THREADS) + setup.machine.cpus
     return math.ceil(min(busy + 3 * math.sqrt(busy), most))
 
