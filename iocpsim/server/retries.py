@@ -26,7 +26,7 @@ class Retrier:
         another: Callable[[str], Request],
         post: Callable[[Request, int], None],
     ) -> None:
-        self.retried = self.answered = self.failed = 0
+        self.timed_out = self.retried = self.answered = self.failed = 0
         self.on_end: Callable[[Request, int, bool], None] | None = None  # of a whole request
         self._machine, self._backoffs, self._kinds = machine, backoffs, kinds
         self._another, self._post = another, post
@@ -65,6 +65,7 @@ class Retrier:
             if self.on_end:
                 self.on_end(attempt, now, True)
         else:
+            self.timed_out += finished
             self._give_up(attempt, now)
 
     def _time_out(self, timer: Timer) -> None:
@@ -72,6 +73,7 @@ class Retrier:
             if (due := attempt.arrived + self._patience) > timer.due:
                 timer.arm(due)
                 return
+            self.timed_out += 1
             self._give_up(attempt, timer.due)
 
     def _give_up(self, attempt: Request, now: int) -> None:

@@ -230,3 +230,8 @@ def test_clients_that_give_up_can_overload_a_server_too():
     # 50 clients each send again every 20 ms, which is 2,500/s for a CPU that can do 1,000/s.
     got = row("[cpu: 1ms]", "{clients: 50, timeout: 20ms, retries: 0}", cpus=1)
     assert (got.status, got.goodput_per_s) == ("overloaded", 0)
+
+
+def test_a_timeout_is_charted_when_its_client_gives_up():
+    course = simulate("[block: 10s]", "{arrivals: [0], timeout: 1s, retries: 0}").over_time
+    assert list(course.time_s[course.timeouts_per_s > 0]) == [approx(1, abs=0.1)]

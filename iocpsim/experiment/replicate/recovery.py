@@ -28,7 +28,8 @@ class Course:
         self._times, self._sent = total(metrics.TIME), total(metrics.SENT)
         self._waiting = np.array(backlog, dtype=float)[last_phase]
         rejected = total(metrics.REJECTION_RATE)
-        self._late, self._rejected = np.diff(total(metrics.TIMEOUT_RATE)), np.diff(rejected)
+        late = total(metrics.THROUGHPUT) - total(metrics.GOODPUT)
+        self._late, self._rejected = np.diff(late) * bool(load.timeout), np.diff(rejected)
         self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)
         self._noise = Demand(setup).in_each_phase[-1].noise if self._open else 0
 

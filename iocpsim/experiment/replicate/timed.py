@@ -79,7 +79,9 @@ def _totals(server: Server, meter: Meter) -> dict[str, float]:
         metrics.MEAN: meter.latency_ns / 1e9,
     }
     if server.setup.load.timeout:
-        totals[metrics.TIMEOUT_RATE] = meter.timeouts
+        totals[metrics.TIMEOUT_RATE] = (
+            server.retrier.timed_out if server.retrier else meter.timeouts
+        )
     if server.setup.admission:
         totals[metrics.REJECTION_RATE] = server.ledger.rejected
     if server.retrier:

@@ -38,16 +38,17 @@ def losses(point: PointResult) -> str:
 
 
 def what_keeps_it_down(point: PointResult) -> str:
-    sent, retried, served, late = (
+    sent, retried, served, in_time = (
         symptoms.at_the_end(point, name)
-        for name in (metrics.SENT, metrics.RETRY_RATE, metrics.THROUGHPUT, metrics.TIMEOUT_RATE)
+        for name in (metrics.SENT, metrics.RETRY_RATE, metrics.THROUGHPUT, metrics.GOODPUT)
     )
+    late = served - in_time
     ours, theirs, first = (
         wording.quantity(metrics.SENT, x) for x in (served, sent + retried, sent)
     )
     wasted = percent(late / served) if served else ""
     gone = f", {wasted} of it for clients that have gone" * bool(
-        late and point.setup.load.retries is not None
+        late > 0 and point.setup.load.retries is not None
     )
     if symptoms.outlasts_the_timeout(point):
         return "it answers too late"
