@@ -15,6 +15,7 @@ from .points import PointResult
 
 MET, MISSED, UNDECIDED = "met", "missed", "undecided"
 FEW_FAILURES = 0.01
+_FAR_OVER = 20  # times a goal: chance does that once in as many tries, at most
 
 
 class Target(NamedTuple):
@@ -47,7 +48,10 @@ class Target(NamedTuple):
             return Estimate(0, math.inf) if point.status == OK else Estimate(-1, 0)
         scale = allowed or FEW_FAILURES
         lead = (value.mean - allowed if self.at_least else allowed - value.mean) / scale
-        return Estimate(lead, value.ci95 / scale if known or lead < 0 else math.inf)
+        doubt = value.ci95 / scale if known or lead < 0 else math.inf
+        # By Markov's inequality, however much the replications differ.
+        far_over = allowed and not self.at_least and value.mean >= _FAR_OVER * allowed
+        return Estimate(lead, min(doubt, -lead / 2) if far_over else doubt)
 
     def share_over(self, point: PointResult) -> Estimate:
         """A request that failed counts as too slow."""
@@ -67,6 +71,14 @@ class Target(NamedTuple):
 
 def targets_of(setup: Setup) -> list[Target]:
     return [Target(metrics.by_short_name(name), value) for name, value in setup.goals.items()]
+
+
+def helped_by_threads(setup: Setup) -> list[Target]:
+    """One idle thread would meet the rest: a saturated load's latency starts at the dequeue."""
+    saturated = setup.load.saturated
+    return [
+        t for t in targets_of(setup) if t.at_least or not (saturated or t.metric == metrics.CPU)
+    ]
 
 
 def tightest(targets: Iterable[Target], point: PointResult) -> Target:

@@ -11,6 +11,10 @@ from scipy.optimize import brentq
 import iocpsim
 from iocpsim import theory
 from iocpsim.cli import main
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.targets import ruling
+from iocpsim.measure import metrics
+from iocpsim.measure.outcome import Outcome
 
 WORK = f"[cpu: {exp('1ms')}]"
 
@@ -176,3 +180,23 @@ def test_a_search_gets_past_what_might_stop_it(server, key, value):
 def test_the_scenarios_own_gate_rules_no_pool_out():
     gated = scenario("[cpu: 1ms]", "{rate: 4000/s}", port__concurrency=1)
     assert iocpsim.size(gated, jobs=1, cache=False).threads == 5
+
+
+def test_a_pool_that_meets_the_goals_is_enough_though_a_larger_one_is_quicker():
+    # M/M/11 at 10 erlangs has a mean of 1.7 ms, and an ample pool one of 1 ms.
+    result = simulate(
+        f"[block: {exp('1ms')}]",
+        "{rate: 10000/s}",
+        extra="goals: {mean: 3ms}\nsweep: {pool.threads: [9, 11, 12]}",
+        run__requests=10_000,
+    )
+    assert "11 threads are enough" in said(result)
+
+
+def test_a_goal_is_missed_by_an_outage_in_some_replications():
+    # Two runs of five are a hundred times over. Student's interval alone would reach the goal.
+    [point] = scenario("[cpu: 1ms]", "{rate: 10/s, for: 1s}", goals__mean="1s").points
+    runs = [{metrics.MEAN: mean, metrics.REQUESTS: 10} for mean in (100, 100, 0.1, 0.1, 0.1)]
+    result = PointResult(point, [Outcome("ok", columns, 10, "") for columns in runs])
+    assert result[metrics.MEAN].mean - result[metrics.MEAN].ci95 < 1
+    assert ruling(result) == "missed"

@@ -8,7 +8,7 @@ from itertools import pairwise
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.goals import ENOUGH, LATENCY_SLACK, NearBest
-from iocpsim.experiment.targets import FEW_FAILURES, MISSED, ruling
+from iocpsim.experiment.targets import FEW_FAILURES, MET, MISSED, helped_by_threads, ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK
@@ -44,6 +44,8 @@ class PoolSweep:
         """None if it is too close to call."""
         if point.status != OK or self.endless or not point[metrics.THROUGHPUT].mean:
             return False
+        if helped_by_threads(point.setup) and not starts_badly(point):
+            return {MET: True, MISSED: False}.get(ruling(point))
         if point.failed > self.best.failed + FEW_FAILURES or ruling(point) == MISSED:
             return False
         if not self.by_throughput:

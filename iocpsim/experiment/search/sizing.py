@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from iocpsim.experiment.execute.runner import Runner
-from iocpsim.experiment.targets import Target, targets_of
-from iocpsim.measure import metrics
+from iocpsim.experiment.targets import Target, helped_by_threads, targets_of
 from iocpsim.scenario import CONCURRENCY, THREADS, Demand, Setup, trial
 
 from .bounds import at_best, over_capacity
@@ -58,10 +57,10 @@ def answer(
 ) -> Answer:
     """For the pool in focus."""
     load, targets = setup.load, targets_of(setup)
-    # One idle thread would meet these: a saturated load's latency starts at the dequeue.
-    also = [t for t in targets if t.metric == metrics.CPU or (load.saturated and not t.at_least)]
+    main = helped_by_threads(setup)
+    also = [target for target in targets if target not in main]
     goal: Goal = NearBest(pools)
-    if main := [target for target in targets if target not in also]:
+    if main:
         goal = Stated(main, setup.shares)
     elif not (load.saturated or load.clients):
         cold = load.timed or grows_slowly(setup)
