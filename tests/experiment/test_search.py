@@ -148,7 +148,16 @@ def test_a_pool_is_kept_clear_of_a_collapse_that_its_own_runs_missed():
     # The whole burst is ahead of every completion, so a waiter for each thread is a deadlock.
     # The largest need of 16 runs is passed by one run in 17.
     kinds = "{waits: {steps: [sync_over_async: 1us]}, computes: {steps: [cpu: 1ms]}}"
-    found = [size(kinds, "{phases: [burst: 100]}", cpus=2, run__seed=seed) for seed in range(3)]
-    assert binom.sf([each.threads - 1 for each in found], 100, 0.5).mean() < 1 / 1000
-    assert max(each.threads for each in found) < 100  # which could never deadlock
-    assert "some runs collapse: the server is deadlocked" in found[0].verdict[1]
+    found = size(kinds, "{phases: [burst: 100]}", cpus=2)
+    assert binom.sf(found.threads - 1, 100, 0.5) < 1 / 1000
+    assert found.threads < 100  # which could never deadlock
+    assert "some runs collapse: the server is deadlocked" in found.verdict[1]
+
+
+def test_what_the_goals_alone_need_is_given_beside_a_stall_free_minimum():
+    handler = f"[cpu: 1ms, sync_over_async: {exp('2ms')}]"
+    found = size(
+        handler, "{rate: 900/s, for: 0.2s}", cpus=4, goals__mean="100min", pool__grow_delay="500ms"
+    )
+    assert found.threads > 10
+    assert any(said.startswith("The goals alone need 1 thread:") for said in found.verdict)

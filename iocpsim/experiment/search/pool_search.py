@@ -17,7 +17,7 @@ from iocpsim.measure.outcome import DEADLOCKED
 from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Setup, limits, trial
 from iocpsim.scenario.spec.demand import CPUS, GATE, POOL, of_pool
 
-from .goals import Goal, NearBest
+from .goals import Goal, NearBest, Stated
 from .trials import REPLICATIONS, Trials, boundary, halfway
 
 # A gain smaller than these is not worth doubling a pool for.
@@ -60,10 +60,13 @@ class PoolSearch(Trials[Setting]):
         self.risk = Risk(setup)
         #: What would deadlock a fixed pool stalls one that grows slowly, too seldom to be seen.
         self.stall_free = _stall_free_minimum(setup, self.risk)
-        lowest = max(self.stall_free, self._cpus * setup.pool.can.keeps_one_per_cpu)
+        self._least = max(1, self._cpus * setup.pool.can.keeps_one_per_cpu)
+        lowest = max(self.stall_free, self._least)
         self.fewest = min(lowest, self.most) if setup.pool.can.grows else self.risk.safe_size
         #: The largest pool that some replications collapsed with, if the answer has a margin.
         self.brink: Setting | None = None
+        #: The smaller pool that would meet the user's own goals, if a stall were no concern.
+        self.bare: Setting | None = None
         self._ample = min(max(self.fewest, 2 * busy), self.most)
         self.best = Setting(self._ample, self.usual)
         #: By the square-root rule of staffing, this is often enough for a steady rate.
@@ -101,6 +104,13 @@ class PoolSearch(Trials[Setting]):
                 found = self._smallest_pool(top)
         if found and self._can_collapse():
             found = self._clear_of_collapse(found)
+        if (
+            found
+            and isinstance(self.goal, Stated)
+            and self._least < self.stall_free == found.threads
+        ):
+            bare = _lowest(self._least - 1, found, self._always_meets)
+            self.bare = bare if bare < found else None
         return found and self._nearest_concurrency(found)
 
     def _cpus_matter(self, setting: Setting) -> bool:

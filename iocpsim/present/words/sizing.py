@@ -57,7 +57,8 @@ def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
     size = pool.most if pool.can.grows else found.threads
     chance = bool(search.risk) and not pool.can.grows and search.risk.is_possible(size)
     aim += " and should last a year" * chance
-    aim += " and should go a year without a stall" * (1 < search.stall_free == found.threads)
+    stalls = 1 < search.stall_free == found.threads
+    aim += " and should go a year without a stall" * stalls
     aim += " and is clear of a collapse" * bool(search.brink)
     name = wording.capitalized(_name(search, found))
     default = pool.can.keeps_one_per_cpu and found.threads == search.setup.machine.cpus
@@ -72,6 +73,13 @@ def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
             f"Chance alone does that to {wording.threads(size)} after {after}, but a burst or a "
             "slow dependency does it at once. Only awaiting in place of blocking removes the risk."
         )
+    if stalls:
+        yield (
+            "That risk sets the size. In a stall, every thread waits for work that needs one of "
+            "them, until the pool grows; and the year is one at the worst of this load."
+        )
+    if bare := search.bare:
+        yield f"The goals alone need {wording.threads(bare.threads)}: {_gives(search, bare)}."
     if brink := search.brink:
         yield (
             f"With {wording.threads(brink.threads)}, some runs collapse: {_gives(search, brink)}. "
