@@ -58,9 +58,11 @@ class Explainer:
             wait = self._explain(parts[1])
             most = wait if wait.why else most
         share = percent(most.time / journey.latency)
-        unseen = [p for p in parts if p.doing.state == "earlier" and p.doing != most.doing]
+        others = (p for p in parts if p is parts[0] or p.doing.state == "earlier")
         rest = "".join(
-            f" and {percent(p.time / journey.latency)} before this window" for p in unseen
+            f" and {percent(p.time / journey.latency)} {title(p.doing)}"
+            for p in others
+            if p.doing != most.doing
         )
         return f"{text}, {share} of it {most.title}{rest}. {most.why}".strip()
 
