@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 import pytest
-from helpers import HOSTILE, exp, simulate
+from helpers import HOSTILE, exp, scenario, simulate
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
@@ -16,6 +16,7 @@ from pytest import approx
 import iocpsim
 from iocpsim import plot
 from iocpsim.kernel import Handle, Machine, Port, PortClosed, Trace, compute, ms
+from iocpsim.present.replay.strip import peaks
 
 HANDLER = f"[cpu: {exp('1ms')}, block: {exp('1ms')}]"
 QUICK = {"run__requests": 1000, "run__replications": 2}
@@ -227,3 +228,30 @@ def test_chinese_is_drawn_where_a_font_for_it_is_installed():
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
         figure.savefig(io.BytesIO())
+
+
+def test_a_thinned_counter_does_not_hold_a_brief_peak():
+    blips = {
+        1000 * blip + step: level for blip in range(50) for step, level in enumerate((2, 1, 0))
+    }
+    kept = peaks(blips, 120)
+    assert len(kept) <= 120
+    assert all(end - start <= 2 for (start, level), (end, _) in pairwise(kept) if level)
+
+
+def test_the_slowest_request_is_outlined_on_its_thread_however_many_there_are():
+    kinds = "{quick: {steps: [block: 1ms]}, slow: {weight: 0, steps: [block: 5ms]}}"
+    load = f"{{arrivals: [{'0, ' * 99}{{at: 0, kind: slow}}]}}"
+    recording = iocpsim.trace(
+        scenario(kinds, load, threads=100, port__wake_order="fifo"), slowest=True
+    )
+    _, frames = iocpsim.plot.timeline(recording)[1].collections
+    [frame] = frames.get_paths()
+    assert frame.get_extents().width == pytest.approx(5e6)
+
+
+def test_a_sizing_chart_shows_trials_in_which_nothing_fails():
+    load = "{phases: [burst: 20], timeout: 30ms, retries: 0}"
+    found = iocpsim.size(scenario("[block: 20ms]", load, goals__failed="0.5%"), jobs=1)
+    low, high = iocpsim.plot.sizing(found).get_ylim()
+    assert low <= 0 < 0.05 < high

@@ -51,7 +51,8 @@ def _draw_pools(ax: Axes, answer: Answer) -> None:
         if tried and index < len(COLOURS):
             mean, ci95 = np.array([search.estimate(setting) for setting in tried]).T
             threads = [setting.threads for setting in tried]
-            label = f"concurrency {wording.concurrency(limit)}"
+            gated = search.setup.pool.can.gated
+            label = f"concurrency {wording.concurrency(limit)}" if gated else "tried"
             handles += ax.plot(
                 threads, mean, f"-{MARKERS[index]}", color=COLOURS[index], label=label, lw=1, ms=4
             )
@@ -110,8 +111,15 @@ def _scale(ax: Axes, x_unit: str, column: Metric, goal: float) -> None:
         ax.set_xscale("log")
         subs = (1,) if ratio > 500 else (1, 2, 5) if ratio > 20 else (1, 1.5, 2, 3, 4, 6, 8)
         ax.xaxis.set_major_locator(LogLocator(subs=subs))
-    if ax.dataLim.y1 > 5 * goal > 0:  # or the goal would lie flat on the axis
+    far_above = ax.dataLim.y1 > 5 * goal > 0  # so that the goal would lie flat on a plain axis
+    if far_above and column.unit == "%":  # it can be 0
+        ax.set_yscale("symlog", linthresh=goal)
+        ax.set_ylim(-0.1 * goal, 1.3 * ax.dataLim.y1)
+        ax.set_yticks([0, *(x for x in goal * 5.0 ** np.arange(9) if x < ax.get_ylim()[1])])
+    elif far_above:
         ax.set_yscale("log")
+        low, high = ax.get_ylim()
+        ax.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
     else:
         ax.set_ylim(0, 1.15 * max(goal, ax.dataLim.y1) or 1)
     style.show_unit(ax.xaxis, x_unit)

@@ -1,5 +1,7 @@
 """The timeline: lanes for CPUs and threads, above the port's queue and its count."""
 
+from itertools import groupby
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -22,7 +24,7 @@ _COLUMNS = 1000  # about one for each pixel across
 def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     lanes = recording.lanes
     cpus = {f"CPU {number}": spans for number, spans in enumerate(lanes.cpus[:MOST_LANES])}
-    threads = shown_threads(lanes)
+    threads = shown_threads(lanes, recording.chosen)
     lane_height = 0.3 if len(cpus) + len(threads) <= 12 else 0.19 if len(threads) <= 32 else 0.13
     resources = list(lanes.resources.items())[:3]
     heights = [lane_height * max(len(group), 2) for group in (cpus, threads)]
@@ -44,6 +46,11 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     _draw_time_axis(axes, lanes)
     handles = [Patch(color=colour, label=state) for state, colour in _COLOURS.items()]
     extras = [style.key("limit", "black", ls="--", lw=1), Patch(color=RED, label="overshoot")]
+    if outlines := _outlines(threads, recording.chosen):
+        frames = PolyCollection(outlines, facecolors="none", edgecolors="black", lw=1.5, zorder=2)
+        axes[1].add_collection(frames)
+        label = f"slowest: {recording.chosen}"
+        extras.append(Patch(facecolor="none", edgecolor="black", lw=1.5, label=label))
     if lanes.spins:
         handles.append(Patch(color=GREY, label="spinning"))
     if lanes.deadlock is not None:
@@ -60,6 +67,21 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     return axes
 
 
+def _outlines(rows: list[tuple[str, list[Span]]], request: str) -> list[list[tuple[float, float]]]:
+    """One for each stretch that the request spends on a thread."""
+    stretches = (
+        (row, list(spans))
+        for row, (_, lane) in enumerate(rows)
+        for serves, spans in groupby(lane, lambda span: span.serves(request))
+        if serves
+    )
+    return [_box(spans[0].start, spans[-1].end, row) for row, spans in stretches]
+
+
+def _box(start: float, end: float, row: int) -> list[tuple[float, float]]:
+    return [(start, row - 0.4), (end, row - 0.4), (end, row + 0.4), (start, row + 0.4)]
+
+
 def _count(what: str, shown: int, total: int) -> str:
     return what if shown == total else f"{what} ({shown} of {total:,})"
 
@@ -72,8 +94,7 @@ def _draw_lanes(
     for row, (_, spans) in enumerate(rows):
         for span in visible(spans, lanes.start, window, _COLUMNS):
             start, end = span.start, max(span.end, span.start + window / _COLUMNS)
-            low, high = row - 0.4, row + 0.4
-            boxes.append([(start, low), (end, low), (end, high), (start, high)])
+            boxes.append(_box(start, end, row))
             colours.append(_COLOURS.get(span.state, GREY if span.state == "spinning" else PINK))
             share = (span.end - span.start) / window
             edges.append(0.6 if share > 0.008 else 0)

@@ -19,6 +19,9 @@ class Span(NamedTuple):
     job: Job | None
     reason: str
 
+    def serves(self, request: str) -> bool:
+        return self.job is not None and self.job.root.label == request
+
 
 class _Open(NamedTuple):
     since: int

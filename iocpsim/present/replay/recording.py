@@ -67,7 +67,7 @@ class Recording:
         """With what it is the slowest of. One that began earlier has a past that is not known."""
         journeys = by_latency(self.survey)
         for journey in journeys:
-            if journey.job.label == self._chosen:
+            if journey.job.label == self.chosen:
                 return journey, "of the whole run"
         whole = (each for each in journeys if each.arrived >= self.trace.first.time)
         if first := next(chain(whole, journeys), None):
@@ -87,7 +87,7 @@ class Recording:
             if self._window.slowest and self._window.slowest.overloaded:
                 story = f"The server is overloaded, so a longer run would find worse. {story}"
             if (
-                self._chosen
+                self.chosen
                 and self._window.slowest
                 and (onset := self._window.slowest.onset) is not None
             ):
@@ -101,7 +101,8 @@ class Recording:
         return said
 
     @property
-    def _chosen(self) -> str:
+    def chosen(self) -> str:
+        """The label of the request that the window was put round, if any."""
         return self._window.slowest.request if self._window.slowest else ""
 
     def narration(self) -> Iterator[str]:
@@ -121,7 +122,7 @@ class Recording:
         sides = [self, *filter(None, [self.against])]
         return page.page(
             [(side.survey, side._slowest[0] if side._slowest else None) for side in sides],
-            self._chosen,
+            self.chosen,
             title=self.name,
             question=self.scenario.question if self.scenario else "",
             pinned=describe_values(self.pinned),

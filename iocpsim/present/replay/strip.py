@@ -2,8 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from iocpsim.kernel import UNLIMITED
+from iocpsim.present.scene import ThreadView
 
 from .lanes import Counters, Lanes, Span
 
@@ -12,9 +14,14 @@ _MOST_SPANS = 40_000
 _MOST_CHANGES = 4_000  # of a counter
 
 
-def shown_threads(lanes: Lanes) -> list[tuple[str, list[Span]]]:
-    """Where there are too many threads, those that did nothing are the ones left out."""
-    busy = set(sorted(lanes.threads, key=lambda t: len(lanes.threads[t]) < 2)[:MOST_LANES])
+def shown_threads(lanes: Lanes, request: str = "") -> list[tuple[str, list[Span]]]:
+    """Of too many threads, those that served this request come first, and idle ones last."""
+
+    def rank(thread: ThreadView) -> tuple[bool, bool]:
+        spans = lanes.threads[thread]
+        return not (request and any(span.serves(request) for span in spans)), len(spans) < 2
+
+    busy = set(sorted(lanes.threads, key=rank)[:MOST_LANES])
     return [(thread.name, spans) for thread, spans in lanes.threads.items() if thread in busy]
 
 
@@ -35,12 +42,12 @@ def visible(spans: list[Span], start: int, window: int, columns: int) -> list[Sp
 
 
 def peaks(counters: Counters, most: int) -> list[tuple[int, int]]:
-    """At most about `most` changes, among them the highest of each run that is thinned."""
+    """At most about `most` changes: in each short stretch of time, the highest and the last."""
     changes = list(counters.items())
     if len(changes) <= most:
         return changes
-    size = 2 * len(changes) // most + 1
-    runs = (changes[first : first + size] for first in range(0, len(changes), size))
+    width = 2 * (changes[-1][0] - changes[0][0]) // most + 1
+    runs = (list(run) for _, run in groupby(changes, lambda change: change[0] // width))
     kept = (each for run in runs for each in (max(run, key=lambda change: change[1]), run[-1]))
     return list(dict.fromkeys([changes[0], *kept]))
 
