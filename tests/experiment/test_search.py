@@ -161,3 +161,12 @@ def test_what_the_goals_alone_need_is_given_beside_a_stall_free_minimum():
     )
     assert found.threads > 10
     assert any(said.startswith("The goals alone need 1 thread:") for said in found.verdict)
+
+
+def test_a_saturated_pool_outlasts_runs_far_longer_than_its_trials():
+    fan_out = "{parallel: [[async: {uniform: [60us, 540us]}]], copies: 4, waiting: block}"
+    server = scenario(f"[cpu: {exp('0.8ms')}, block: {exp('0.65ms')}, {fan_out}]")
+    found = iocpsim.size(server, jobs=1, cache=False)
+    setting = {"pool.threads": found.threads, "port.concurrency": found.concurrency}
+    longer = server.set(setting | {"run.requests": 50_000, "run.replications": 2, "run.seed": 2})
+    assert iocpsim.run(longer, jobs=1).summary.status[0] == "ok"

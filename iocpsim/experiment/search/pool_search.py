@@ -24,6 +24,7 @@ from .trials import REPLICATIONS, Trials, boundary, halfway
 _SAME_THROUGHPUT = 0.003
 _SAME_LATENCY = 0.02
 _COLLAPSE = 10  # times the mean latency
+_RANGES_IF_STEADY = 4  # each makes a collapse some 80 times rarer, and a trial is not a year
 
 
 class Setting(NamedTuple):
@@ -214,10 +215,11 @@ class PoolSearch(Trials[Setting]):
         return self.meets(setting, surely)
 
     def _can_collapse(self) -> bool:
-        """Whether a timed load can tip it into a deadlock, a stall or a storm of retries."""
-        load = self.setup.load
-        stuck = self.risk or self.risk.waits_for_tasks or any(map(self.failure, self.trials))
-        return load.timed and bool(stuck or load.retries)
+        """Whether luck can tip it into a deadlock, stall or storm that `risk` cannot foresee."""
+        load, failed = self.setup.load, any(map(self.failure, self.trials))
+        if load.timed:
+            return bool(failed or self.risk or self.risk.waits_for_tasks or load.retries)
+        return failed and bool(load.saturated)
 
     def _clear_of_collapse(self, found: Setting) -> Setting:
         """Each replication has a size below which it collapses, and the next may need more.
@@ -231,7 +233,9 @@ class PoolSearch(Trials[Setting]):
         smaller = sorted(s for s in self.trials if s.concurrency == found.concurrency and s < found)
         shares = {s.threads: self._collapses(s, found, len(self.trials[s])) for s in smaller}
         doomed = [threads for threads, share in shares.items() if share == 1]
-        midway = found._replace(threads=halfway(max(doomed, default=0), found.threads))
+        ranges = 1 if self.setup.load.timed else _RANGES_IF_STEADY
+        near = (found.threads + ranges * max(doomed, default=0)) // (ranges + 1)
+        midway = found._replace(threads=near)
         harmed = max((threads for threads, share in shares.items() if share), default=0)
         if not harmed or (harmed < midway.threads and every_run(False, midway)):
             return found  # the margin would end below it
@@ -240,7 +244,8 @@ class PoolSearch(Trials[Setting]):
         luckiest = _lowest(
             next(hopeless, self.fewest - 1), unluckiest, lambda each: not every_run(True, each)
         )
-        clear = found._replace(threads=min(2 * unluckiest.threads - luckiest.threads, self.most))
+        margin = ranges * (unluckiest.threads - luckiest.threads)
+        clear = found._replace(threads=min(unluckiest.threads + margin, self.most))
         if clear.threads <= found.threads or not self.meets(clear):
             return found
         self.brink = found._replace(threads=unluckiest.threads - 1)
