@@ -248,7 +248,7 @@ def audit(seed):
     return seed, checks, result.verdict
 
 
-def main(first=5301, count=100):
+def main(first=5501, count=100):
     agreed, checked = Counter(), Counter()
     if count == 1:
         print(random_scenarios.scenario(first).to_yaml())
