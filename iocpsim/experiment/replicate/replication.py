@@ -2,7 +2,7 @@
 
 import math
 
-from iocpsim.garbage import seldom_collected
+from iocpsim.garbage import collected_if_large, seldom_collected
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
@@ -14,6 +14,7 @@ from .steady import FallsBehind, SteadyRun
 from .timed import run_timed
 
 
+@collected_if_large()
 @seldom_collected()
 def replicate(setup: Setup, replication: int) -> Outcome:
     try:
