@@ -210,8 +210,9 @@ class PoolSearch(Trials[Setting]):
 
     def _always_meets(self, setting: Setting, surely: bool = False) -> bool:
         """For where a few replications can all miss a stall."""
-        if self.meets(setting, surely):
-            self.sample([setting, self.best], REPLICATIONS[-1])
+        if not self.meets(setting, surely):
+            return False
+        self.sample([setting, self.best], REPLICATIONS[-1])
         return self.meets(setting, surely)
 
     def _can_collapse(self) -> bool:
