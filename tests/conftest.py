@@ -1,5 +1,17 @@
+import re
+import shlex
+from pathlib import Path
+
+import matplotlib
 import pytest
+from helpers import HASTE, examples
 from hypothesis import HealthCheck, settings
+
+import iocpsim
+from iocpsim.cli import main
+from iocpsim.scenario.read.document import read
+
+BASE = "machine: {cpus: 8}\nload: saturated\nhandler: [cpu: 1ms]"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -13,3 +25,33 @@ def private_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("IOCPSIM_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch, capsys):
+    """Does what a page of the manual shows.
+
+    YAML under a file name is saved, and a text block is part of what was just printed.
+    """
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(*HASTE)
+    matplotlib.use("agg")
+
+    def follow(page):
+        for language, code in examples(page):
+            if language == "yaml" and (name := re.match(r"# (\S+\.yaml)", code)):
+                Path(name[1]).write_text(code, encoding="utf-8")
+            elif language == "yaml":
+                assert iocpsim.from_text(BASE, read(code, page.name).data).points
+            elif language == "python":
+                exec(code, {})
+            elif language == "console":
+                for line in code.splitlines():
+                    arguments = shlex.split(line.removeprefix("$ iocpsim"), comments=True)
+                    assert main(arguments) == 0, line
+            else:
+                printed = capsys.readouterr().out
+                for line in code.splitlines():
+                    assert line.removesuffix("...") in printed, printed
+
+    return follow

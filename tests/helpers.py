@@ -1,5 +1,7 @@
 """Short ways to run a scenario in a test, and values that several tests use."""
 
+import re
+
 import iocpsim
 
 HOSTILE = "<script>x()</script> $a_$ [b] 完成端口"
@@ -43,3 +45,9 @@ def complaints(stderr):
 
 def said(result):
     return " ".join(result.verdict)
+
+
+def examples(page):
+    """The language and text of each block of code."""
+    text = page.read_text(encoding="utf-8")
+    return re.findall(r"^```(yaml|python|console|text)\n(.*?)^```", text, re.S | re.M)

@@ -1,54 +1,29 @@
 """The manual's examples run, and its reference is complete."""
 
 import re
-import shlex
 from pathlib import Path
 
-import matplotlib
 import pytest
-from helpers import HASTE
+from helpers import examples
 
 import iocpsim
-from iocpsim.cli import main
 from iocpsim.scenario import bundled
-from iocpsim.scenario.read.document import read
 from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
 from iocpsim.scenario.spec.setup import MachineSpec, RunSpec
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BASE = "machine: {cpus: 8}\nload: saturated\nhandler: [cpu: 1ms]"
 
 
 def text_of(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
-def examples(page):
-    return re.findall(r"^```(yaml|python|console|text)\n(.*?)^```", text_of(page), re.S | re.M)
-
-
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
-def test_examples(page, tmp_path, monkeypatch, capsys):
-    """YAML under a file name is saved, and a text block is part of what was just printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(*HASTE)
-    matplotlib.use("agg")
-    for language, code in examples(page):
-        if language == "yaml" and (name := re.match(r"# (\S+\.yaml)", code)):
-            Path(name[1]).write_text(code, encoding="utf-8")
-        elif language == "yaml":
-            assert iocpsim.from_text(BASE, read(code, page.name).data).points
-        elif language == "python":
-            exec(code, {})
-        elif language == "console":
-            for line in code.splitlines():
-                assert main(shlex.split(line.removeprefix("$ iocpsim"), comments=True)) == 0, line
-        else:
-            printed = capsys.readouterr().out
-            assert all(line.removesuffix("...") in printed for line in code.splitlines()), printed
+def test_examples(page, follow):
+    follow(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,18 +1,22 @@
 """What users stored with each release still opens, runs and can be written over.
 
-Each folder holds the output of `run`, `size` and `trace` in one format version, less most pictures.
+Each folder is of one format version. It holds the output of that release's commands, less most
+pictures; its bundled scenarios; and the examples of its manual, a file for each page.
 """
 
+import json
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from helpers import examples
 
 import iocpsim
 from iocpsim.cli import main
 
-VERSIONS = sorted(Path(__file__).parent.glob("v*"))
+HERE = Path(__file__).parent
+VERSIONS = sorted(HERE.glob("v*"))
 RESOLVED = {"run": "resolved.yaml", "size": "size-resolved.yaml", "trace": "trace-resolved.yaml"}
 
 
@@ -54,3 +58,39 @@ def test_a_fixed_pool_gives_the_stored_figures_in_the_stored_columns(output):
     for column in ("throughput_per_s", "latency_mean_s"):
         plain = stored.get(f"plain_{column}", stored[column])
         assert list(today[f"plain_{column}"]) == pytest.approx(list(plain)), column
+
+
+def named(path):
+    return f"{path.parents[1].name}-{path.stem}"
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("v*/scenarios/*.yaml")), ids=named)
+def test_a_stored_scenario_opens_whole_and_its_first_point_runs(path):
+    scenario = iocpsim.load(path)
+    assert iocpsim.from_text(scenario.to_yaml()).points == scenario.points
+    first = {axis.key: scenario.first_value(axis.key) for axis in scenario.axes}
+    brief = scenario.points[0].setup.measuring(200) | {"run.replications": 1, "measured": []}
+    [row] = iocpsim.run(scenario.set(first | brief), jobs=1).summary.itertuples()
+    assert row.throughput_per_s > 0 or row.status == "deadlocked"
+
+
+def has_changed(page):
+    """While today's page has the same examples, the manual's own test runs them."""
+    manual = [HERE.parents[1] / "README.md", *(HERE.parents[1] / "docs").rglob("*.md")]
+    today = ([block for block in examples(each) if block[0] != "text"] for each in manual)
+    return examples(page) not in today
+
+
+@pytest.mark.parametrize("page", sorted(filter(has_changed, HERE.glob("v*/manual/*"))), ids=named)
+def test_the_programs_of_an_earlier_manual(page, follow):
+    follow(page)
+
+
+def test_a_fitted_file_keeps_its_values_and_can_be_fitted_again_into_its_folder(tmp_path):
+    folder = Path(shutil.copytree(HERE / "v2" / "fit", tmp_path / "fit"))
+    stored = json.loads((folder / "fit.json").read_bytes())["values"]
+    fitted = iocpsim.load(folder / "fitted.yaml")
+    assert len(fitted.measured) == 8
+    again = iocpsim.fit(fitted, ["params.query"], jobs=1)
+    assert again.values["params.query"] == pytest.approx(stored["params.query"], rel=0.016)
+    assert folder / "fitted.yaml" in iocpsim.save(again, folder)

@@ -1,0 +1,21 @@
+name: Thread-pool starvation in .NET
+question: >-
+  In Microsoft's example, 125 clients call a handler with a 500 ms query for 10 s. What does it cost
+  to block on the task, or to poll it, against awaiting it?
+machine:
+  cpus: 8
+pool:
+  policy: dotnet
+load: {clients: 125, for: 10s}
+params:
+  work: {exponential: 200us}   # assumed
+variants:
+  awaited:
+    handler: [{cpu: $work}, {async: 500ms}, {cpu: $work}]
+  blocking:                    # .Result, which the pool sees and makes up for
+    handler: [{cpu: $work}, {sync_over_async: 500ms}, {cpu: $work}]
+  polling:                     # a loop round Thread.Sleep, which it does not
+    pool: {cooperative_blocking: false}
+    handler: [{cpu: $work}, {sync_over_async: 500ms}, {cpu: $work}]
+sweep:
+  machine.cpus: [4, 8, 16]     # Microsoft does not say how many it had
