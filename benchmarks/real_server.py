@@ -18,6 +18,8 @@ from pathlib import Path
 
 import psutil
 
+lazy import iocpsim
+
 SECONDS = 15
 FITTED, PREDICTED = (1, 2, 3), (4, 6, 8, 16, 64)
 MODEL = """\
@@ -56,7 +58,7 @@ async def serve():
             while await reader.readuntil(b"\r\n\r\n"):
                 await asyncio.get_running_loop().run_in_executor(pool, handle)
                 writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except asyncio.IncompleteReadError, ConnectionError:
             writer.close()
 
     server = await asyncio.start_server(connection, "127.0.0.1", 0)
@@ -82,8 +84,6 @@ def measure(folder):
 
 
 def main(folder="results/real-server"):
-    import iocpsim
-
     (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
     (folder / "server.yaml").write_text(MODEL + "".join(measure(folder)), encoding="utf-8")
     for scenario, key in (("web-server", "params.query"), (folder / "server.yaml", "params.wait")):

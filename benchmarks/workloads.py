@@ -10,8 +10,11 @@ import random
 from statistics import fmean
 
 import simpy
+lazy import cimba_models
+lazy import ciw
 
 import iocpsim
+lazy from iocpsim.kernel import Timer
 
 RATES = {"W1": 32_000, "W2": 24_000}
 HANDLERS = {
@@ -68,8 +71,6 @@ def in_simpy(workload, requests):
 
 def in_bare_loop(workload, requests):
     """The limit: SimPy's heap with an event for each arrival, burst and wait, and no model."""
-    from iocpsim.kernel import Timer
-
     env, events = simpy.Environment(), requests * (2 if workload == "W1" else 4)
     for offset in range(10):
         Timer(env, lambda timer: timer.arm(timer.due + 10_000)).start(offset)
@@ -79,8 +80,6 @@ def in_bare_loop(workload, requests):
 
 def in_ciw(workload, requests):
     """Ciw has no pool held across nodes, so W2 is its three visits without the 16 threads."""
-    import ciw
-
     exponential, rate = ciw.dists.Exponential, RATES[workload]
     if workload == "W1":
         network = ciw.create_network(
@@ -105,6 +104,4 @@ def in_ciw(workload, requests):
 
 
 def in_cimba(workload, requests):
-    import cimba_models
-
     return cimba_models.open_queue(workload, RATES[workload], requests)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+lazy import ipywidgets as widgets
+
 from iocpsim.errors import InputError
 from iocpsim.measure import metrics
 from iocpsim.present.charts import plot, style
@@ -21,7 +23,7 @@ def explore(scenario: Scenario | str, choices: Mapping[str, Sequence[object]]) -
     Each starts at the scenario's own value. The scenario should have few points, or just one.
     """
     try:
-        import ipywidgets as widgets
+        new_slider = widgets.SelectionSlider
     except ImportError:
         raise InputError('sliders need ipywidgets: python -m pip install ".[notebooks]"') from None
     base, sliders = as_scenario(scenario), {}
@@ -29,7 +31,7 @@ def explore(scenario: Scenario | str, choices: Mapping[str, Sequence[object]]) -
         if not len(values):
             raise InputError(f"choices: {key} has no values")
         options, own = _with_its_own(base, key, list(values))
-        sliders[key] = widgets.SelectionSlider(
+        sliders[key] = new_slider(
             options=options,
             index=own,
             description=short(key),

@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs, so that `--help` and `check` start quickly."""
+"""The commands. Their imports are lazy, so that `--help` and `check` start quickly."""
 
 import errno
 import json
@@ -7,17 +7,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
 import iocpsim
 from iocpsim.errors import InputError
+lazy from iocpsim.experiment import effort
+lazy from iocpsim.experiment.execute.cache import MOST_BYTES, Cache
+lazy from iocpsim.present.output.files import folder_for
+lazy from iocpsim.present.words.wording import as_read, counted, time
+lazy from iocpsim.scenario import Scenario, bundled, json_schema, starter
+lazy from iocpsim.scenario.catalogue import BY_QUESTION
+lazy from iocpsim.scenario.problems import shown, suggest
+lazy from iocpsim.scenario.read.overrides import parse_assignments
 
 from .terminal import progress_bar, quoted, say, show_files, show_sentences, show_table
-
-if TYPE_CHECKING:
-    from iocpsim.scenario import Scenario
 
 app = App(
     name="iocpsim",
@@ -37,7 +42,6 @@ Goal = Annotated[
 ]
 NewFile = Annotated[Path, Parameter(help="The file to write.")]
 From = Annotated[str | None, Parameter(name="--from", help="A bundled scenario to copy.")]
-_Result = TypeVar("_Result")
 Set = Annotated[
     list[str] | None,
     Parameter(help="KEY=VALUE, such as pool.threads=4x. Pins a swept key. May be repeated."),
@@ -51,7 +55,7 @@ class Execution:
     no_cache: Annotated[bool, Parameter(help="Leave the cache alone.", show_default=False)] = False
     cluster: Annotated[str | None, Parameter(help="A Dask scheduler: tcp://HOST:8786.")] = None
 
-    def of(self, simulate: Callable[..., _Result], *arguments: object) -> _Result:
+    def of[R](self, simulate: Callable[..., R], *arguments: object) -> R:
         with progress_bar() as on_progress:
             options = {"jobs": self.jobs, "cache": not self.no_cache, "cluster": self.cluster}
             return simulate(*arguments, **options, on_progress=on_progress)
@@ -154,8 +158,6 @@ def trace(
     text: Annotated[bool, Parameter(help="Narrate it here too.", show_default=False)] = False,
 ) -> None:
     """Record a short window of one point: a timeline, a replay and a Perfetto trace."""
-    from iocpsim.scenario.read.overrides import parse_assignments
-
     loaded, changes = _load(scenario, set), parse_assignments(against or [])
     folder = _prepare("trace", out or Path("results", f"{loaded.stem}-trace"))
     recording = iocpsim.trace(loaded, start=start, length=length, slowest=slowest, against=changes)
@@ -174,9 +176,6 @@ def trace(
 @app.command(sort_key=5)
 def check(scenario: Source, /, *, set: Set = None) -> None:
     """Validate a scenario, and say how long it will take and what it read as measured."""
-    from iocpsim.experiment import effort
-    from iocpsim.present.words.wording import as_read, counted, time
-
     points = (loaded := _load(scenario, set)).points
     replications = sum(point.setup.run.replications for point in points)
     count, cores = counted(len(points), "point"), os.cpu_count() or 1
@@ -190,9 +189,6 @@ def check(scenario: Source, /, *, set: Set = None) -> None:
 @app.command(sort_key=6)
 def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None:
     """Write a commented starter, or a copy of a bundled scenario."""
-    from iocpsim.scenario import bundled, starter
-    from iocpsim.scenario.problems import suggest
-
     if from_ is None and str(file) in bundled():
         from_ = str(file)
     if from_ is not None and from_ not in bundled():
@@ -215,9 +211,6 @@ def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None
 @app.command(name="list", sort_key=7)
 def list_bundled() -> None:
     """Name the bundled scenarios, by the question that they answer."""
-    from iocpsim.scenario import bundled
-    from iocpsim.scenario.catalogue import BY_QUESTION
-
     for number, (question, names) in enumerate(BY_QUESTION.items()):
         say("\n" * bool(number) + question)
         for name in names:
@@ -227,8 +220,6 @@ def list_bundled() -> None:
 @app.command(sort_key=8)
 def schema() -> None:
     """Print a JSON Schema of scenario files, for editors."""
-    from iocpsim.scenario import json_schema
-
     say(json.dumps(json_schema(), indent=2))
 
 
@@ -237,8 +228,6 @@ def cache(
     *, clear: Annotated[bool, Parameter(help="Delete every entry.", show_default=False)] = False
 ) -> None:
     """Show where finished replications are cached, or clear them."""
-    from iocpsim.experiment.execute.cache import MOST_BYTES, Cache
-
     store = Cache()
     if clear:
         store.prune(0)
@@ -252,10 +241,7 @@ def _copy(source: Path, to: Path) -> None:
         stream.write(source.read_bytes())
 
 
-def _load(source: str, assignments: list[str] | None, goals: list[str] | None = None) -> "Scenario":
-    from iocpsim.scenario.problems import shown
-    from iocpsim.scenario.read.overrides import parse_assignments
-
+def _load(source: str, assignments: list[str] | None, goals: list[str] | None = None) -> Scenario:
     changes = parse_assignments(assignments or [])
     for goal in goals or ():
         name, _, value = map(str.strip, goal.partition("="))
@@ -267,6 +253,4 @@ def _load(source: str, assignments: list[str] | None, goals: list[str] | None = 
 
 def _prepare(command: str, folder: Path) -> Path:
     """Find out now, not after the simulation, whether the results can be written."""
-    from iocpsim.present.output.files import folder_for
-
     return folder_for(command, folder).path

@@ -1,7 +1,5 @@
 """What the commands print."""
 
-from __future__ import annotations
-
 import errno
 import re
 import shutil
@@ -11,12 +9,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
 
 from iocpsim.present.words.text import printable
-
-if TYPE_CHECKING:
-    from iocpsim.present.results import Result
+lazy from iocpsim.present.results import Result
+lazy from iocpsim.present.words.table import summary_table
 
 _MOST_ROWS = 200
 _QUIET_SECONDS = 20
@@ -50,12 +51,6 @@ def show_files(paths: list[Path]) -> None:
 
 
 def show_table(result: Result) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    from iocpsim.present.words.table import summary_table
-
     headings, rows = summary_table(result.scenario, result.points)
     columns = [Column(Text(printable(h)), justify="right", overflow="fold") for h in headings]
     columns[-1].justify = "left"
@@ -73,9 +68,6 @@ def show_table(result: Result) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
     columns = ("Replications", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     console = Console(stderr=True)
     piped = not console.is_terminal

@@ -11,6 +11,7 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.optimize import least_squares  # slow to import
 
 from iocpsim.errors import InputError
 from iocpsim.measure import metrics
@@ -121,8 +122,6 @@ class _Fitter:
     def descend(
         self, start: Vector, most: int = 15, free: NDArray[np.bool] | None = None
     ) -> Vector:
-        from scipy.optimize import least_squares  # slow to import
-
         moves = np.eye(len(start))[:, np.ones(len(start), bool) if free is None else free]
 
         def errors(step: Vector) -> Vector:
@@ -196,7 +195,9 @@ class _Fitter:
         outcomes = iter(self._runner.run(wanted))
         for name, setups in new.items():
             points = (PointResult(Point(s, (), {}), list(islice(outcomes, 2))) for s in setups)
-            errors = [_residual(c, n) for c in map(Check, self._rows, points) for n in c.real]
+            errors = [
+                _residual(c, n) for c in map(Check, self._rows, points, strict=True) for n in c.real
+            ]
             self._size = self._size or len(errors)
             self._known[name] = np.array(errors or [2 * _FAR_OFF / USUAL_NOISE] * self._size)
         return [self._known[name] for name in names]

@@ -31,4 +31,4 @@ class Check(NamedTuple):
 
 def checks(scenario: Scenario, runner: Runner) -> list[Check]:
     points = [Point(measurement.setup, (), {}) for measurement in scenario.measured]
-    return list(map(Check, scenario.measured, simulate(points, runner)))
+    return list(map(Check, scenario.measured, simulate(points, runner), strict=True))

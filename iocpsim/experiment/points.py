@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +21,6 @@ from .exact import exact
 
 FEWEST_SIGHTINGS = 10
 _LONG_TAIL = 10  # a squared coefficient of variation
-_Item = TypeVar("_Item")
 
 
 class PointResult:
@@ -45,7 +43,7 @@ class PointResult:
         self.demand = Demand(self.setup)
         self._estimates: dict[str, Estimate] = {}
 
-    def focused(self, pool: str) -> "PointResult":
+    def focused(self, pool: str) -> PointResult:
         """The same result, with that pool in its setup's focus."""
         return (
             PointResult(replace(self.point, setup=self.setup.focused(pool)), self.outcomes)
@@ -180,7 +178,7 @@ def grouped(points: Iterable[PointResult], along: int) -> list[list[PointResult]
     return list(groups.values())
 
 
-def spread(items: Sequence[_Item], most: int) -> list[_Item]:
+def spread[Item](items: Sequence[Item], most: int) -> list[Item]:
     """At most `most` items, evenly from the first to the last."""
     if len(items) <= most:
         return list(items)

@@ -73,7 +73,7 @@ def find_slowest(setup: Setup, lead_up: int) -> Slowest:
             if needs_watching(setup):
                 BacklogWatch(run)
             run.run()
-    except (FallsBehind, OverCapacity):
+    except FallsBehind, OverCapacity:
         overloaded = True
     except Deadlock as deadlock:
         last = zip(watch.ends[-lead_up:], watch.latencies[-lead_up:], strict=True)

@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from iocpsim.kernel import Record as Record
-    from iocpsim.kernel import Trace as Trace
-else:
-    Record = Trace = object
+    from iocpsim import kernel
+
+# For annotations alone: the checker runs none of the code that it checks.
+type Record = kernel.Record
+type Trace = kernel.Trace
 
 BECOMES_RUNNABLE = {"spawn", "release", "wake", "resume", "timeout", "abandon"}
 STOPS_BEING_RUNNABLE = {"park", "block", "suspend", "exit"}

@@ -5,26 +5,22 @@ A call is an int (compute for that long) or a `(service, argument)` pair. The ke
 its CPU. Plain ints and tuples are used because a sweep makes many millions of them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Final, TypeAlias
+from typing import Any, Final
 
 from simpy import Event
 
 from .clock import has_happened, nanoseconds
 from .errors import KernelError, whole_number
+lazy from .thread import Thread
 
-if TYPE_CHECKING:
-    from .thread import Thread
+type Syscall = tuple[Callable[[Thread, Any, int], object], Any]
+type Call = int | Syscall | Event
+type Program = Generator[Call, Any, Any]
 
-Syscall: TypeAlias = "tuple[Callable[[Thread, Any, int], object], Any]"
-Call: TypeAlias = "int | Syscall | Event"
-Program: TypeAlias = Generator[Call, Any, Any]
-
-WAITING: Final = object()
+WAITING: Final = sentinel("WAITING")
 IO: Final = "I/O"
 
 

@@ -1,7 +1,5 @@
 """Time in whole nanoseconds, and the only code that touches SimPy's private attributes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from heapq import heappush

@@ -1,10 +1,8 @@
 """Which thread runs on which CPU: priorities, quanta, preemption and the cost of a switch."""
 
-from __future__ import annotations
-
 from collections import deque
 from itertools import cycle, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from simpy import Environment
 
@@ -12,9 +10,7 @@ from .clock import Timer
 from .errors import KernelError
 from .shared_cache import SharedCache
 from .thread import EXITED, READY, RUNNING, Thread
-
-if TYPE_CHECKING:
-    from .trace import Log
+lazy from .trace import Log
 
 PRIORITIES = 32
 

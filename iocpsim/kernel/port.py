@@ -1,20 +1,16 @@
 """The I/O completion port. Comments name the rules as docs/model.md does."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from .calls import WAITING, Syscall
 from .clock import Timer, nanoseconds
 from .errors import KernelError, PortClosed, whole_number
 from .thread import PARKED, Thread
-
-if TYPE_CHECKING:
-    from .machine import Machine
+lazy from .machine import Machine
 
 UNLIMITED: Final = 0xFFFF_FFFF
 

@@ -1,20 +1,16 @@
 """A thread: a generator that the kernel drives, and its passage between running and waiting."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from simpy import Event
 
 from .calls import IO, WAITING, Call, Program, as_syscall
 from .clock import Timer, nanoseconds
 from .errors import KernelError
-
-if TYPE_CHECKING:
-    from .dispatcher import Cpu
-    from .machine import Machine
-    from .port import Get, Port
+lazy from .dispatcher import Cpu
+lazy from .machine import Machine
+lazy from .port import Get, Port
 
 READY: Final = "ready"
 RUNNING: Final = "running"

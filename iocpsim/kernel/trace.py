@@ -1,7 +1,7 @@
 """Recording what the kernel does, for the views and the invariant checker."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from .dispatcher import CpuUsage
 from .errors import KernelError
@@ -9,7 +9,7 @@ from .machine import Machine
 from .port import Port, PortUsage
 from .thread import BLOCKED, READY, RUNNING, SUSPENDED, Thread
 
-Log: TypeAlias = Callable[[str, Thread | None, Port | None, Any], None]
+type Log = Callable[[str, Thread | None, Port | None, Any], None]
 
 
 class Record(NamedTuple):

@@ -1,12 +1,12 @@
 """A mean over independent replications, with its 95% interval."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import repeat
 from typing import NamedTuple
+
+lazy from scipy.special import stdtrit  # slow to import, and workers never need it
 
 
 class Estimate(NamedTuple):
@@ -37,6 +37,4 @@ class Estimate(NamedTuple):
 
 @cache
 def _student_t(degrees: int) -> float:
-    from scipy.special import stdtrit  # slow to import, and workers never need it
-
     return float(stdtrit(degrees, 0.975))

@@ -1,7 +1,5 @@
 """Every metric: its name, how it is shown, how it pools, and whether overload voids it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from enum import Enum
 

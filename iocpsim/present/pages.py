@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from iocpsim import __version__
+from iocpsim.version import __version__
 
 from .words.text import typeset
 

@@ -1,12 +1,12 @@
 """What `run` and `size` return."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pandas import DataFrame  # slow to import, and the command line never needs it
 
 from iocpsim.experiment.findings.pools import PoolSweep
 from iocpsim.experiment.fitting import Solution
@@ -24,9 +24,6 @@ from .words import fit, measured, reach, sizing
 from .words.table import summary_table
 from .words.text import typeset
 from .words.verdict import verdict
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 class _Shown:
@@ -106,9 +103,7 @@ def as_html(title: str, said: list[str], table: str = "") -> str:
 
 
 def _frame(rows: tables.Rows) -> DataFrame:
-    import pandas  # slow to import, and the command line never needs it
-
-    frame = pandas.DataFrame(
+    frame = DataFrame(
         [[math.nan if c == "" else c for c in row] for row in rows[1:]], columns=rows[0]
     )
     for name in frame.columns[frame.dtypes == "object"]:  # such as 8 beside `unlimited`

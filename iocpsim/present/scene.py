@@ -1,7 +1,5 @@
 """The state that a trace's records describe, one record at a time. It decides nothing."""
 
-from __future__ import annotations
-
 from collections import Counter, OrderedDict, deque
 from dataclasses import dataclass, field
 from typing import Any

@@ -3,11 +3,11 @@
 import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from iocpsim.errors import InputError
 
-KeyPath: TypeAlias = tuple[str | int, ...]
+type KeyPath = tuple[str | int, ...]
 
 
 class Place(NamedTuple):

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from .stage_meter import StageMeter
 
 _BUFFERED_LATENCIES = 10_000
 _BUSIEST_THREADS = 256
-
-_Totals = TypeVar("_Totals", bound=NamedTuple)
 
 
 class _Ends(NamedTuple):
@@ -246,7 +244,7 @@ def _busiest(threads_by_packets: Counter[int]) -> list[float]:
     return shares
 
 
-def _since(before: _Totals, after: _Totals) -> _Totals:
+def _since[Totals: NamedTuple](before: Totals, after: Totals) -> Totals:
     return after._make(late - early for early, late in zip(before, after, strict=True))
 
 

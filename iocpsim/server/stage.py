@@ -1,7 +1,5 @@
 """A stage: a port, and the threads that serve it. Each policy is a subclass, with its own loop."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import coo_array  # slow to import, and seldom needed
+lazy from scipy.sparse.linalg import spsolve
 
 _State = tuple[int, int, int]  # threads in the first burst, blocked, and in the second burst
 
@@ -19,8 +21,6 @@ def gate(limit: int, threads: int, before: float, wait: float, after: float) -> 
 
     A handler computes for `before`, blocks for `wait` and computes for `after`, all exponential.
     """
-    from scipy.sparse import coo_array  # slow to import, and seldom needed
-    from scipy.sparse.linalg import spsolve
 
     def moves(first: int, blocked: int, second: int) -> Iterator[tuple[_State, float]]:
         room = first + second - 1 < limit  # once one thread has stopped counting

@@ -10,6 +10,7 @@ import time
 import psutil
 import pytest
 from helpers import complaints, exp, scenario, simulate
+lazy from distributed import LocalCluster
 
 import iocpsim
 from iocpsim.cli import main
@@ -135,8 +136,6 @@ def test_two_runs_at_once_share_the_cache(tmp_path):
 
 
 def test_a_cluster_gives_identical_results():
-    from distributed import LocalCluster
-
     options = {"processes": True, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         remote = iocpsim.run(SWEEP, cluster=cluster.scheduler_address, cache=False)

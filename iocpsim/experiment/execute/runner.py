@@ -6,9 +6,10 @@ from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import joblib
+lazy from distributed import Client
 
 from iocpsim.errors import InputError, WorkerLost
 from iocpsim.experiment.replicate.replication import replicate
@@ -17,9 +18,9 @@ from iocpsim.scenario import Setup
 
 from .cache import Cache, code_fingerprint
 
-Replication: TypeAlias = tuple[Setup, int]
+type Replication = tuple[Setup, int]
 #: Told how many replications are done, and how many there are so far.
-OnProgress: TypeAlias = Callable[[int, int], None]
+type OnProgress = Callable[[int, int], None]
 
 _CONNECT_SECONDS = 5
 
@@ -89,12 +90,10 @@ def _ignore_ctrl_c() -> None:
 
 def _connect(address: str) -> Any:
     try:
-        from distributed import Client
+        client: Any = Client(address, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except ImportError:
         raise InputError('a cluster needs Dask: python -m pip install ".[cluster]"') from None
-    try:
-        client: Any = Client(address, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         raise InputError(
             f"no Dask scheduler answers at {address}; expected an address like tcp://host:8786"
         ) from None

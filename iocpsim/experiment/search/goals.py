@@ -20,7 +20,7 @@ class Goal:
 
     def lead(self, point: PointResult, best: PointResult) -> Estimate:
         """Positive if it is met. Replication n of both had the same requests, so they pair up."""
-        return Estimate.of(list(map(self._lead, point.outcomes, best.outcomes)))
+        return Estimate.of(list(map(self._lead, point.outcomes, best.outcomes, strict=False)))
 
     def _lead(self, outcome: Outcome, best: Outcome) -> float:
         raise NotImplementedError

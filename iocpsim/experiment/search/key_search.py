@@ -29,7 +29,7 @@ class Reach:
     """`value` is None if nothing meets the goals, and `beyond` if nothing tried misses them."""
 
     label: str
-    search: "KeySearch"
+    search: KeySearch
     value: float | None
     beyond: float | None  # the nearest value that misses
 

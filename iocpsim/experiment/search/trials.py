@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.points import PointResult
@@ -15,18 +14,15 @@ from .goals import Goal
 #: A setting gets more replications only while it is too close to the goal to call.
 REPLICATIONS = (4, 8, 16)
 
-_Setting = TypeVar("_Setting")
-_Value = TypeVar("_Value", int, float)
 
-
-class Trials(Generic[_Setting]):
+class Trials[Setting]:
     """Replication n has the same requests at every setting, so comparisons are made in pairs."""
 
     _margin = 1  # in intervals, by which a setting must lead to pass before its last replications
 
     def __init__(self, setup: Setup, goal: Goal, runner: Runner) -> None:
         self.setup, self.goal, self._runner = setup, goal, runner
-        self.trials: dict[_Setting, list[Outcome]] = {}
+        self.trials: dict[Setting, list[Outcome]] = {}
         # A mean needs more requests in step with their variance; a share over a goal, far fewer.
         variability = min(max(1, Demand(setup).variability()), 10)
         self.requests = round(
@@ -36,14 +32,14 @@ class Trials(Generic[_Setting]):
             )
         )
 
-    def trial(self, setting: _Setting) -> Setup:
+    def trial(self, setting: Setting) -> Setup:
         raise NotImplementedError
 
-    def _baseline(self, setting: _Setting) -> _Setting:
+    def _baseline(self, setting: Setting) -> Setting:
         """What it is judged against."""
         return setting
 
-    def _stages(self, setting: _Setting) -> tuple[int, ...]:
+    def _stages(self, setting: Setting) -> tuple[int, ...]:
         return REPLICATIONS
 
     @property
@@ -57,7 +53,7 @@ class Trials(Generic[_Setting]):
             for outcomes in self.trials.values()
         )
 
-    def meets(self, setting: _Setting, surely: bool = False) -> bool:
+    def meets(self, setting: Setting, surely: bool = False) -> bool:
         surely = surely or self.goal.cautious
         against, stages = self._baseline(setting), self._stages(setting)
         for replications in stages:
@@ -73,18 +69,18 @@ class Trials(Generic[_Setting]):
                 return clear
         return lead.mean >= (lead.ci95 if surely else 0) and lead.ci95 < math.inf
 
-    def failure(self, setting: _Setting) -> str | None:
+    def failure(self, setting: Setting) -> str | None:
         """`overloaded` or `deadlocked`, if any replication was."""
         self.sample([setting])
         # A timed load has a latency to judge, even if it ends falling behind.
         fine = (OK, OVERLOADED) if self.setup.load.timed else (OK,)
         return next((o.status for o in self.trials[setting] if o.status not in fine), None)
 
-    def result(self, setting: _Setting) -> PointResult:
+    def result(self, setting: Setting) -> PointResult:
         self.sample([setting])
         return PointResult(Point(self.trial(setting), (), {}), self.trials[setting])
 
-    def sample(self, settings: list[_Setting], replications: int = REPLICATIONS[0]) -> None:
+    def sample(self, settings: list[Setting], replications: int = REPLICATIONS[0]) -> None:
         missing = {each: range(len(self.trials.get(each, ())), replications) for each in settings}
         setups = {each: self.trial(each) for each, numbers in missing.items() if numbers}
         for setting, setup in list(setups.items()):
@@ -102,12 +98,12 @@ def halfway(one: int, other: int) -> int:
     return (one + other) // 2
 
 
-def boundary(
-    fails: _Value,
-    passes: _Value,
-    test: Callable[[_Value], bool],
-    between: Callable[[_Value, _Value], _Value],
-) -> _Value:
+def boundary[Value: (int, float)](
+    fails: Value,
+    passes: Value,
+    test: Callable[[Value], bool],
+    between: Callable[[Value, Value], Value],
+) -> Value:
     """The passing value nearest to the failing one, until `between` finds nothing new."""
     while (middle := between(fails, passes)) not in (fails, passes):
         fails, passes = (fails, middle) if test(middle) else (middle, passes)

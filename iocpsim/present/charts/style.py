@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
 from io import BytesIO
-from typing import Any, ParamSpec, TypeAlias, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import matplotlib
 from matplotlib import font_manager, ticker
@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+lazy from matplotlib import pyplot  # only here, so that saving files never starts a GUI toolkit
 
 from iocpsim.errors import InputError
 from iocpsim.measure.metrics import Metric
@@ -22,8 +23,8 @@ from iocpsim.present.words.text import printable, typeset
 from iocpsim.scenario import format_time
 
 #: Where a chart goes: in place of an Axes, over a whole Figure, or (None) in a new pyplot figure.
-Target: TypeAlias = Axes | Figure | None
-Drawn: TypeAlias = Axes | list[Axes]
+type Target = Axes | Figure | None
+type Drawn = Axes | list[Axes]
 
 # Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -47,8 +48,6 @@ _WIDE_FONTS = (
     "Hiragino Sans",
     "Droid Sans Fallback",
 )
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
 
 class Narrow(Figure):
@@ -78,12 +77,12 @@ def _settings() -> Any:
     }
 
 
-def chart(draw: Callable[_P, _R]) -> Callable[_P, _R]:
+def chart[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
     """A public chart: in style, and refusing anything but what its first parameter names."""
     name, wanted = next(iter(get_type_hints(draw).items()))
 
     @wraps(draw)
-    def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+    def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         if not isinstance(given := args[0] if args else kwargs.get(name), wanted):
             source = {"Sizing": "size", "Recording": "trace"}.get(wanted.__name__, "run")
             what = f"what iocpsim.{source} returns, not a {type(given).__name__}"
@@ -93,9 +92,9 @@ def chart(draw: Callable[_P, _R]) -> Callable[_P, _R]:
     return _styled(checked)
 
 
-def _styled(draw: Callable[_P, _R]) -> Callable[_P, _R]:
+def _styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
     @wraps(draw)
-    def in_style(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> R:
         # rc_context would also undo Jupyter's set-up of pyplot, which the first figure triggers.
         before = {key: matplotlib.rcParams[key] for key in _settings()}
         matplotlib.rcParams.update(_settings())
@@ -126,8 +125,6 @@ def grid(
         target.remove()
         return [figure.add_subplot(cells[index]) for index in range(rows * columns)]
     if target is None:
-        from matplotlib import pyplot  # only here, so that saving files never starts a GUI toolkit
-
         target = pyplot.figure()
     narrow = isinstance(target, Narrow)
     target.set_size_inches(_NARROW_WIDTH if narrow else WIDTH, height + 0.3 * narrow)

@@ -4,13 +4,13 @@ import json
 import os
 from pathlib import Path
 
-from iocpsim import __version__
 from iocpsim.errors import InputError
 from iocpsim.garbage import seldom_collected
 from iocpsim.present.charts import plot, style
 from iocpsim.present.replay import perfetto
 from iocpsim.present.replay.recording import Recording
 from iocpsim.present.results import Fit, Result, Sizing
+from iocpsim.version import __version__
 
 from . import report, tables
 from .folder import Folder

@@ -1,7 +1,5 @@
 """Where each request's time went, and who had what it waited for."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -160,7 +158,7 @@ class Journeys:
         legs = defaultdict(list)
         for leg in self.path(journey):
             legs[leg.doing].append(leg)
-        return sorted(map(Part, legs, legs.values()), key=lambda part: -part.time)
+        return sorted(map(Part._make, legs.items()), key=lambda part: -part.time)
 
     def holders(self, part: Part, only_active: bool = False) -> Holders | None:
         """Of the pool's threads, the CPUs or the resource. None if the part is no such wait."""

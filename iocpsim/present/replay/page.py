@@ -1,12 +1,9 @@
 """The replay: for one run or two, a frame for each step, and the story of each request."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby, zip_longest
-from typing import TYPE_CHECKING
 
 from iocpsim.present import pages
 from iocpsim.present.scene import Scene
@@ -20,9 +17,7 @@ from .board import Board, Spot, Table
 from .journeys import Journey
 from .selection import MOST_STEPS, select
 from .strip import MOST_LANES, strip
-
-if TYPE_CHECKING:
-    from .survey import Survey
+lazy from .survey import Survey
 
 
 def clock(time: int, end: int) -> str:

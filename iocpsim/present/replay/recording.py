@@ -1,7 +1,5 @@
 """A short window of a run, recorded, with each of its views."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from html import escape

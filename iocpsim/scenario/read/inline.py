@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from iocpsim.scenario.files.samples import samples
 from iocpsim.scenario.files.table import read_text
@@ -10,16 +10,14 @@ from iocpsim.scenario.problems import KeyPath, ScenarioError, shown, suggest
 
 from .document import Document
 
-_Found = TypeVar("_Found")
 
-
-def from_file(
+def from_file[Found](
     document: Document,
     path: KeyPath,
     reference: dict[str, Any],
-    reader: Callable[..., _Found],
+    reader: Callable[..., Found],
     *options: str,
-) -> _Found:
+) -> Found:
     """`reference` has `file`, and any of the reader's `options`."""
     given = {key: value for key, value in reference.items() if key != "file"}
     for key in sorted(given.keys() - options):

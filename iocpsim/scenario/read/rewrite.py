@@ -93,7 +93,7 @@ def _pair(key: str, value: object) -> str:
 
 def _inline(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(map(_pair, value, value.values())) + "}"
+        return "{" + ", ".join(_pair(*item) for item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
     plain = isinstance(value, str) and _PLAIN.fullmatch(value)

@@ -1,7 +1,5 @@
 """A whole scenario: its variants and swept keys, expanded into points."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
-from iocpsim import __version__
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Problem, ScenarioError, dotted, shown, value_at
 from iocpsim.scenario.spec.setup import Setup
 from iocpsim.scenario.units import UNLIMITED, parse_rate, parse_time
+from iocpsim.version import __version__
 
 from . import overrides
 from .document import Document, key_path, write

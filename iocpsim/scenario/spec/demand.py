@@ -209,7 +209,7 @@ class Demand:
         ]
 
     @cached_property
-    def in_each_phase(self) -> list["Demand"]:
+    def in_each_phase(self) -> list[Demand]:
         handlers = self.setup.phase_handlers
         return [Demand(self.setup, self._threads, handler) for handler in handlers] or [self]
 

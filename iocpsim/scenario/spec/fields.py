@@ -1,7 +1,5 @@
 """The building blocks of the schema."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 from unicodedata import normalize

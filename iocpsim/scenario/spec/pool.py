@@ -33,7 +33,7 @@ class Policy(NamedTuple):
     reuses_threads: bool = True  # if not, it has no minimum and can have no gate
     gated: bool = True  # if not, its port has no limit and no batches, whatever the scenario says
     keeps_one_per_cpu: bool = False  # by default, and so no lower minimum is worth advising
-    defaults: Mapping[str, str] = {}
+    defaults: Mapping[str, str] = frozendict()
 
 
 POLICIES = {

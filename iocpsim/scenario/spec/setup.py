@@ -3,8 +3,6 @@
 # Defaults are in the user's notation, and become the annotated types on validation.
 # mypy: disable-error-code="assignment, arg-type"
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The steps of a request. server/steps.py says what each does."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Annotated, ClassVar, NamedTuple
 

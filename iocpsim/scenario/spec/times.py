@@ -1,7 +1,5 @@
 """A time in a scenario: a constant or a distribution, with its moments in nanoseconds."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from statistics import NormalDist, fmean
