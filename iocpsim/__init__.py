@@ -4,6 +4,8 @@
 >>> result.summary
 """
 
+# The layer of that name is loaded first, or loading it later would replace the function `trace`.
+from .trace import __name__ as _
 from .version import __version__ as __version__
 
 # Each is imported on first use: `iocpsim --help` must not wait for matplotlib.
@@ -16,6 +18,7 @@ lazy from .scenario import from_text, load
 
 __all__ = [
     "InputError",
+    "_",
     "explore",
     "fit",
     "from_text",

@@ -228,3 +228,8 @@ def test_new_copies_the_files_that_a_scenario_names_and_replaces_none(capsys):
     Path("web-server/c4.txt").write_text("mine", encoding="utf-8")
     assert main(["new", "three.yaml", "--from", "web-server"]) == 2
     assert Path("web-server/c4.txt").read_text(encoding="utf-8") == "mine"
+
+
+def test_the_function_trace_is_not_replaced_by_the_layer_of_that_name():
+    code = "import iocpsim.trace.scene, iocpsim; print(iocpsim.trace('overshoot').title)"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"Overshoot"

@@ -9,9 +9,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from iocpsim.kernel import UNLIMITED
-from iocpsim.present.replay.lanes import Lanes, Span
 from iocpsim.present.replay.recording import Recording
 from iocpsim.present.replay.strip import MOST_LANES, peaks, shown_threads, visible
+from iocpsim.trace.lanes import Lanes, Span
 
 from . import style
 from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plain

@@ -6,12 +6,12 @@ from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
 from iocpsim.kernel import UNLIMITED
-from iocpsim.present.scene import Job, PortView, Scene, ThreadView
 from iocpsim.present.words.journey import title
 from iocpsim.present.words.narration import name_of
 from iocpsim.present.words.wording import listed
+from iocpsim.trace.journeys import doing
+from iocpsim.trace.scene import Job, PortView, Scene, ThreadView
 
-from .journeys import doing
 from .strip import MOST_LANES
 
 _MOST_TOKENS = 32  # in a box; the page counts the rest, and any that it has no room for

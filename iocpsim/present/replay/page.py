@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from itertools import groupby, zip_longest
 
 from iocpsim.present import pages
-from iocpsim.present.scene import Scene
 from iocpsim.present.words import narration
 from iocpsim.present.words.journey import Explainer
 from iocpsim.present.words.text import typeset
 from iocpsim.present.words.wording import capitalized, percent
 from iocpsim.scenario import format_time
+from iocpsim.trace.journeys import Journey
+from iocpsim.trace.scene import Scene
+from iocpsim.trace.survey import Survey
 
 from .board import Board, Spot, Table
-from .journeys import Journey
 from .selection import MOST_STEPS, select
 from .strip import MOST_LANES, strip
-lazy from .survey import Survey
 
 
 def clock(time: int, end: int) -> str:

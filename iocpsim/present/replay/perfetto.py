@@ -8,9 +8,8 @@ from io import BytesIO
 
 from iocpsim.present.words.journey import title
 from iocpsim.present.words.narration import name_of
-
-from .lanes import Span
-from .survey import Survey
+from iocpsim.trace.lanes import Span
+from iocpsim.trace.survey import Survey
 
 # Each is a "process", which Perfetto shows as a group.
 _GROUPS = _CPUS, _THREADS, _COUNTERS, _REQUESTS = 1, 2, 3, 4

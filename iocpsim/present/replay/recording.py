@@ -3,22 +3,20 @@
 from collections.abc import Iterator
 from functools import cached_property
 from html import escape
-from itertools import chain
 
 from iocpsim.experiment.window import Window
 from iocpsim.garbage import seldom_collected
-from iocpsim.present.scene import Scene
 from iocpsim.present.words import wording
 from iocpsim.present.words.journey import Explainer
 from iocpsim.present.words.narration import Told, opening, tell
 from iocpsim.scenario import Scenario, describe_values, format_time
+from iocpsim.trace.journeys import Journey
+from iocpsim.trace.lanes import Lanes
+from iocpsim.trace.scene import Scene
+from iocpsim.trace.steps import steps
+from iocpsim.trace.survey import Survey
 
 from . import page
-from .journeys import Journey
-from .lanes import Lanes
-from .selection import by_latency
-from .steps import steps
-from .survey import Survey
 
 
 class Recording:
@@ -62,15 +60,13 @@ class Recording:
 
     @cached_property
     def _slowest(self) -> tuple[Journey, str] | None:
-        """With what it is the slowest of. One that began earlier has a past that is not known."""
-        journeys = by_latency(self.survey)
-        for journey in journeys:
-            if journey.job.label == self.chosen:
-                return journey, "of the whole run"
-        whole = (each for each in journeys if each.arrived >= self.trace.first.time)
-        if first := next(chain(whole, journeys), None):
-            return first, "in this window" if first is journeys[0] else "to begin in this window"
-        return None
+        """With what it is the slowest of."""
+        if not (journey := self.survey.slowest(self.chosen)):
+            return None
+        if journey.job.label == self.chosen:
+            return journey, "of the whole run"
+        is_first = journey is self.survey.by_latency[0]
+        return journey, "in this window" if is_first else "to begin in this window"
 
     @cached_property
     def verdict(self) -> list[str]:

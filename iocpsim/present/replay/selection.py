@@ -3,22 +3,16 @@
 from itertools import filterfalse, islice
 
 from iocpsim.experiment.points import spread
-
-from .journeys import Journey
-from .survey import Survey
+from iocpsim.trace.journeys import Journey
+from iocpsim.trace.survey import Survey
 
 MOST_STEPS = 3_000
 _MOST_REQUESTS = 300
 
 
-def by_latency(survey: Survey) -> list[Journey]:
-    """The slowest first."""
-    return sorted(survey.journeys.of.values(), key=lambda journey: -journey.latency)
-
-
 def select(survey: Survey, focus: Journey | None, most: int) -> tuple[list[int], list[Journey]]:
     """At most `most` steps, and requests whose steps are all among them."""
-    journeys, count = by_latency(survey), len(survey.steps)
+    journeys, count = survey.by_latency, len(survey.steps)
     slowest, others = journeys[: _MOST_REQUESTS * 2 // 3], journeys[_MOST_REQUESTS * 2 // 3 :]
     wanted = [*filter(None, [focus]), *slowest, *spread(others, _MOST_REQUESTS // 3)]
     if count <= most:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from iocpsim.kernel import UNLIMITED
-from iocpsim.present.scene import ThreadView
-
-from .lanes import Counters, Lanes, Span
+from iocpsim.trace.lanes import Counters, Lanes, Span
+from iocpsim.trace.scene import ThreadView
 
 MOST_LANES = 64
 _MOST_SPANS = 40_000

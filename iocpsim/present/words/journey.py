@@ -1,12 +1,11 @@
 """Why a request took as long as it did."""
 
-from bisect import bisect_right
 from typing import NamedTuple
 
-from iocpsim.present.replay.journeys import Doing, Holders, Journey, Leg, Part
-from iocpsim.present.replay.lanes import Counters
-from iocpsim.present.replay.survey import Survey
 from iocpsim.scenario import format_time
+from iocpsim.trace.causes import Cause, Causes, Queued, Reason
+from iocpsim.trace.journeys import Doing, Holders, Journey
+from iocpsim.trace.survey import Survey
 
 from .narration import name_of
 from .wording import listed, percent
@@ -41,22 +40,18 @@ def title(doing: Doing) -> str:
 class Explainer:
     def __init__(self, survey: Survey) -> None:
         self._journeys, self._lanes = survey.journeys, survey.lanes
-        self._times: dict[int, list[int]] = {}
+        self._causes = Causes(survey)
 
     def parts(self, journey: Journey) -> list[Explained]:
-        return [self._explain(part) for part in self._journeys.parts(journey)]
+        return [self._explain(self._causes.of(part)) for part in self._journeys.parts(journey)]
 
     def headline(self, journey: Journey) -> str:
         job, time = journey.job, format_time(journey.latency / 1e9)
         took = {"": f"is unfinished after {time}", "reject": f"was rejected after {time}"}
         text = f"{name_of(job)} {took.get(job.ended, f'took {time}')}"
-        if not (parts := self._journeys.parts(journey)):
+        if not (main := self._causes.main(journey)):
             return f"{text}."
-        # Its own work may be the largest part, and yet a wait be the one that can be helped.
-        most = self._explain(parts[0])
-        if not most.why and len(parts) > 1 and 4 * parts[1].time >= journey.latency:
-            wait = self._explain(parts[1])
-            most = wait if wait.why else most
+        most, parts = self._explain(main), self._journeys.parts(journey)
         share = percent(most.time / journey.latency)
         others = (p for p in parts if p is parts[0] or p.doing.state == "earlier")
         rest = "".join(
@@ -66,18 +61,18 @@ class Explainer:
         )
         return f"{text}, {share} of it {most.title}{rest}. {most.why}".strip()
 
-    def _explain(self, part: Part) -> Explained:
+    def _explain(self, cause: Cause) -> Explained:
+        part, holders, queued, seen = cause
         state, what = part.doing
-        name, why, gated = title(part.doing), [], False
-        if state == "queue":
-            name += f" of {what}" * (len(self._lanes.ports) > 1)
-            if legs := [leg for leg in part.legs if leg.end > self._lanes.start]:
-                if (seen := Part(part.doing, legs).time) < 0.9 * part.time:
-                    why.append(f"This window has the last {format_time(seen / 1e9)} of that.")
-                cause, gated = self._why_queued(legs)
-                why.append(cause)
-        holders = self._journeys.holders(part, only_active=gated)
+        name, why = title(part.doing), []
+        if state == "queue" and len(self._lanes.ports) > 1:
+            name += f" of {what}"
+        if seen is not None:
+            why.append(f"This window has the last {format_time(seen / 1e9)} of that.")
+        if queued:
+            why.append(_why_queued(queued))
         if holders:
+            gated = queued and queued.reason is Reason.CONCURRENCY_VALUE
             whose = {
                 "queue": "the active threads" if gated else "the pool's threads",
                 "ready": "the threads on the CPUs",
@@ -85,48 +80,24 @@ class Explainer:
             why += _about(holders, whose.get(state, f"the holders of {what}"))
         return Explained(part.doing, name, part.time, " ".join(why), _longest(holders))
 
-    def _why_queued(self, legs: list[Leg]) -> tuple[str, bool]:
-        """And whether it was mostly the gate."""
-        port = legs[0].port
-        assert port
-        waited = Part(Doing("ready"), legs)
-        lanes, number = self._lanes, port.number
 
-        def kept_back(time: int) -> bool:
-            parked = self._at(lanes.parked[number], time)
-            if port.goal is None:
-                return parked > 0
-            return self._at(lanes.size[number], time) - parked >= self._at(lanes.goal[number], time)
-
-        held = sum(
-            (leg.end - leg.start) * kept_back(leg.start + (leg.end - leg.start) * sixteenths // 16)
-            for leg in legs
-            for sixteenths in range(1, 16, 2)
-        ) / (8 * waited.time)
-        if port.goal is None and held > 0.5:
-            return f"Threads were parked, but the gate was shut at {port.limit:,} active.", True
-        if port.goal is None:
-            return f"No thread was free{', for most of that time' * bool(held)}.", False
-        on_cpus = self._journeys.holders(waited)
-        busy = on_cpus.by_doing.total() / waited.time / len(lanes.cpus) if on_cpus else 0
-        if busy > 0.9:
-            return f"The CPUs were {percent(busy)} busy by then.", False
-        if held <= 0.5:
-            return "The pool was waking a worker, for most of that time.", False
-        goals, first = lanes.goal[number], self._at(lanes.goal[number], legs[0].start)
-        most = max([first, *(n for at, n in goals.items() if legs[0].start <= at <= legs[-1].end)])
-        goal = (
-            f"stayed at {first:,} or less"
-            if first == most
-            else f"rose only from {first:,} to {most:,}"
-        )
-        return f".NET's pool held threads back: its goal {goal}.", False
-
-    def _at(self, counters: Counters, time: int) -> int:
-        times = self._times.get(id(counters)) or self._times.setdefault(
-            id(counters), list(counters)
-        )
-        return counters[times[max(0, bisect_right(times, time) - 1)]]
+def _why_queued(queued: Queued) -> str:
+    first, most = queued.limits
+    match queued.reason:
+        case Reason.CONCURRENCY_VALUE:
+            return f"Threads were parked, but the gate was shut at {first:,} active."
+        case Reason.NO_FREE_THREAD if queued.held_back:
+            return "No thread was free, for most of that time."
+        case Reason.NO_FREE_THREAD:
+            return "No thread was free."
+        case Reason.CPUS_BUSY:
+            return f"The CPUs were {percent(queued.cpus_busy)} busy by then."
+        case Reason.WORKER_WAKING:
+            return "The pool was waking a worker, for most of that time."
+        case Reason.GOAL if first == most:
+            return f".NET's pool held threads back: its goal stayed at {first:,} or less."
+        case Reason.GOAL:
+            return f".NET's pool held threads back: its goal rose only from {first:,} to {most:,}."
 
 
 def _about(holders: Holders, whose: str) -> list[str]:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from iocpsim.kernel import UNLIMITED, Record
-from iocpsim.present.scene import Job, PortView, Scene, ThreadView
 from iocpsim.scenario import format_time
 from iocpsim.server import IoTask, Task
+from iocpsim.trace.scene import Job, PortView, Scene, ThreadView
 
 from .wording import capitalized, counted, deadlock, listed
 

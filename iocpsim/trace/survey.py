@@ -1,10 +1,13 @@
 """One pass through a trace, for all that its views need to know beforehand."""
 
-from iocpsim.kernel import Trace
-from iocpsim.present.scene import Scene
+from functools import cached_property
+from itertools import chain
 
-from .journeys import Journeys
+from iocpsim.kernel import Trace
+
+from .journeys import Journey, Journeys
 from .lanes import Lanes
+from .scene import Scene
 from .steps import steps
 
 
@@ -26,3 +29,14 @@ class Survey:
             scene.changed_jobs.clear()
         self.lanes.close()
         self.journeys.close(self.lanes.end)
+
+    @cached_property
+    def by_latency(self) -> list[Journey]:
+        """The slowest first."""
+        return sorted(self.journeys.of.values(), key=lambda journey: -journey.latency)
+
+    def slowest(self, chosen: str) -> Journey | None:
+        """The request with that label, or else the slowest whose whole past is known."""
+        named = (each for each in self.by_latency if each.job.label == chosen)
+        whole = (each for each in self.by_latency if each.arrived >= self.lanes.start)
+        return next(chain(named, whole, self.by_latency), None)

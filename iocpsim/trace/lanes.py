@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from iocpsim.kernel import Record, Trace
-from iocpsim.present.scene import Job, Scene, ThreadView
 
+from .scene import Job, Scene, ThreadView
 from .steps import Step
 
 Counters = dict[int, int]  # times, each with the new value

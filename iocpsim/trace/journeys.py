@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from iocpsim.present.scene import Job, PortView, Scene, ThreadView
 from iocpsim.server import IoTask, Request
 
 from .lanes import with_its_switch
+from .scene import Job, PortView, Scene, ThreadView
 
 ON_A_CPU = ("running", "switching", "spinning")
 
