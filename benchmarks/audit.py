@@ -20,7 +20,16 @@ import iocpsim
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import DEADLOCK_AT, DURATION, FAILED, MEAN, P99, THROUGHPUT, WARMUP
 from iocpsim.scenario import UNLIMITED, Demand, trial
-from iocpsim.scenario.spec.demand import ADMISSION, BATCH, CPUS, GATE, LOAD, POOL, of_pool, resource
+from iocpsim.scenario.model.demand import (
+    ADMISSION,
+    BATCH,
+    CPUS,
+    GATE,
+    LOAD,
+    POOL,
+    of_pool,
+    resource,
+)
 from iocpsim.server import Deadlock, Server
 
 NEEDED = {"estimates": 0.9, "statuses": 0.95, "limits": 0.95, "sizes": 0.95}
@@ -36,9 +45,9 @@ class Plain(NamedTuple):
     rates: tuple = ()  # in each of its batches
 
 
-def plain(setup, number, seconds=0, discard=0.2):
+def plain(model, number, seconds=0, discard=0.2):
     """One run. A steady one lasts `seconds`, of which the first part is discarded."""
-    server, load = Server(setup, OTHER_NUMBERS + number), setup.load
+    server, load = Server(model, OTHER_NUMBERS + number), model.load
     start, end = (
         (0, load.on_until) if load.timed else (int(discard * seconds * 1e9), int(seconds * 1e9))
     )
@@ -50,7 +59,7 @@ def plain(setup, number, seconds=0, discard=0.2):
         return np.array([server.ledger.rejected, server.finished])
 
     def take():
-        return np.concatenate([server.ledger.take_latencies(kind) for kind in setup.handler]) / 1e9
+        return np.concatenate([server.ledger.take_latencies(kind) for kind in model.kinds]) / 1e9
 
     try:
         server.run(start)
@@ -70,11 +79,11 @@ def plain(setup, number, seconds=0, discard=0.2):
     late = len(marks) * 5 // 6 if load.timed else len(marks) // 2
     slope = np.polyfit(sent[late:], waiting[late:], 1)[0] if np.ptp(sent[late:]) else 1
     grows = slope > (0.03 if load.timed else 0.003) and waiting[late:].min() > 30 + (
-        setup.admission.max_queue or load.clients or 0
+        model.admission.max_queue or load.clients
     )
     status = (
         "overloaded"
-        if grows and not (load.saturated or (load.clients and load.retries is None))
+        if grows and not (load.saturated or (load.clients and not load.gives_up))
         else "ok"
     )
     rate = 1e9 * (finished[-1] - finished[0]) / (times[-1] - times[0] or 1)
@@ -82,14 +91,14 @@ def plain(setup, number, seconds=0, discard=0.2):
     rates = 1e9 * np.diff(finished[edges]) / np.diff(times[edges]).clip(1)
     latencies, (lost, ended) = np.concatenate([*latencies, take()]), ends() - before
     late = np.sum(latencies > load.timeout / 1e9) if load.timeout and not server.retrier else 0
-    return Plain(status, rate, latencies, setup.sheds * (lost + late) / (lost + ended or 1), rates)
+    return Plain(status, rate, latencies, model.sheds * (lost + late) / (lost + ended or 1), rates)
 
 
 def check_estimates(point, seconds):
     """Ten times as long: each replication, or else ten times as many of a timed load."""
-    timed = point.setup.load.timed
+    timed = point.model.load.timed
     count = 50 if timed else 2
-    runs = [plain(point.setup, number, 10 * seconds) for number in range(count)]
+    runs = [plain(point.model, number, 10 * seconds) for number in range(count)]
     statuses = Counter(run.status for run in runs)
     status = "deadlocked" if statuses["deadlocked"] else statuses.most_common(1)[0][0]
     yield "statuses", status == point.status, f"{point.status}, against {dict(statuses)}"
@@ -97,7 +106,7 @@ def check_estimates(point, seconds):
         return
     rates = [run.throughput for run in runs] if timed else [x for run in runs for x in run.rates]
     references = {THROUGHPUT: Estimate.of(rates)}
-    if point.setup.sheds and status == "ok":
+    if point.model.sheds and status == "ok":
         references[FAILED] = Estimate.of([run.failed for run in runs])
     if status == "ok" or timed:
         groups = [np.concatenate([run.latencies for run in runs[n::10]]) for n in range(10 * timed)]
@@ -117,49 +126,51 @@ def shown(estimate):
     return f"{estimate.mean:.5g} +/- {estimate.ci95:.2g}"
 
 
-def relaxations(setup):
+def relaxations(model):
     """Twice as much of each thing that could be the limit, and nothing else changed."""
-    cpus, load = setup.machine.cpus, setup.load
+    cpus, load = model.machine.cpus, model.load
     more_cpus = {"machine.cpus": 2 * cpus}
-    for view in setup.by_pool:
-        pool, port, key = view.pool, view.port, view.key
+    for pool in model.pools:
+        port, key = pool.port, pool.key
         gate = min(port.concurrency * (2 if port.concurrency >= cpus else 1), UNLIMITED)
         more_cpus |= {key("pool.threads"): pool.threads, key("port.concurrency"): gate}
-        threads = max(2 * pool.threads, math.ceil(2 * Demand(view).busy_threads) * pool.can.grows)
+        threads = max(
+            2 * pool.threads, math.ceil(2 * Demand(model).busy_threads(pool)) * pool.policy.grows
+        )
         most = min(max(threads, 2 * pool.most), 10**5)
         yield (
-            of_pool(POOL, view.focus),
+            of_pool(POOL, pool.name),
             {key("pool.threads"): threads, key("pool.max_threads"): most},
         )
         if port.concurrency < cpus:
-            yield of_pool(GATE, view.focus), {key("port.concurrency"): 2 * port.concurrency}
+            yield of_pool(GATE, pool.name), {key("port.concurrency"): 2 * port.concurrency}
         if port.batch > 1:
-            yield of_pool(BATCH, view.focus), {key("port.batch"): 1}
+            yield of_pool(BATCH, pool.name), {key("port.batch"): 1}
     yield CPUS, more_cpus
-    if setup.admission:
+    if model.admission:
         yield ADMISSION, {"admission": {}}
-    for name, spec in setup.resources.items():
+    for name, spec in model.resources.items():
         yield resource(name), {f"resources.{name}.slots": 2 * spec.slots}
     if load.clients and not load.timed:
-        pause = {"load.think": f"{Demand(setup).total / 100:.0f}ns"}  # for a client turned away
-        needed = setup.admission and not load.think.moments.mean
+        pause = {"load.think": f"{Demand(model).total / 100:.0f}ns"}  # for a client turned away
+        needed = model.admission and not load.think.moments.mean
         yield LOAD, {"load.clients": 2 * load.clients} | (pause if needed else {})
 
 
 def check_limit(point, seconds):
     """The named limit must gain at least half of what the best relaxation does."""
-    setup, timed = point.setup, point.setup.load.timed
-    if point.status == "deadlocked" or (point.limited_by == LOAD and setup.load.rate and not timed):
+    model, timed = point.model, point.model.load.timed
+    if point.status == "deadlocked" or (point.limited_by == LOAD and model.load.rate and not timed):
         return  # its limit is its status, which is checked
 
     def merit(changes):
-        runs = [plain(trial(setup, changes), n, 2 * seconds) for n in range(3 if timed else 1)]
+        runs = [plain(trial(model, changes), n, 2 * seconds) for n in range(3 if timed else 1)]
         if timed:  # a request that fails is worth nothing
             return np.mean([(1.01 - run.failed) / run.latencies.mean() for run in runs])
         return runs[0].throughput
 
     before = merit({}) or 1e-9
-    gains = {name: merit(changes) / before - 1 for name, changes in relaxations(setup)}
+    gains = {name: merit(changes) / before - 1 for name, changes in relaxations(model)}
     # A timed load is its own limit while waiting is under a quarter of latency: a gain of a third.
     gain = 1 / 3 if timed and point.limited_by == LOAD else gains.get(point.limited_by, 0)
     agrees = min(gain, 1) >= min(max(gains.values()), 1) / 2 or max(gains.values()) < 0.03
@@ -168,8 +179,8 @@ def check_limit(point, seconds):
 
 
 def check_sizes(scenario, point):
-    load = point.setup.load
-    if any(view.pool.can.reuses_threads for view in point.setup.by_pool):
+    load = point.model.load
+    if any(pool.policy.reuses_threads for pool in point.model.pools):
         p99 = 1.5 * point[P99].mean if load.rate and not load.timed and point[P99].known else None
         for answer in iocpsim.size(scenario, p99 and f"{p99:.9f}s", jobs=1, cache=False).answers:
             yield from check_size(answer, point, p99)
@@ -177,15 +188,15 @@ def check_sizes(scenario, point):
 
 def check_size(answer, point, p99):
     """The answer must meet its goal, and a clearly smaller pool must not clearly meet it."""
-    search, setup, load = answer.search, answer.search.setup, point.setup.load
-    steady_rate, size_key = load.rate and not load.timed, setup.key("pool.threads")
-    rate = min(Demand(setup, search.most).throughput, 10**6)
+    search, model, load = answer.search, answer.search.model, point.model.load
+    steady_rate, size_key = load.rate and not load.timed, model.key("pool.threads")
+    rate = min(Demand(model, search.most).throughput, 10**6)
     seconds = search.requests / rate * (1 if search.from_cold else 3)
     seconds = seconds if search.from_cold else max(seconds, 10 * point.demand.span / 1e9)
 
     def score(threads, limit):
         """Higher is better; for an absolute goal, 1 is just enough."""
-        changed = trial(setup, {size_key: threads, setup.key("port.concurrency"): limit})
+        changed = trial(model, {size_key: threads, model.key("port.concurrency"): limit})
         discard = 0 if search.from_cold else 0.1
         runs = [
             plain(changed, n, seconds, discard)
@@ -201,10 +212,10 @@ def check_size(answer, point, p99):
         served = np.mean([run.throughput for run in runs])
         return served / load.rate if steady_rate else served * math.exp(-2 * failed)
 
-    busy = math.ceil(Demand(setup, search.most).busy_threads)
+    busy = math.ceil(Demand(model, search.most).busy_threads)
     ample = min(max(3 * busy, search.fewest), search.most)
     if answer.setting is None:
-        run = plain(trial(setup, {size_key: ample}), 0, 3 * seconds)
+        run = plain(trial(model, {size_key: ample}), 0, 3 * seconds)
         fails = (
             run.status != "ok" or run.failed > 0.008 or (p99 and score(ample, search.usual) < 1.3)
         )

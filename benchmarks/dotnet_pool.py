@@ -98,7 +98,7 @@ def main(runs=1):
     print("|---" * 7 + "|")
     for ax, (row, real) in zip(axes, measure(rows, runs) if runs else rows.items(), strict=False):
         [point] = iocpsim.run(scenario(*row)).points
-        end = point.setup.load.end // 10**9
+        end = point.model.load.end // 10**9
         series = [run["threads_each_second"] for run in real]
         theirs = [median(counts[:second][-1] for counts in series) for second in (end // 2, end)]
         ours = np.interp([end // 2, end], point.course["time_s"], point.course["threads"])

@@ -32,7 +32,7 @@ def main():
     result = iocpsim.run("rule-of-thumb", cache=False)
     widths = result.summary.throughput_per_s_ci95 / result.summary.throughput_per_s
     print(f"Intervals: median {statistics.median(widths):.2%}, widest {max(widths):.2%}\n")
-    points = [[p.setup.pool.threads, 1000 * p.point.values["params.wait"]] for p in result.points]
+    points = [[p.model.front.threads, 1000 * p.point.values["params.wait"]] for p in result.points]
     needed = json.loads(python(CIMBA, "pilot", points, PRECISION)[0])
     measured = result.replications.requests.sum()
     with tempfile.TemporaryDirectory() as folder:

@@ -158,7 +158,7 @@ class Draw(random.Random):
             data["pools"]["logic"] = data.pop("pool") | {"port": data.pop("port", {})}
             for kind in handler.values():
                 kind["steps"] = [{"cpu": self.time(cpu / 10)}, {"post": "logic"}, *kind["steps"]]
-        demand = Demand(iocpsim.from_text(write(data)).points[0].setup)
+        demand = Demand(iocpsim.from_text(write(data)).points[0].model)
         data["load"] = self.load(demand)
         if self.random() < 0.15:
             data["admission"] = self.admission(demand)

@@ -131,7 +131,7 @@ def main():
         misses += show(f"{name} | {wording.name_of(column)}", column, exact, point[column]) > 0.02
     print("\n| Threads | Measured | Simulated | Difference |\n|---|---|---|---|")
     for point in iocpsim.run(iocpsim.from_text(JDK_SCENARIO), cache=False).points:
-        threads = point.setup.pool.threads
+        threads = point.model.front.threads
         show(threads, THROUGHPUT, JDK[threads], point[THROUGHPUT])
     return int(misses > 0)
 

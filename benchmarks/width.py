@@ -62,9 +62,9 @@ def scenario(cpus, threads, changes):
     return iocpsim.from_text(BASE, usual | changes)
 
 
-def microseconds_per_request(setup, requests=30_000):
-    server = Server(setup)
-    meter, step = Meter(server), 80_000_000 // setup.machine.cpus
+def microseconds_per_request(model, requests=30_000):
+    server = Server(model)
+    meter, step = Meter(server), 80_000_000 // model.machine.cpus
     timings = []
     for _ in range(4):  # the first is a warm-up
         started, before = time.process_time(), meter.finished
@@ -74,8 +74,8 @@ def microseconds_per_request(setup, requests=30_000):
     return min(timings[1:])
 
 
-def microseconds_per_switch(setup):
-    server = Server(setup)
+def microseconds_per_switch(model):
+    server = Server(model)
     machine, timings = server.machine, []
     for _ in range(6):  # the first is a warm-up
         started, before = time.process_time(), machine.usage().switches
@@ -103,8 +103,8 @@ def main():
     print("| µs per request | 8 CPUs, 16 threads | 256 CPUs, 10,000 threads | Ratio |")
     print("|---|---|---|---|")
     for name in cases(8):
-        setups = [scenario(*size, cases(size[0])[name]).points[0].setup for size in SIZES]
-        small, large = map(microseconds_per_request, setups)
+        models = [scenario(*size, cases(size[0])[name]).points[0].model for size in SIZES]
+        small, large = map(microseconds_per_request, models)
         print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
 
     print("\n| µs per switch, in `switch-cost` | 16 threads | 10,000 threads | Ratio |")
@@ -114,7 +114,7 @@ def main():
             iocpsim.load("switch-cost", {"variant": variant, "pool.threads": n})
             for n in (16, 10_000)
         )
-        small, large = (microseconds_per_switch(each.points[0].setup) for each in chosen)
+        small, large = (microseconds_per_switch(each.points[0].model) for each in chosen)
         print(f"| {variant} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
 
     print("\n| Action | Cost |\n|---|---|")

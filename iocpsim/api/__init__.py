@@ -97,11 +97,11 @@ def trace(
     if isinstance(source, Trace):
         return Recording(window.Window(source), title or "A kernel program")
     scenarios = [first := as_scenario(source), *([first.instead(against)] if against else [])]
-    setups = [each.points[0].setup for each in scenarios]
-    if against and setups[0] == setups[1]:
+    models = [each.points[0].model for each in scenarios]
+    if against and models[0] == models[1]:
         raise InputError("against: that is what the first run has already; give another value")
     try:
-        windows = window.record(setups, start, length, slowest)
+        windows = window.record(models, start, length, slowest)
     except Deadlock as deadlock:
         when, waits = format_time(deadlock.time / 1e9), wording.deadlock(deadlock.waits)
         which = (

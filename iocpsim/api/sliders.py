@@ -43,7 +43,7 @@ def explore(scenario: Scenario | str, choices: Mapping[str, Sequence[object]]) -
 
     def redraw(_: object = None) -> None:
         changes = {key: slider.value for key, slider in sliders.items()}
-        quick = base.points[0].setup.measuring(3000) | {"run.replications": 3}
+        quick = base.points[0].model.measuring(3000) | {"run.replications": 3}
         try:
             result = run(base.set(quick | changes), jobs=1, cache=False)
         except InputError as error:
@@ -65,7 +65,7 @@ def _with_its_own(scenario: Scenario, key: str, values: list[object]) -> tuple[l
     if own == NOT_SET:
         return values, 0
     options = [*values, parse_assignments([f"{key}={own}"])[key]]
-    meanings = [meaning(value, scenario.points[0].setup.machine.cpus) for value in options]
+    meanings = [meaning(value, scenario.points[0].model.machine.cpus) for value in options]
     if (place := meanings.index(meanings[-1])) < len(values):
         return values, place
     sizes = [x for x in meanings if isinstance(x, int | float)]

@@ -177,7 +177,7 @@ def trace(
 def check(scenario: Source, /, *, set: Set = None) -> None:
     """Validate a scenario, and say how long it will take and what it read as measured."""
     points = (loaded := _load(scenario, set)).points
-    replications = sum(point.setup.run.replications for point in points)
+    replications = sum(point.model.run.replications for point in points)
     count, cores = counted(len(points), "point"), os.cpu_count() or 1
     say(f"{scenario} is valid: {count} will run, with {replications:,} replications in all.")
     rough = float(f"{effort.seconds(loaded, cores):.1g}")

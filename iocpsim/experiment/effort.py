@@ -1,7 +1,7 @@
 """Roughly how long a scenario takes to run, from its demands alone."""
 
-from iocpsim.scenario import Demand, Scenario, Setup
-from iocpsim.scenario.spec.setup import AUTO_BUDGET
+from iocpsim.scenario import Demand, Model, Scenario
+from iocpsim.scenario.model.model import AUTO_BUDGET
 
 _SECONDS_PER_EVENT = 2.5e-6
 _START_AND_CHARTS = 2
@@ -9,19 +9,19 @@ _START_AND_CHARTS = 2
 
 def seconds(scenario: Scenario, cores: int) -> float:
     """With an empty cache. Retries, and pools that settle slowly, can take several times this."""
-    setups = [point.setup for point in scenario.points] + [row.setup for row in scenario.measured]
-    events = sum(setup.run.replications * _events(setup) for setup in setups)
-    workers = min(cores, sum(setup.run.replications for setup in setups))
+    models = [point.model for point in scenario.points] + [row.model for row in scenario.measured]
+    events = sum(model.run.replications * _events(model) for model in models)
+    workers = min(cores, sum(model.run.replications for model in models))
     return _START_AND_CHARTS + events * _SECONDS_PER_EVENT / workers
 
 
-def _events(setup: Setup) -> float:
+def _events(model: Model) -> float:
     """In one replication."""
-    demand, load, run = Demand(setup), setup.load, setup.run
+    demand, load, run = Demand(model), model.load, model.run
     each, rate = 1 + demand.count(), demand.throughput / 1e9
     if load.timed:
-        sent = rate * load.end if load.clients else sum(s.requests for s in load.stretches())
-        return each * (sent + len(load.arrivals or ())) * (1 + (load.retries or 0) / 3)
+        sent = rate * load.end if load.clients else sum(s.requests for s in load.stretches)
+        return each * (sent + len(load.script)) * (1 + load.retries / 3)
     warm_up = each * (1000 + rate * (run.warmup or 0))
     if run.requests or run.duration:
         return warm_up + each * (run.requests or rate * (run.duration or 0))
@@ -29,8 +29,6 @@ def _events(setup: Setup) -> float:
     use = demand.throughput / demand.capacity if load.rate else 0
     queueing = 2000 * (use / (1 - use) / 100 / run.precision) ** 2 if use < 1 else 0
     for_precision = (2500 if load.saturated else 6000) * max(1, demand.variability()) + queueing
-    for_settling = budget * any(
-        view.pool.can.grows and view.pool.grow_delay for view in setup.by_pool
-    )
+    for_settling = budget * any(pool.grows_slowly for pool in model.pools)
     span = demand.span - load.think.moments.long * load.is_a_crowd
     return warm_up + max(min(each * for_precision, budget) + for_settling, each * 5.5 * rate * span)

@@ -17,7 +17,7 @@ from iocpsim.errors import InputError
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK
-from iocpsim.scenario import Demand, Knob, Point, Scenario, ScenarioError, Setup, limits, trial
+from iocpsim.scenario import Demand, Knob, Model, Point, Scenario, ScenarioError, limits, trial
 
 from .execute.runner import Runner
 from .measured import Check
@@ -94,7 +94,7 @@ class _Fitter:
             raise InputError(
                 f"vary: give from 1 to {limits.FITTED_KEYS} keys, such as params.query"
             )
-        self.knobs = [Knob(self._rows[0].setup, key) for key in keys]
+        self.knobs = [Knob(self._rows[0].model, key) for key in keys]
         for index, knob in enumerate(self.knobs):
             if knob.key.startswith("load."):
                 raise InputError(f"vary: {knob.key}: each row has its own load; use a $param in it")
@@ -184,7 +184,7 @@ class _Fitter:
     def residuals(self, trials: Sequence[Vector]) -> list[Vector]:
         """Many at once, to keep every core busy."""
         names = [(self.requests, *self.values(logs.clip(-_FURTHEST, _FURTHEST))) for logs in trials]
-        new = {name: self._setups(name[1:]) for name in names if name not in self._known}
+        new = {name: self._models(name[1:]) for name in names if name not in self._known}
         # Each load has random numbers of its own, so that their luck averages out.
         wanted = [
             (s, 2 * n + half)
@@ -193,8 +193,8 @@ class _Fitter:
             for half in (0, 1)
         ]
         outcomes = iter(self._runner.run(wanted))
-        for name, setups in new.items():
-            points = (PointResult(Point(s, (), {}), list(islice(outcomes, 2))) for s in setups)
+        for name, models in new.items():
+            points = (PointResult(Point(s, (), {}), list(islice(outcomes, 2))) for s in models)
             errors = [
                 _residual(c, n) for c in map(Check, self._rows, points, strict=True) for n in c.real
             ]
@@ -202,26 +202,26 @@ class _Fitter:
             self._known[name] = np.array(errors or [2 * _FAR_OFF / USUAL_NOISE] * self._size)
         return [self._known[name] for name in names]
 
-    def _setups(self, values: Sequence[float]) -> list[Setup]:
+    def _models(self, values: Sequence[float]) -> list[Model]:
         """None at all, for values past a limit."""
         changes = {k.key: k.written(x) for k, x in zip(self.knobs, values, strict=True)}
         try:
-            return [trial(row.setup, changes | self._window(row.setup)) for row in self._rows]
+            return [trial(row.model, changes | self._window(row.model)) for row in self._rows]
         except ScenarioError:
             if not self._size:
                 raise
             return []
 
-    def _window(self, setup: Setup) -> dict[str, object]:
-        arrivals = 1 if setup.load.rate or setup.load.think.moments.variance else 0.3
-        spread = min(max(arrivals, Demand(setup).variability()), 10)
+    def _window(self, model: Model) -> dict[str, object]:
+        arrivals = 1 if model.load.rate or model.load.think.moments.variance else 0.3
+        spread = min(max(arrivals, Demand(model).variability()), 10)
         spread *= min(1, 3 / len(self._rows)) ** 0.5
         requests = round(max(self.requests * spread, _ROUGH) / 2)
-        return setup.measuring(requests)
+        return model.measuring(requests)
 
 
 def _residual(check: Check, name: Metric) -> float:
-    point, real = check.model, check.real[name]
+    point, real = check.simulated, check.real[name]
     model, noise = point.figure(name).mean, NOISE.get(name.base, USUAL_NOISE)
     if name.unit == "%":  # a small share is known only roughly
         model, real, noise = model + 0.01, real + 0.01, 0.3 if name == metrics.FAILED else noise
@@ -231,4 +231,4 @@ def _residual(check: Check, name: Metric) -> float:
         return 0
     # The further it is from keeping up, the worse: that shows the way back.
     served = 1 if point.status == DEADLOCKED else point[metrics.THROUGHPUT].mean
-    return (_FAR_OFF + math.log(1 + (point.setup.load.rate or 0) / (served or 1))) / noise
+    return (_FAR_OFF + math.log(1 + point.model.load.rate / (served or 1))) / noise

@@ -13,22 +13,22 @@ from .sweep import simulate
 
 class Check(NamedTuple):
     measurement: Measurement
-    model: PointResult
+    simulated: PointResult
 
     @property
     def real(self) -> dict[Metric, float]:
         """Less its failures, if nothing in the model can fail."""
-        setup = self.measurement.setup
+        model = self.measurement.model
         figures = {metrics.by_short_name(n): x for n, x in self.measurement.figures.items()}
-        can_fail = setup.sheds or setup.load.timeout
+        can_fail = model.sheds or model.load.timeout
         return {name: x for name, x in figures.items() if can_fail or name != metrics.FAILED}
 
     def error(self, name: Metric) -> float:
         """As a share of the real figure or, for failures, of the requests. NaN if there is none."""
-        real, model = self.real[name], self.model.figure(name).mean
+        real, model = self.real[name], self.simulated.figure(name).mean
         return model - real if name == metrics.FAILED or not real else model / real - 1
 
 
 def checks(scenario: Scenario, runner: Runner) -> list[Check]:
-    points = [Point(measurement.setup, (), {}) for measurement in scenario.measured]
+    points = [Point(measurement.model, (), {}) for measurement in scenario.measured]
     return list(map(Check, scenario.measured, simulate(points, runner), strict=True))

@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
 
@@ -28,11 +27,11 @@ class PointResult:
 
     def __init__(self, point: Point, outcomes: Sequence[Outcome]) -> None:
         self.point = point
-        self.setup = point.setup
+        self.model = point.model
         self.outcomes = outcomes
-        self.status = _status(outcomes, self.setup.load.timed)
+        self.status = _status(outcomes, self.model.load.timed)
         # A timed load has its latencies whether or not it ends falling behind.
-        every = self.setup.load.timed and self.status != DEADLOCKED
+        every = self.model.load.timed and self.status != DEADLOCKED
         self.typical = [outcome for outcome in outcomes if every or outcome.status == self.status]
         votes: Counter[str] = Counter()
         for outcome in self.typical:  # one timed run that goes badly can make most of the latency
@@ -40,16 +39,8 @@ class PointResult:
             votes[outcome.limited_by] += round(1e9 * slowness) if slowness > 0 else 1
         [(self.limited_by, _)] = votes.most_common(1)
         self.out_of_budget = any(outcome.out_of_budget for outcome in self.typical)
-        self.demand = Demand(self.setup)
+        self.demand = Demand(self.model)
         self._estimates: dict[str, Estimate] = {}
-
-    def focused(self, pool: str) -> PointResult:
-        """The same result, with that pool in its setup's focus."""
-        return (
-            PointResult(replace(self.point, setup=self.setup.focused(pool)), self.outcomes)
-            if pool
-            else self
-        )
 
     def __getitem__(self, column: str) -> Estimate:
         if column not in self._estimates:
@@ -59,7 +50,7 @@ class PointResult:
     def figure(self, name: Metric) -> Estimate:
         """As `[]`, but where no request can fail, none does and all that finish are goodput."""
         if name not in self.typical[0].columns and self.status != DEADLOCKED:
-            if name == metrics.FAILED and not self.setup.load.timeout:
+            if name == metrics.FAILED and not self.model.load.timeout:
                 return Estimate(0, 0)
             if name == metrics.GOODPUT:
                 return self[metrics.THROUGHPUT]
@@ -87,7 +78,7 @@ class PointResult:
         requests, least = sum(self._values(metrics.REQUESTS)), 0.0
         if any(metrics.PLAIN_THROUGHPUT in outcome.columns for outcome in self.typical):
             least = 3 * estimate.mean / requests  # the rule of three: what was never seen may be so
-        timely = column == metrics.MEAN and not self.setup.load.arrivals
+        timely = column == metrics.MEAN and not self.model.load.script
         if timely and (variability := self.demand.variability()) >= _LONG_TAIL:
             least = max(least, 1.96 * self.demand.total / 1e9 * math.sqrt(variability / requests))
         return estimate._replace(ci95=max(estimate.ci95, least))
@@ -102,12 +93,12 @@ class PointResult:
     @property
     def failed(self) -> float:
         """The share of requests that got no answer in time, where clients or the server give up."""
-        return self[metrics.FAILED].mean if self.setup.sheds and self[metrics.FAILED].known else 0
+        return self[metrics.FAILED].mean if self.model.sheds and self[metrics.FAILED].known else 0
 
     @cached_property
     def unseen(self) -> dict[str, int]:
         """Kinds that came too seldom for their effect on latency to be known, with how often."""
-        if self.setup.load.arrivals or len(self.setup.handler) < 2 or not self.typical[0].latencies:
+        if self.model.load.script or len(self.model.kinds) < 2 or not self.typical[0].latencies:
             return {}
         seen = {kind: sum(self._latencies(kind).counts) for kind in self.demand.weighty_kinds}
         return {kind: count for kind, count in seen.items() if count < FEWEST_SIGHTINGS}
@@ -125,7 +116,7 @@ class PointResult:
 
     @cached_property
     def exact(self) -> dict[Metric, float]:
-        return exact(self.setup) if self.status == OK else {}
+        return exact(self.model) if self.status == OK else {}
 
     @property
     def thread_shares(self) -> list[float]:

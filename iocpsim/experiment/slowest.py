@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from iocpsim.errors import InputError
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Model
 from iocpsim.server import Deadlock, Request, Server
 
 from .replicate.overload import BacklogWatch, OverCapacity, needs_watching
@@ -60,17 +60,17 @@ class _Watch:
         return [(column * width, latency) for column, latency in enumerate(longest.tolist())]
 
 
-def find_slowest(setup: Setup, lead_up: int) -> Slowest:
+def find_slowest(model: Model, lead_up: int) -> Slowest:
     """A request that never ends is the slowest: the window is then `lead_up` requests long."""
-    run = None if setup.load.timed else SteadyRun(setup, 0)
-    server = run.server if run else Server(setup)
+    run = None if model.load.timed else SteadyRun(model, 0)
+    server = run.server if run else Server(model)
     watch = _Watch(server)
     overloaded = False
     try:
         if run is None:
             run_timed(server)
         else:
-            if needs_watching(setup):
+            if needs_watching(model):
                 BacklogWatch(run)
             run.run()
     except FallsBehind, OverCapacity:

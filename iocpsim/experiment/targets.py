@@ -9,7 +9,7 @@ from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Pooled
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK, Outcome
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Model
 
 from .points import PointResult
 
@@ -69,15 +69,15 @@ class Target(NamedTuple):
         return MET if lead >= doubt else MISSED if lead < -doubt else UNDECIDED
 
 
-def targets_of(setup: Setup) -> list[Target]:
-    return [Target(metrics.by_short_name(name), value) for name, value in setup.goals.items()]
+def targets_of(model: Model) -> list[Target]:
+    return [Target(metrics.by_short_name(name), value) for name, value in model.goals.items()]
 
 
-def helped_by_threads(setup: Setup) -> list[Target]:
+def helped_by_threads(model: Model) -> list[Target]:
     """One idle thread would meet the rest: a saturated load's latency starts at the dequeue."""
-    saturated = setup.load.saturated
+    saturated = model.load.saturated
     return [
-        t for t in targets_of(setup) if t.at_least or not (saturated or t.metric == metrics.CPU)
+        t for t in targets_of(model) if t.at_least or not (saturated or t.metric == metrics.CPU)
     ]
 
 
@@ -93,5 +93,5 @@ def tightest(targets: Iterable[Target], point: PointResult) -> Target:
 
 def ruling(point: PointResult) -> str:
     """On all of a point's goals; empty if it has none."""
-    rulings = {target.ruling(point) for target in targets_of(point.setup)}
+    rulings = {target.ruling(point) for target in targets_of(point.model)}
     return next((each for each in (MISSED, UNDECIDED, MET) if each in rulings), "")

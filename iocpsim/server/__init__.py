@@ -1,4 +1,4 @@
-"""One setup wired to one kernel: its load, handlers and pool, and what is measured."""
+"""One model wired to one kernel: its load, handlers and pool, and what is measured."""
 
 from .deadlock import Deadlock
 from .meter import Meter, Reading

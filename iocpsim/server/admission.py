@@ -3,7 +3,7 @@
 import math
 
 from iocpsim.kernel import Thread
-from iocpsim.scenario.spec.setup import Admission
+from iocpsim.scenario.model.model import Admission
 
 from .stage import Stage
 from .task import Ledger, Request

@@ -8,11 +8,11 @@ from operator import itemgetter
 import numpy as np
 
 from iocpsim.kernel import Machine, Timer
-from iocpsim.scenario import Load
-from iocpsim.scenario.spec.loads import Stretch
+from iocpsim.scenario import Source
+from iocpsim.scenario.model.sources import Stretch
 
 from .stage import Stage
-from .streams import Source, Streams, whole_numbers
+from .streams import Stream, Streams, whole_numbers
 from .task import Request
 
 
@@ -29,9 +29,9 @@ class Clients:
         self.sent = 0
         self.arrival_due = False
         self._env, self._streams, self._requests, self._post = machine.env, streams, requests, post
-        self._random = streams.generator(Source.ARRIVALS)
+        self._random = streams.generator(Stream.ARRIVALS)
 
-    def arrive(self, load: Load) -> None:
+    def arrive(self, load: Source) -> None:
         self._send_at(_arrival_times(load, self._random))
 
     def saturate(self, stage: Stage, in_flight: int, stagger: float) -> None:
@@ -57,11 +57,11 @@ class Clients:
         self._send_at(iter(self._scattered(in_flight, stagger)))
         Timer(self._env, fill).arm(math.ceil(stagger))
 
-    def loop(self, load: Load, stagger: float) -> Callable[[Request, int, bool], None]:
+    def loop(self, load: Source, stagger: float) -> Callable[[Request, int, bool], None]:
         """Start clients that await their answers. Returns what to call as a request ends."""
         env, post, requests = self._env, self._post, self._requests
         end = load.end if load.timed else math.inf
-        thinking = self._streams.times(load.think, Source.THINKING)
+        thinking = self._streams.times(load.think, Stream.THINKING)
         spare_timers: list[Timer] = []
         leaving = 0  # clients that a phase has dismissed, and that stop in place of sending
 
@@ -96,11 +96,11 @@ class Clients:
             if (due := next(times, None)) is not None:
                 timer.arm(due)
 
-        if load.phases:
+        if load.timed:
             times, counts = (map(itemgetter(part), _client_changes(load)) for part in (0, 1))
             Timer(env, follow).arm(next(times))
         else:
-            change(load.clients or 0, 0)
+            change(load.clients, 0)
         return think
 
     def _send_at(self, times: Iterator[int]) -> None:
@@ -120,9 +120,9 @@ class Clients:
             self.arrival_due = True
             Timer(self._env, arrive).arm(first)
 
-    def _midway(self, many: int, load: Load, request_ns: float) -> list[int]:
+    def _midway(self, many: int, load: Source, request_ns: float) -> list[int]:
         """When clients next send, if they have long been at it: most are found in a long round."""
-        draws = self._streams.times(load.think, Source.THINKING, 1)
+        draws = self._streams.times(load.think, Stream.THINKING, 1)
         rounds = np.fromiter(draws, float, max(many, 100)) + request_ns
         found_in = self._random.choice(rounds, many, p=rounds / rounds.sum())
         return [int(time) for time in np.sort(found_in * self._random.random(many)).tolist()]
@@ -131,10 +131,10 @@ class Clients:
         return [int(time) for time in np.sort(self._random.random(many) * over).tolist()]
 
 
-def _client_changes(load: Load) -> Iterator[tuple[int, int]]:
+def _client_changes(load: Source) -> Iterator[tuple[int, int]]:
     """When clients come or go, and how many."""
     present = 0
-    for stretch in load.stretches():
+    for stretch in load.stretches:
         yield stretch.start, stretch.first_clients - present
         present, ramp = stretch.last_clients, stretch.last_clients - stretch.first_clients
         for step in range(abs(ramp)):
@@ -144,16 +144,16 @@ def _client_changes(load: Load) -> Iterator[tuple[int, int]]:
             )
 
 
-def _arrival_times(load: Load, random: np.random.Generator) -> Iterator[int]:
-    if load.arrivals:
-        return iter(sorted(arrival.at for arrival in load.arrivals))
-    even = load.spacing == "even"
-    if load.rate and not load.timed:
+def _arrival_times(load: Source, random: np.random.Generator) -> Iterator[int]:
+    if load.script:
+        return (arrival.at for arrival in load.script)
+    even = load.even
+    if load.steady_rate:
         gap = 1e9 / load.rate
         if even:
             return map(round, count(0, gap))
         return accumulate(whole_numbers(lambda size: random.exponential(gap, size)))
-    return chain.from_iterable(_stretch_times(each, random, even) for each in load.stretches())
+    return chain.from_iterable(_stretch_times(each, random, even) for each in load.stretches)
 
 
 def _stretch_times(stretch: Stretch, random: np.random.Generator, even: bool) -> Iterator[int]:

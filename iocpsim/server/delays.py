@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
-from iocpsim.scenario.spec.demand import CPUS
+from iocpsim.scenario.model.demand import CPUS
 
 from .server import Server
 from .stage import Stage

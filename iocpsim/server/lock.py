@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Collection
 
 from iocpsim.kernel import Machine, Thread
-from iocpsim.scenario import ResourceSpec
+from iocpsim.scenario import Slots
 
 from .deadlock import Watchdog
 from .resource import Resource
@@ -14,7 +14,7 @@ from .task import Task
 class Lock(Resource):
     """Each of its waiters is spinning, asleep, or roused to try again."""
 
-    def __init__(self, machine: Machine, watchdog: Watchdog, name: str, spec: ResourceSpec) -> None:
+    def __init__(self, machine: Machine, watchdog: Watchdog, name: str, spec: Slots) -> None:
         super().__init__(machine, watchdog, name, spec)
         self._spin = spec.spin * (machine.cpus > 1)  # on one CPU, no holder could run meanwhile
         self._spinning: dict[Task, Thread] = {}

@@ -13,7 +13,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.histogram import Histogram
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario.spec.demand import CPUS, resource
+from iocpsim.scenario.model.demand import CPUS, resource
 
 from .delays import QueueWatch
 from .server import Server
@@ -59,7 +59,7 @@ class Meter:
         self.latency_ns = 0
         self._cpus = server.machine.usage()
         self._resources = {name: each.usage() for name, each in server.resources.items()}
-        grows = any(view.pool.can.grows for view in server.setup.by_pool)
+        grows = any(pool.policy.grows for pool in server.model.pools)
         self._stages = {stage: StageMeter(stage, grows) for stage in server.stages}
         self.timeouts = 0
         self._counts = self._ends()
@@ -96,7 +96,7 @@ class Meter:
             self.finished += len(latencies)
             self.latency_ns += sum(latencies)
             buffer += latencies
-            if timeout := server.setup.load.timeout:
+            if timeout := server.model.load.timeout:
                 self.timeouts += sum(map(timeout.__lt__, latencies))
             if len(buffer) > _BUFFERED_LATENCIES:
                 self._bin(kind)
@@ -119,13 +119,13 @@ class Meter:
         self._collect()
         for kind in self._buffers:
             self._bin(kind)
-        server, setup = self._server, self._server.setup
+        server, model = self._server, self._server.model
         window = server.machine.now - self.start
         cpus = _since(self._cpus, server.machine.usage())
-        cpu_ns, first = window * setup.machine.cpus, self._stages[server.stages[0]]
+        cpu_ns, first = window * model.machine.cpus, self._stages[server.stages[0]]
         waited = {stage: meter.waited_ns for stage, meter in self._stages.items()}
         # A saturated queue always holds one request that has not yet "arrived".
-        waited[first.stage] -= window * bool(setup.load.saturated)
+        waited[first.stage] -= window * bool(model.load.saturated)
         waited[first.stage] -= _since(self._counts, self._ends()).rejected_ns
         columns = {
             metrics.THROUGHPUT: _ratio(self.finished * 1e9, window),
@@ -165,7 +165,7 @@ class Meter:
             for name in next(iter(parts.values()))
         }
         columns = whole | {n.of(pool): x for pool, part in parts.items() for n, x in part.items()}
-        if self._server.setup.load.saturated:
+        if self._server.model.load.saturated:
             columns |= {name: math.nan for name in columns if name.base == metrics.QUEUE}
         return columns
 
@@ -177,7 +177,7 @@ class Meter:
         for cause, waited_ns in self._queues.by_cause(waited).items():
             delays[cause] += waited_ns
         demands, scale = self._server.demand.in_each_phase, 1.0
-        if any(step.parallel for step in demands[0].steps):  # branches wait side by side
+        if any(step.branches for step in demands[0].steps):  # branches wait side by side
             lost_ns = self.latency_ns - self.finished * min(each.total for each in demands)
             scale = min(1, _ratio(lost_ns, sum(delays.values())))
         lost = {cause: _ratio(scale * ns / 1e9, self.finished) for cause, ns in delays.items()}
@@ -206,10 +206,10 @@ class Meter:
             used = _since(self._resources[name], each.usage())
             columns[metrics.USE.of(name)] = _ratio(used.held_ns, window * each.slots)
             columns[metrics.SLOT_WAIT.of(name)] = _ratio(used.waited_ns / 1e9, used.acquisitions)
-            if server.setup.resources[name].spin:
+            if server.model.resources[name].spin:
                 spun = _ratio(used.spun_ns, window * server.machine.cpus)
                 columns[metrics.SPINNING] = columns.get(metrics.SPINNING, 0) + spun
-        if server.setup.load.timeout:
+        if server.model.load.timeout:
             columns[metrics.TIMEOUTS] = self.timeouts
             columns[metrics.TIMEOUT_SHARE] = _ratio(self.timeouts, self.finished)
             columns[metrics.GOODPUT] = _ratio((self.finished - self.timeouts) * 1e9, window)
@@ -218,14 +218,14 @@ class Meter:
     def _failure_columns(self) -> dict[Metric, float]:
         server, ends = self._server, _since(self._counts, self._ends())
         ended, columns = self.finished + ends.rejected, {}
-        if server.setup.admission:
+        if server.model.admission:
             columns[metrics.REJECTED] = _ratio(ends.rejected, ended)
         if server.retrier:
-            most = 1 + (server.setup.load.retries or 0)  # retries of earlier requests could pass it
+            most = 1 + server.model.load.retries  # retries of earlier requests could pass it
             columns[metrics.FAILED] = _ratio(ends.failed, ends.failed + ends.answered)
             columns[metrics.ATTEMPTS] = min(_ratio(ends.attempts, ends.sent), most)
             columns[metrics.WASTED] = _ratio(self.timeouts, self.finished)
-        elif server.setup.admission or server.setup.load.timeout:
+        elif server.model.admission or server.model.load.timeout:
             columns[metrics.FAILED] = _ratio(self.timeouts + ends.rejected, ended)
         return columns
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from iocpsim.kernel import Machine, Thread
-from iocpsim.scenario import ResourceSpec
+from iocpsim.scenario import Slots
 
 from .deadlock import Watchdog
 from .task import Task
@@ -25,7 +25,7 @@ class Resource:
 
     needs_all = False
 
-    def __init__(self, machine: Machine, watchdog: Watchdog, name: str, spec: ResourceSpec) -> None:
+    def __init__(self, machine: Machine, watchdog: Watchdog, name: str, spec: Slots) -> None:
         self.name = name
         self.slots, self._fair = spec.slots, spec.fair
         self.holders: dict[Task, int] = {}  # with the number of slots that each holds

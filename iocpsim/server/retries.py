@@ -1,12 +1,11 @@
 """Clients that give up, and try again. The server never hears that they have gone."""
 
-import math
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from iocpsim.kernel import Machine, Timer
-from iocpsim.scenario import Load
+from iocpsim.scenario import Source
 
 from .task import Request
 
@@ -20,7 +19,7 @@ class Retrier:
     def __init__(
         self,
         machine: Machine,
-        load: Load,
+        load: Source,
         backoffs: Iterator[int],
         kinds: Iterator[str],
         another: Callable[[str], Request],
@@ -30,9 +29,9 @@ class Retrier:
         self.on_end: Callable[[Request, int, bool], None] | None = None  # of a whole request
         self._machine, self._backoffs, self._kinds = machine, backoffs, kinds
         self._another, self._post = another, post
-        self._retries = load.retries or 0
+        self._retries = load.retries
         self._patience = (load.timeout or 0) + 1  # an answer at the timeout itself is in time
-        self._budget = math.inf if load.retry_budget is None else load.retry_budget
+        self._budget = load.retry_budget
         self._first_attempts = self._granted = 0
         # With one timeout for all, deadlines come in the order of sending, and need one timer.
         self._awaited: OrderedDict[Request, tuple[str, int]] = OrderedDict()

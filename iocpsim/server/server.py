@@ -1,12 +1,12 @@
-"""One setup, wired to a kernel."""
+"""One model, wired to a kernel."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice
 
 from iocpsim.kernel import Machine, Trace
-from iocpsim.scenario import Demand, Setup
-from iocpsim.scenario.spec.demand import BATCH, CPUS, GATE, POOL, of_pool, resource
+from iocpsim.scenario import Demand, Model, Source
+from iocpsim.scenario.model.demand import BATCH, CPUS, GATE, POOL, of_pool, resource
 
 from .admission import Door
 from .clients import Clients
@@ -17,7 +17,7 @@ from .resource import Resource
 from .retries import Retrier
 from .stage import Stage
 from .steps import Places, Script, Scripts
-from .streams import Source, Streams, whole_numbers
+from .streams import Stream, Streams, whole_numbers
 from .task import Child, Ledger, Request, Task, requests
 
 
@@ -30,71 +30,71 @@ class Server:
 
     def __init__(
         self,
-        setup: Setup,
+        model: Model,
         replication: int = 0,
         *,
         traced: bool = False,
         staggered: bool = False,
     ) -> None:
-        self.setup, self.demand = setup, Demand(setup)
-        streams = Streams(setup.run.seed, replication)
-        self.machine = machine = Machine(**dict(setup.machine))
+        self.model, self.demand = model, Demand(model)
+        streams = Streams(model.run.seed, replication)
+        self.machine = machine = Machine(**asdict(model.machine))
         self.trace = Trace(machine) if traced else None
         self.stages = [
-            STAGES[view.pool.policy](machine, view, streams.generator(Source.POOL, index))
-            for index, view in enumerate(setup.by_pool)
+            STAGES[pool.policy.name](machine, pool, streams.generator(Stream.POOL, index))
+            for index, pool in enumerate(model.pools)
         ]
         self._watchdog = Watchdog(machine, self.stages)
         self.resources = {
             name: (Lock if spec.spin or not spec.fair else Resource)(
                 machine, self._watchdog, name, spec
             )
-            for name, spec in setup.resources.items()
+            for name, spec in model.resources.items()
         }
         for each in self.resources.values() if traced else ():
             each.describe()
-        starts = [stretch.start for stretch in setup.load.stretches()]
+        starts = [stretch.start for stretch in model.load.stretches]
         places = Places({stage.name: stage for stage in self.stages}, self.resources, starts)
         self.scripts = Scripts(machine, streams, self._watchdog, places)
-        self.ledger = Ledger(machine, setup.handler)
+        self.ledger = Ledger(machine, model.kinds)
         self.retrier: Retrier | None = None
-        self.clients = self._connect(streams)
-        self._start_load(staggered)
+        self.clients, *_ = [self._start(source, streams, staggered) for source in model.sources]
 
-    def _connect(self, streams: Streams) -> Clients:
+    def _connect(self, load: Source, streams: Streams) -> Clients:
         """From the first stage outwards: admission, retries, and the clients."""
-        setup, load, post = self.setup, self.setup.load, self.stages[0].post
-        send = Door(setup.admission, self.stages[0], self.ledger).post if setup.admission else post
-        if load.retries is not None:
-            fresh = {kind: requests(each) for kind, each in self._by_kind(Source.RETRIES).items()}
-            backoffs, kinds = streams.times(load.backoff, Source.BACKOFF), _kinds(setup, streams)
+        model, post = self.model, self.stages[0].post
+        send = Door(model.admission, self.stages[0], self.ledger).post if model.admission else post
+        if load.gives_up:
+            fresh = {
+                kind: requests(each) for kind, each in self._by_kind(load, Stream.RETRIES).items()
+            }
+            backoffs, kinds = streams.times(load.backoff, Stream.BACKOFF), _kinds(load, streams)
             self.retrier = Retrier(
                 self.machine, load, backoffs, kinds, lambda kind: next(fresh[kind]), send
             )
             self.ledger.on_end, send = self.retrier.attempt_ended, self.retrier.post
-        by_kind = self._by_kind(Source.STEPS)
-        scripts = map(next, map(by_kind.__getitem__, _kinds(setup, streams)))
+        by_kind = self._by_kind(load, Stream.STEPS)
+        scripts = map(next, map(by_kind.__getitem__, _kinds(load, streams)))
         [only, *others] = by_kind.values()
         return Clients(self.machine, streams, requests(scripts if others else only), send)
 
-    def _by_kind(self, source: Source) -> dict[str, Iterator[Script]]:
-        handlers, ledger = self.setup.phase_handlers or [self.setup.handler], self.ledger
+    def _by_kind(self, load: Source, stream: Stream) -> dict[str, Iterator[Script]]:
+        ledger = self.ledger
         return {
-            name: self.scripts.of(
-                [each[name].steps for each in handlers], (ledger.finish, latencies), source, index
-            )
-            for index, (name, latencies) in enumerate(ledger.latencies.items())
+            name: self.scripts.of(kind.steps, (ledger.finish, ledger.latencies[name]), stream, n)
+            for n, (name, kind) in enumerate(load.kinds.items())
         }
 
-    def _start_load(self, staggered: bool) -> None:
-        load, demand = self.setup.load, self.demand
+    def _start(self, load: Source, streams: Streams, staggered: bool) -> Clients:
+        clients, demand = self._connect(load, streams), self.demand
         stagger = demand.total if staggered else 0
         if load.saturated:
-            self.clients.saturate(self.stages[0], round(demand.throughput * stagger / 1e9), stagger)
+            clients.saturate(self.stages[0], round(demand.throughput * stagger / 1e9), stagger)
         elif load.clients:
-            (self.retrier or self.ledger).on_end = self.clients.loop(load, stagger)
+            (self.retrier or self.ledger).on_end = clients.loop(load, stagger)
         else:
-            self.clients.arrive(load)
+            clients.arrive(load)
+        return clients
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
@@ -150,7 +150,7 @@ class Server:
 
     def is_done(self) -> bool:
         """Whether a timed load has sent its last request, and that has finished."""
-        over = not self.clients.arrival_due and self.machine.now >= self.setup.load.end
+        over = not self.clients.arrival_due and self.machine.now >= self.model.load.end
         return over and not self.in_flight and not (self.retrier and self.retrier.pending)
 
     @property
@@ -194,14 +194,13 @@ class Server:
         return self.machine.dispatcher.ready_waits(self.machine.now)
 
 
-def _kinds(setup: Setup, streams: Streams) -> Iterator[str]:
+def _kinds(load: Source, streams: Streams) -> Iterator[str]:
     """The kind of one request after another: as scripted, or else drawn by weight."""
-    names, shares = list(setup.shares), list(setup.shares.values())
-    random = streams.generator(Source.KINDS)
+    names, shares = list(load.kinds), [kind.share for kind in load.kinds.values()]
+    random = streams.generator(Stream.KINDS)
     drawn = map(
         names.__getitem__, whole_numbers(lambda size: random.choice(len(names), size, p=shares))
     )
-    if not setup.load.arrivals:
+    if not load.script:
         return drawn
-    script = sorted(setup.load.arrivals, key=lambda arrival: arrival.at)
-    return (next(drawn) if each.kind is None else each.kind for each in script)
+    return (next(drawn) if each.kind is None else each.kind for each in load.script)

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from iocpsim.kernel import Machine, Port, Program, Thread
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Pool
 
 from .task import Task
 
@@ -43,10 +43,9 @@ class Worker:
 
 
 class Stage:
-    def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
-        """For the pool that `setup` has in focus."""
-        pool, port, self.name = setup.pool, setup.port, setup.focus
-        self.port = Port(machine, port.concurrency, port.wake_order, self.name)
+    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
+        self.name = pool.name
+        self.port = Port(machine, pool.port.concurrency, pool.port.wake_order, self.name)
         #: Work from outside the pool, and that whose I/O has ended. A port queues them alike.
         self.post: Callable[[Task, int], None] = self.port.deliver
         self.post_completion: Callable[[Task, int], None] = self.post
@@ -59,7 +58,7 @@ class Stage:
         self.patience = 0
         #: How long it takes to forget its size, if that wanders even once it has settled.
         self.memory = 0
-        self._machine, self._pool, self._port_spec = machine, pool, port
+        self._machine, self._pool = machine, pool
         self._thread_ns, self._numbers = 0, count(1)
 
     @property

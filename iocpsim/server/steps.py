@@ -7,7 +7,19 @@ from itertools import count, repeat
 from typing import NamedTuple
 
 from iocpsim.kernel import Call, Machine, Syscall, Thread, Timer, sleep, waits
-from iocpsim.scenario import Step
+from iocpsim.scenario.model.steps import (
+    Await,
+    Block,
+    Compute,
+    Hold,
+    Parallel,
+    Post,
+    Sleep,
+    Steps,
+    SyncOverAsync,
+    Timed,
+)
+from iocpsim.scenario.model.times import ByPhase
 
 from .deadlock import Watchdog
 from .resource import Resource
@@ -16,8 +28,6 @@ from .streams import Streams
 from .task import Child, IoTask, Task
 
 Script = tuple[Call, ...]
-#: A list of steps as each phase has it, or just once. They differ only in their times.
-Versions = Sequence[list[Step]]
 
 
 class Places(NamedTuple):
@@ -26,6 +36,14 @@ class Places(NamedTuple):
     stages: Mapping[str, Stage]
     resources: Mapping[str, Resource]
     phase_starts: Sequence[int]
+
+
+class _Column(NamedTuple):
+    """One call of a script, for one request after another."""
+
+    calls: Iterator[Call]
+    computes: bool = False
+    may_wait: bool = True
 
 
 class _Branches:
@@ -45,15 +63,15 @@ class Scripts:
         self._stages, self._resources, self._phase_starts = places
         self._branches: dict[Task, _Branches] = {}  # by parent
         #: For each kind of timed step, its calls from its times.
-        self._calls: dict[str, Callable[[Iterator[int]], Iterator[Call]]] = {
-            "cpu": iter,
-            "block": waits,
-            "sleep": partial(map, sleep),
-            "async": partial(zip, repeat(self._await_io)),
-            "sync_over_async": partial(zip, repeat(self._wait_for_io_task)),
+        self._calls: dict[type[Timed], Callable[[Iterator[int]], Iterator[Call]]] = {
+            Compute: iter,
+            Block: waits,
+            Sleep: partial(map, sleep),
+            Await: partial(zip, repeat(self._await_io)),
+            SyncOverAsync: partial(zip, repeat(self._wait_for_io_task)),
         }
 
-    def of(self, steps: Versions, ending: Syscall, *source: int) -> Iterator[Script]:
+    def of(self, steps: Steps, ending: Syscall, *source: int) -> Iterator[Script]:
         """Endless scripts for one kind of request, with their times already drawn."""
         return self._scripts(steps, ending, ((*source, position) for position in count()))
 
@@ -77,50 +95,45 @@ class Scripts:
             record("io_start", detail=(task, due - now))
 
     def _scripts(
-        self, steps: Versions, ending: Syscall, sources: Iterator[tuple[int, ...]]
+        self, steps: Steps, ending: Syscall, sources: Iterator[tuple[int, ...]]
     ) -> Iterator[Script]:
         columns: list[Iterator[Call]] = []
         # Pool threads promise to compute first after every wait, so a 0 goes where they would not.
         may_have_waited = True
-        for form, column in [*self._columns(steps, sources), ("end", repeat(ending))]:
-            if may_have_waited and form != "cpu":
+        for column in [*self._columns(steps, sources), _Column(repeat(ending))]:
+            if may_have_waited and not column.computes:
                 columns.append(repeat(0))
-            columns.append(column)
-            may_have_waited = form not in ("cpu", "free")
+            columns.append(column.calls)
+            may_have_waited = column.may_wait
         return zip(*columns, strict=False)
 
-    def _columns(
-        self, steps: Versions, sources: Iterator[tuple[int, ...]]
-    ) -> Iterator[tuple[str, Iterator[Call]]]:
-        """For each step, the call of one request after another."""
-        for versions in zip(*steps, strict=True):
-            step, blocks = versions[0], versions[0].waiting == "block"
-            if step.hold is not None:
-                resource = self._resources[step.hold]
-                yield "hold", repeat((resource.acquire, blocks))
-                yield from self._columns([each.steps for each in versions], sources)
-                yield "free", repeat((resource.free, None))
-            elif step.post is not None:
-                yield "post", repeat((self._post, self._stages[step.post]))
-            elif step.parallel:
-                branches = zip(*(each.parallel or () for each in versions), strict=True)
-                scripts = [self._scripts(each, (self._join, None), sources) for each in branches]
-                forks = zip(*scripts * step.copies, strict=False)
-                yield "parallel", zip(repeat(partial(self._fork, blocks)), forks)
-            else:
-                yield self._timed(versions, next(sources))
+    def _columns(self, steps: Steps, sources: Iterator[tuple[int, ...]]) -> Iterator[_Column]:
+        for step in steps:
+            match step:
+                case Timed():
+                    yield self._timed(step, next(sources))
+                case Hold():
+                    resource = self._resources[step.resource]
+                    yield _Column(repeat((resource.acquire, step.keeps_thread)))
+                    yield from self._columns(step.steps, sources)
+                    yield _Column(repeat((resource.free, None)), may_wait=False)
+                case Post():
+                    yield _Column(repeat((self._post, self._stages[step.pool])))
+                case Parallel():
+                    scripts = [self._scripts(x, (self._join, None), sources) for x in step.each]
+                    forks = zip(*scripts * step.copies, strict=False)
+                    yield _Column(zip(repeat(partial(self._fork, step.keeps_thread)), forks))
+                case _:
+                    raise NotImplementedError(step)
 
-    def _timed(
-        self, versions: Sequence[Step], source: tuple[int, ...]
-    ) -> tuple[str, Iterator[Call]]:
-        times = [step.time for step in versions]
-        distinct = [time for index, time in enumerate(times) if time not in times[:index]]
-        form = versions[0].form
-        calls = [self._calls[form](self._streams.times(time, *source)) for time in distinct]
+    def _timed(self, step: Timed, source: tuple[int, ...]) -> _Column:
+        times = step.time.phases if isinstance(step.time, ByPhase) else [step.time]
+        distinct = list(dict.fromkeys(times))
+        calls = [self._calls[type(step)](self._streams.times(time, *source)) for time in distinct]
         if len(calls) == 1:
-            return form, calls[0]
+            return _Column(calls[0], step.computes, not step.computes)
         choose = partial(self._in_this_phase, list(map(distinct.index, times)))
-        return "by phase", zip(repeat(choose), zip(*calls, strict=False))
+        return _Column(zip(repeat(choose), zip(*calls, strict=False)))
 
     def _in_this_phase(self, choices: list[int], thread: Thread, calls: Script, now: int) -> object:
         return thread.perform(calls[choices[bisect_right(self._phase_starts, now) - 1]], now)

@@ -4,7 +4,6 @@ A stream depends only on the seed, the replication and the source, so the nth re
 demands at every point of a sweep.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from itertools import chain, repeat
@@ -14,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iocpsim.scenario import Time
+from iocpsim.scenario.model.times import Constant
 
 _LONGEST_NS = 2**62  # keeps the far tail of a lognormal inside int64
 
 
-class Source(IntEnum):
+class Stream(IntEnum):
     ARRIVALS = 0
     THINKING = 1
     KINDS = 2
@@ -38,24 +38,13 @@ class Streams(NamedTuple):
 
     def times(self, time: Time, *source: int) -> Iterator[int]:
         """Endless draws, in ns."""
-        if time.constant is not None:
-            return repeat(time.constant)
+        if isinstance(time, Constant):
+            return repeat(time.time)
         random = self.generator(*source)
-        return whole_numbers(lambda size: _draw(time, random, size))
+        return whole_numbers(lambda size: time.draw(random, size))
 
 
 def whole_numbers(draw: Callable[[int], NDArray[Any]]) -> Iterator[int]:
     sizes = chain((64, 256, 1024, 1024, 2048), repeat(4096))  # short runs draw little
     blocks = (np.rint(np.minimum(draw(size), _LONGEST_NS)).astype(np.int64) for size in sizes)
     return chain.from_iterable(block.tolist() for block in blocks)
-
-
-def _draw(time: Time, random: np.random.Generator, size: int) -> NDArray[Any]:
-    if time.uniform:
-        return random.uniform(time.uniform[0], time.uniform[1], size)
-    if time.lognormal:
-        return random.lognormal(math.log(time.lognormal.median), time.lognormal.sigma, size)
-    if time.samples:
-        shares = np.divide(time.weights, sum(time.weights)) if time.weights else None
-        return random.choice(time.samples, size, p=shares)
-    return random.exponential(time.exponential or 0, size)

@@ -45,7 +45,7 @@ def test_the_server_measured_is_the_first_variant_with_the_files_own_values():
         "variants: {now: {machine.cpus: 3}, then: {machine.cpus: 5}}\nsweep: {pool.threads: [1]}"
     )
     [row] = scenario("[cpu: 1ms]", threads=7, extra=extra, measured=[finite_source(2)]).measured
-    assert (row.setup.machine.cpus, row.setup.pool.threads, row.setup.load.clients) == (3, 7, 2)
+    assert (row.model.machine.cpus, row.model.front.threads, row.model.load.clients) == (3, 7, 2)
 
 
 def test_known_values_are_recovered_from_far_off():

@@ -112,12 +112,17 @@ def test_size_finds_a_peak():
     assert iocpsim.size(scenario(handler, resources__lock=1, **costs), jobs=1).threads == 8
 
 
+def risk(of):
+    model = of.points[0].model
+    return Risk(model, model.front)
+
+
 TASK_WAIT = f"[cpu: 100us, sync_over_async: {exp('2ms')}]", "{rate: 5000/s}"
 
 
 def test_the_estimated_time_to_deadlock_is_near_the_simulated_one():
     result = simulate(*TASK_WAIT, cpus=4, threads=22, run__duration="60s", run__replications=30)
-    estimate = Risk(result.points[0].setup).mean_time(22)
+    estimate = risk(result).mean_time(22)
     assert estimate / 2 < result.summary.deadlock_at_s[0] < 4 * estimate
 
 
@@ -134,7 +139,7 @@ def test_threads_on_their_way_to_a_task_wait_count_towards_a_deadlock():
     result = simulate(
         handler, "{rate: 120/s}", threads=8, run__duration="60s", run__replications=20
     )
-    estimate = Risk(result.points[0].setup).mean_time(8)
+    estimate = risk(result).mean_time(8)
     assert estimate / 2 < result.summary.deadlock_at_s[0] < 10 * estimate  # it errs early
 
 
@@ -202,7 +207,7 @@ def test_a_slow_phase_counts_towards_the_risk_of_deadlock():
     def safe_size(slow):
         load = f"{{phases: [{{rate: 1400/s, for: 1s, params: {{work: {slow}}}}}]}}"
         kinds = "{a: {weight: 36, steps: [cpu: $work]}, b: {steps: [sync_over_async: 9ms]}}"
-        return Risk(scenario(kinds, load, extra="params: {work: 1ms}").points[0].setup).safe_size
+        return risk(scenario(kinds, load, extra="params: {work: 1ms}")).safe_size
 
     # In a second at 11 ms, 650 queue; one in 37 of them takes a thread and keeps it.
     assert safe_size("1ms") < 650 / 37 < safe_size("11ms")

@@ -228,12 +228,12 @@ def test_results_are_identical_for_any_number_of_jobs():
     ],
 )
 def test_no_exact_curve_outside_a_formulas_assumptions(changes):
-    assert exact(scenario(**changes).points[0].setup) == {}
+    assert exact(scenario(**changes).points[0].model) == {}
 
 
 def test_no_exact_percentile_where_packets_overtake():
-    setup = scenario(CPU, "{rate: 32000/s}", port__concurrency=16).points[0].setup
-    assert exact(setup).keys() == {"throughput_per_s", "latency_mean_s"}
+    model = scenario(CPU, "{rate: 32000/s}", port__concurrency=16).points[0].model
+    assert exact(model).keys() == {"throughput_per_s", "latency_mean_s"}
 
 
 def test_a_verdict_does_not_rank_noise():

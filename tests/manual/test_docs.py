@@ -9,7 +9,7 @@ from helpers import examples
 import iocpsim
 from iocpsim.scenario import bundled
 from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
-from iocpsim.scenario.spec.setup import MachineSpec, RunSpec
+from iocpsim.scenario.spec.sections import MachineSpec, RunSpec
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -212,7 +212,7 @@ def test_misuse_from_python_is_named(pools, misuse, message):
 def test_python_values_and_names_are_accepted():
     assert iocpsim.run("overshoot", jobs=1).summary.active_max[0] == 2
     swept = iocpsim.load("overshoot", {"sweep.pool.threads": range(2, 4)})
-    assert [point.setup.pool.threads for point in swept.points] == [2, 3]
+    assert [point.model.front.threads for point in swept.points] == [2, 3]
 
 
 def test_a_dataframe_keeps_variants_as_they_were_written():

@@ -103,32 +103,32 @@ def read(tmp_path):
 
 def times(read, content, options="column: Elapsed, unit: ms"):
     scenario = read(content, "", f"[block: {{samples: {{file: data\\file, {options}}}}}]")
-    return scenario.points[0].setup.handler[""].steps[0].time
+    return scenario.points[0].model.kinds[""].steps[0].time
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 @pytest.mark.parametrize(
     ("text", "given", "load", "figures"),
     [
-        (WRK, "", (8, None), USUAL | {"p50": 0.0009, "p90": 0.025, "p99": 1.05}),
-        (WRK2, "", (None, 400), USUAL | {"p50": 0.0009, "p90": 0.025, "p99": 1.05, "p999": 60}),
-        (BOMBARDIER, "", (8, None), USUAL | {"failed": 0.1}),
-        (BOMBARDIER_JSON, "", (8, None), USUAL),
-        (json.dumps({"metrics": K6_METRICS}), CLOSED, (8, None), K6_FIGURES),
+        (WRK, "", (8, 0), USUAL | {"p50": 0.0009, "p90": 0.025, "p99": 1.05}),
+        (WRK2, "", (0, 400), USUAL | {"p50": 0.0009, "p90": 0.025, "p99": 1.05, "p999": 60}),
+        (BOMBARDIER, "", (8, 0), USUAL | {"failed": 0.1}),
+        (BOMBARDIER_JSON, "", (8, 0), USUAL),
+        (json.dumps({"metrics": K6_METRICS}), CLOSED, (8, 0), K6_FIGURES),
         (
             json.dumps({"metrics": {n: {"values": x} for n, x in K6_METRICS.items()}}, indent=2),
             CLOSED,
-            (8, None),
+            (8, 0),
             K6_FIGURES,
         ),
-        (K6, CLOSED, (8, None), K6_FIGURES),
-        (JMETER, CLOSED, (8, None), {"throughput": 3, "mean": 0.02, "p50": 0.02, "failed": 0.3333}),
+        (K6, CLOSED, (8, 0), K6_FIGURES),
+        (JMETER, CLOSED, (8, 0), {"throughput": 3, "mean": 0.02, "p50": 0.02, "failed": 0.3333}),
     ],
     ids=["wrk", "wrk2", "bombardier", "its JSON", "k6 export", "k6 handler", "k6", "JMeter"],
 )
 def test_load_tests(read, save, text, given, load, figures):
     [row] = read(save(text), f"file: data/file, {given}").measured
-    assert (row.setup.load.clients, row.setup.load.rate) == load
+    assert (row.model.load.clients, row.model.load.rate) == load
     assert row.figures == approx(figures)
 
 
@@ -141,7 +141,7 @@ def test_a_row_overrides_its_file_and_connections_that_failed_do_not_count(read)
         "Requests/sec", "  Socket errors: connect 2, read 0, timeout 0\nRequests/sec"
     )
     [row] = read(text, "file: data/file, mean: 5ms, p50: , p90: , p99: ").measured
-    assert (row.setup.load.clients, row.figures) == (6, {"throughput": 400, "mean": 0.005})
+    assert (row.model.load.clients, row.figures) == (6, {"throughput": 400, "mean": 0.005})
 
 
 @pytest.mark.parametrize(
@@ -200,12 +200,12 @@ def test_a_translated_counter_is_picked_by_its_number(read):
     ],
 )
 def test_samples(read, save, text):
-    assert times(read, save(text)).samples == [1_500_000, 250_000_000]
+    assert times(read, save(text)).times == (1_500_000, 250_000_000)
 
 
 def test_a_lone_column_needs_no_name(read):
-    assert times(read, "1.5\n2\n", "unit: us").samples == [1500, 2000]
-    assert times(read, "time\n1.5\n2\n", "unit: us").samples == [1500, 2000]
+    assert times(read, "1.5\n2\n", "unit: us").times == (1500, 2000)
+    assert times(read, "time\n1.5\n2\n", "unit: us").times == (1500, 2000)
 
 
 @pytest.mark.parametrize(
@@ -233,12 +233,12 @@ def test_many_samples_keep_their_mean_and_tail_and_the_resolved_scenario_needs_n
     scenario = read(text, "", "[block: {samples: {file: data/file, unit: ms}}]")
     resolved = scenario.to_yaml()
     assert "data/file" not in resolved
-    time = iocpsim.from_text(resolved).points[0].setup.handler[""].steps[0].time
-    assert time == scenario.points[0].setup.handler[""].steps[0].time
+    time = iocpsim.from_text(resolved).points[0].model.kinds[""].steps[0].time
+    assert time == scenario.points[0].model.kinds[""].steps[0].time
     assert time.moments.mean == approx(1e6 * fmean(values), rel=1e-5)
     p99 = 1e6 * values[49_500]
-    slower = sum(n for x, n in zip(time.samples, time.weights, strict=True) if x > p99)
-    assert slower == approx(500, abs=10)
+    slower = sum(n for x, n in zip(time.times, time.shares, strict=True) if x > p99)
+    assert 50_000 * slower == approx(500, abs=10)
 
 
 def test_a_file_that_is_missing_or_too_large(read, monkeypatch):

@@ -59,14 +59,14 @@ def load(tmp_path):
 def test_the_same_as_a_clean_file(load, content):
     got = load(content)
     assert got.name == "完成端口"
-    assert got.points[0].setup == load(CLEAN).points[0].setup
+    assert got.points[0].model == load(CLEAN).points[0].model
 
 
 def test_what_the_clean_file_means(load):
-    setup = load(CLEAN).points[0].setup
-    assert (setup.pool.threads, setup.port.concurrency, setup.load.rate) == (16, 8, 2000)
-    assert setup.handler[""].steps[1].block.exponential == 500_000
-    assert (setup.machine.quantum, setup.machine.context_switch) == (187_500_000, 3000)
+    model = load(CLEAN).points[0].model
+    assert (model.front.threads, model.front.port.concurrency, model.load.rate) == (16, 8, 2000)
+    assert model.kinds[""].steps[1].time.mean == 500_000
+    assert (model.machine.quantum, model.machine.context_switch) == (187_500_000, 3000)
 
 
 @pytest.mark.parametrize(
@@ -202,17 +202,17 @@ def test_sweeps_vary_the_last_key_fastest_and_resolve_their_values():
 def test_variants_merge_sections_and_set_wins_over_them():
     variants = "variants: {plain: , .NET 8: {pool: {policy: dotnet}, machine.cpus: 2}}"
     both = scenario("[cpu: 1ms]", threads="3x", extra=variants)
-    assert [(p.setup.pool.threads, p.setup.pool.policy) for p in both.points] == [
+    assert [(p.model.front.threads, p.model.front.policy.name) for p in both.points] == [
         (24, "fixed"),
         (6, "dotnet"),
     ]
     [point] = both.set({"variant": ".NET 8", "machine.cpus": 5}).points
-    assert (point.setup.pool.threads, point.setup.pool.policy) == (15, "dotnet")
+    assert (point.model.front.threads, point.model.front.policy.name) == (15, "dotnet")
 
 
 def test_set_reaches_into_the_handlers_of_variants():
     changed = iocpsim.load("blocking-vs-async", {"handler.0.cpu": "7us", "pool.threads": 3})
-    assert [p.setup.handler[""].steps[0].cpu.constant for p in changed.points] == [7000, 7000]
+    assert [p.model.kinds[""].steps[0].time.time for p in changed.points] == [7000, 7000]
 
 
 def test_the_schema_rejects_what_the_loader_does():
@@ -252,10 +252,10 @@ def test_junk_is_accepted_whole_or_refused_with_a_message(changes):
 def test_a_trial_is_checked_like_any_point():
     extra = "params: {traffic: {clients: 4, think: 1ms}, work: 1ms}"
     [point] = scenario("[cpu: $work]", "$traffic", extra=extra).points
-    changed = trial(point.setup, {"machine.cpus": 32, "load.clients": 9, "params.work": "2ms"})
-    assert (changed.pool.threads, changed.port.concurrency) == (64, 32)
-    assert (changed.load.clients, changed.load.think.constant) == (9, 1_000_000)
-    assert changed.handler[""].steps[0].cpu.constant == 2_000_000
+    changed = trial(point.model, {"machine.cpus": 32, "load.clients": 9, "params.work": "2ms"})
+    assert (changed.front.threads, changed.front.port.concurrency) == (64, 32)
+    assert (changed.load.clients, changed.load.think.time) == (9, 1_000_000)
+    assert changed.kinds[""].steps[0].time.time == 2_000_000
     with pytest.raises(ScenarioError, match="outside the limits"):
         trial(changed, {"pool.threads": 0})
 

@@ -17,7 +17,7 @@ FIGURES = {"mean": TRUE.mean()} | {
 
 
 def time_of(text):
-    return scenario(f"[block: {text}]").points[0].setup.handler[""].steps[0].time
+    return scenario(f"[block: {text}]").points[0].model.kinds[""].steps[0].time
 
 
 @pytest.mark.parametrize("pair", list(itertools.combinations(FIGURES, 2)), ids="-".join)

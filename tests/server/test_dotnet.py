@@ -40,7 +40,7 @@ def test_threads_are_made_when_needed_and_retire_to_none():
 
 
 def test_an_idle_pool_costs_no_events():
-    server = Server(dotnet("[cpu: 1ms]", "{arrivals: [0, 600min]}").points[0].setup)
+    server = Server(dotnet("[cpu: 1ms]", "{arrivals: [0, 600min]}").points[0].model)
     server.run(60 * s)
     server.machine.env.step()  # the mark that ended the run
     assert server.machine.env.peek() == 36_000 * s  # the next arrival
@@ -163,7 +163,7 @@ def test_hill_climbing_finds_the_threads_that_a_steady_blocking_load_needs():
 
 def test_its_port_never_gates_and_a_late_trace_knows_its_queues():
     busy = dotnet("[cpu: 1ms, block: 20ms]", "{rate: 500/s}", port__concurrency=1)
-    assert busy.points[0].setup.port.concurrency > 10**9
+    assert busy.points[0].model.front.port.concurrency > 10**9
     recording = iocpsim.trace(busy, start="1s")
     invariants.check(recording.trace)
     assert max(recording.lanes.queue[0].values()) > 300

@@ -206,7 +206,7 @@ def test_every_attempt_is_finished_rejected_or_in_flight(
     invariants.check(recording.trace)
     assert all(line.endswith(".") for line in recording.narration())
 
-    server = Server(random.points[0].setup, traced=True)
+    server = Server(random.points[0].model, traced=True)
     try:
         server.run(20 * us)
         seen = [

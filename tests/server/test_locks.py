@@ -79,7 +79,7 @@ def test_unfair_locks_taken_in_two_orders_deadlock():
 
 def test_setting_one_key_of_a_resource_keeps_its_slots():
     changed = scenario(HOLD, extra="resources: {lock: 3}", resources__lock__fair=False)
-    assert dict(changed.points[0].setup.resources["lock"]) == {"slots": 3, "fair": False, "spin": 0}
+    assert vars(changed.points[0].model.resources["lock"]) == {"slots": 3, "fair": False, "spin": 0}
 
 
 def test_the_checker_notices_spinning_that_took_no_cpu_time():

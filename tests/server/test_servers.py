@@ -157,13 +157,13 @@ def test_the_largest_machines_work():
 )
 def test_memory_is_flat_in_the_length_of_a_run(pool):
     def peak(requests):
-        setup = (
+        model = (
             scenario("[cpu: 100us]", "{rate: 40000/s}", run__requests=requests, **pool)
             .points[0]
-            .setup
+            .model
         )
         tracemalloc.start()
-        replicate(setup, 0)
+        replicate(model, 0)
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most

@@ -69,7 +69,7 @@ def test_a_stored_scenario_opens_whole_and_its_first_point_runs(path):
     scenario = iocpsim.load(path)
     assert iocpsim.from_text(scenario.to_yaml()).points == scenario.points
     first = {axis.key: scenario.first_value(axis.key) for axis in scenario.axes}
-    brief = scenario.points[0].setup.measuring(200) | {"run.replications": 1, "measured": []}
+    brief = scenario.points[0].model.measuring(200) | {"run.replications": 1, "measured": []}
     [row] = iocpsim.run(scenario.set(first | brief), jobs=1).summary.itertuples()
     assert row.throughput_per_s > 0 or row.status == "deadlocked"
 

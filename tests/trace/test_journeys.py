@@ -72,7 +72,7 @@ def test_the_parts_add_up_to_the_latency(name):
 
 def test_slowest_finds_the_longest_latency_of_the_first_replication(tmp_path):
     busy = scenario(f"[cpu: {exp('1ms')}]", "{rate: 1700/s, for: 5s}", cpus=2)
-    server = Server(busy.points[0].setup)
+    server = Server(busy.points[0].model)
     server.run(60 * 10**9)
     recording = iocpsim.trace(busy, slowest=True)
     longest = max(server.ledger.latencies[""])

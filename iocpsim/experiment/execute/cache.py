@@ -5,7 +5,7 @@ import os
 import re
 import zlib
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from iocpsim.files import write_atomically
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Model
 
 MOST_BYTES = 200 << 20
 _DISK_BLOCK = 4096
@@ -42,28 +42,25 @@ class Cache:
     def __init__(self) -> None:
         self.folder = Path(os.environ.get("IOCPSIM_CACHE") or user_cache_path("iocpsim", False))
 
-    def _path(self, setup: Setup, replication: int) -> Path:
+    def _path(self, model: Model, replication: int) -> Path:
         # A replication does not depend on how many others there are, or on what is hoped of it.
-        settings = setup.model_dump(
-            exclude={"run": {"replications"}, "goals": True}, warnings=False
-        )
-        settings["phases"] = setup.phase_handlers
+        settings = replace(model, goals=frozendict(), run=model.run._replace(replications=0))
         key = sha256(f"{code_fingerprint()} {replication} {settings!r}".encode("utf-8", "replace"))
         return self.folder / f"{key.hexdigest()[:40]}.outcome"
 
-    def get(self, setup: Setup, replication: int) -> Outcome | None:
-        path, outcome = self._path(setup, replication), None
+    def get(self, model: Model, replication: int) -> Outcome | None:
+        path, outcome = self._path(model, replication), None
         with suppress(OSError, zlib.error, ValueError, TypeError):  # zlib's checksum finds damage
             outcome = Outcome(**json.loads(zlib.decompress(path.read_bytes())))
             outcome.columns = {metrics.named(name): x for name, x in outcome.columns.items()}
             os.utime(path)
         return outcome
 
-    def put(self, setup: Setup, replication: int, outcome: Outcome) -> None:
+    def put(self, model: Model, replication: int, outcome: Outcome) -> None:
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             content = zlib.compress(json.dumps(asdict(outcome)).encode())
-            write_atomically(self._path(setup, replication), content)
+            write_atomically(self._path(model, replication), content)
 
     def entries(self) -> list[tuple[float, int, Path]]:
         """When each was last used, its size on disk and its path; the most recent first."""

@@ -14,11 +14,11 @@ lazy from distributed import Client
 from iocpsim.errors import InputError, WorkerLost
 from iocpsim.experiment.replicate.replication import replicate
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Model
 
 from .cache import Cache, code_fingerprint
 
-type Replication = tuple[Setup, int]
+type Replication = tuple[Model, int]
 #: Told how many replications are done, and how many there are so far.
 type OnProgress = Callable[[int, int], None]
 
@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 5
 
 @dataclass
 class Runner:
-    """Made by `running`. An outcome depends on nothing but the setup and the number."""
+    """Made by `running`. An outcome depends on nothing but the model and the number."""
 
     jobs: int
     cache: Cache | None
@@ -46,8 +46,8 @@ class Runner:
             for index, outcome in parallel(calls):
                 outcomes[index] = outcome
                 if self.cache:
-                    setup, number = wanted[index]
-                    self.cache.put(setup, number, outcome)
+                    model, number = wanted[index]
+                    self.cache.put(model, number, outcome)
                 self._count(1)
         except BrokenExecutor:
             raise WorkerLost("a worker process was killed or ran out of memory") from None
@@ -79,8 +79,8 @@ def running(
         yield Runner(jobs, store, on_progress)
 
 
-def _numbered(index: int, setup: Setup, number: int) -> tuple[int, Outcome]:
-    return index, replicate(setup, number)
+def _numbered(index: int, model: Model, number: int) -> tuple[int, Outcome]:
+    return index, replicate(model, number)
 
 
 def _ignore_ctrl_c() -> None:

@@ -40,19 +40,19 @@ def changes(this: PointResult, that: PointResult) -> list[Metric]:
 
 
 def _comparable(this: PointResult, that: PointResult) -> Iterator[Metric]:
-    if this.setup.sheds or that.setup.sheds:  # then not all that is finished is any use
-        retry = this.setup.load.retries is not None or that.setup.load.retries is not None
+    if this.model.sheds or that.model.sheds:  # then not all that is finished is any use
+        retry = this.model.load.gives_up or that.model.load.gives_up
         yield from (metrics.FAILED, metrics.GOODPUT if retry else metrics.THROUGHPUT)
     else:
         yield from (metrics.THROUGHPUT, metrics.TIMEOUT_SHARE)
     yield from (metrics.MEAN, metrics.CPU)
     yield from (metrics.OVERHEAD, metrics.SPINNING, metrics.SWITCHES)
-    grow = this.setup.pool.can.grows and that.setup.pool.can.grows
-    if this.setup.pool.can.reuses_threads and that.setup.pool.can.reuses_threads:
+    grow = this.model.front.policy.grows and that.model.front.policy.grows
+    if this.model.front.policy.reuses_threads and that.model.front.policy.reuses_threads:
         yield metrics.THREADS_MAX if grow else metrics.THREADS_USED
-    if not (this.setup.load.saturated or that.setup.load.saturated):
+    if not (this.model.load.saturated or that.model.load.saturated):
         yield metrics.P99
-        kinds = filter(None, this.setup.handler) if len(this.setup.handler) > 1 else ()
+        kinds = filter(None, this.model.kinds) if len(this.model.kinds) > 1 else ()
         yield from (name.of(kind) for kind in kinds for name in (metrics.MEAN, metrics.P99))
 
 
@@ -72,7 +72,7 @@ def rank(this: PointResult, that: PointResult) -> int:
     if metrics.THROUGHPUT in changed:
         return 1 if this[metrics.THROUGHPUT].mean > that[metrics.THROUGHPUT].mean else -1
     # A saturated load's latency leaves out the queue, so a lower one serves nobody sooner.
-    felt = (metrics.TIMEOUT_SHARE, metrics.MEAN, metrics.P99) * (not this.setup.load.saturated)
+    felt = (metrics.TIMEOUT_SHARE, metrics.MEAN, metrics.P99) * (not this.model.load.saturated)
     decisive = [name for name in changed if name in felt] or [n for n in changed if n.base in felt]
     signs = {1 if this[name].mean < that[name].mean else -1 for name in decisive}
     return sum(signs)

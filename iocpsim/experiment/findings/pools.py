@@ -12,8 +12,8 @@ from iocpsim.experiment.targets import FEW_FAILURES, MET, MISSED, helped_by_thre
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import THREADS, Demand, limits, trial
-from iocpsim.scenario.spec.demand import POOL, of_pool
+from iocpsim.scenario import THREADS, Demand, Pool, limits, trial
+from iocpsim.scenario.model.demand import POOL, of_pool
 
 from .comparing import WORSE_STATUS
 from .symptoms import outgrows_the_cache, starts_badly
@@ -22,20 +22,23 @@ from .symptoms import outgrows_the_cache, starts_badly
 class PoolSweep:
     """Pools of several sizes, smallest first, judged against what the server could do."""
 
-    def __init__(self, tried: list[PointResult], ample: PointResult | None) -> None:
+    def __init__(self, tried: list[PointResult], ample: PointResult | None, name: str) -> None:
         self.tried, self.largest, self.ample = tried, tried[-1], ample
-        load = self.largest.setup.load
-        self.key = self.largest.setup.key(THREADS)
+        load = self.largest.model.load
+        self.name, self.key = name, self.largest.model.pool(name).key(THREADS)
         self.by_throughput = bool(load.saturated or load.clients)
         candidates = [*tried, ample] if ample else tried
         if self.by_throughput:
             self.best = max(candidates, key=lambda p: p[metrics.THROUGHPUT].mean)
         else:
             self.best = min(candidates, key=_standing)
-        demand = Demand(self.largest.setup, limits.THREADS)
+        demand = Demand(self.largest.model, {name: limits.THREADS})
         #: Nothing but its size limits this server, so it has no best.
-        self.endless = bool(load.saturated) and demand.scarcest == of_pool(POOL, demand.setup.focus)
+        self.endless = bool(load.saturated) and demand.scarcest == of_pool(POOL, name)
         self.wait_ratio = demand.total / demand.cpu - 1 if demand.cpu else math.inf
+
+    def pool(self, point: PointResult) -> Pool:
+        return point.model.pool(self.name)
 
     def share(self, point: PointResult) -> float:
         return point[metrics.THROUGHPUT].mean / (self.best[metrics.THROUGHPUT].mean or math.inf)
@@ -44,7 +47,7 @@ class PoolSweep:
         """None if it is too close to call."""
         if point.status != OK or self.endless or not point[metrics.THROUGHPUT].mean:
             return False
-        if helped_by_threads(point.setup) and not starts_badly(point):
+        if helped_by_threads(point.model) and not starts_badly(point):
             return {MET: True, MISSED: False}.get(ruling(point))
         if point.failed > self.best.failed + FEW_FAILURES or ruling(point) == MISSED:
             return False
@@ -72,20 +75,20 @@ class PoolSweep:
     @property
     def double(self) -> PointResult | None:
         """The pool of the 2x rule."""
-        fixed = [p for p in self.tried if not (p.setup.pool.can.grows or p.setup.pools)]
-        return next((p for p in fixed if p.setup.pool.threads == 2 * p.setup.machine.cpus), None)
+        fixed = [p for p in self.tried if not (p.model.front.policy.grows or self.name)]
+        return next((p for p in fixed if p.model.front.threads == 2 * p.model.machine.cpus), None)
 
     @property
     def exact_fewest(self) -> int | None:
-        setup, most = (
-            self.best.setup,
-            max(self.best.setup.pool.threads, self.largest.setup.pool.threads),
+        model, most = (
+            self.best.model,
+            max(self.best.model.front.threads, self.largest.model.front.threads),
         )
 
         def throughput(threads: int) -> float:
-            return exact(trial(setup, {THREADS: threads})).get(metrics.THROUGHPUT, 0)
+            return exact(trial(model, {THREADS: threads})).get(metrics.THROUGHPUT, 0)
 
-        if not setup.load.saturated or setup.goals or self.endless or not (top := throughput(most)):
+        if not model.load.saturated or model.goals or self.endless or not (top := throughput(most)):
             return None
         return bisect_left(range(most), ENOUGH * top, lo=1, key=throughput)
 
@@ -94,10 +97,10 @@ def best_pair(points: list[PointResult], ample: PointResult | None) -> PointResu
     """Of pools and concurrency values, the smallest that is enough, nearest the CPU count."""
 
     def oddness(point: PointResult) -> tuple[bool, int, int]:
-        beyond = point.setup.port.concurrency - point.setup.machine.cpus
-        return beyond < 0, abs(beyond), point.setup.pool.threads
+        beyond = point.model.front.port.concurrency - point.model.machine.cpus
+        return beyond < 0, abs(beyond), point.model.front.threads
 
-    return PoolSweep(sorted(points, key=oddness), ample).enough
+    return PoolSweep(sorted(points, key=oddness), ample, "").enough
 
 
 def _standing(point: PointResult) -> tuple[float, float, float]:

@@ -7,15 +7,15 @@ from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
-from iocpsim.scenario import Demand, Setup, limits
-from iocpsim.scenario.spec.demand import LOAD, computing
-from iocpsim.scenario.spec.steps import timed
+from iocpsim.scenario import Demand, Model, Pool, limits
+from iocpsim.scenario.model.demand import LOAD, computing
+from iocpsim.scenario.model.steps import Compute
 
 
 def starts_badly(point: PointResult) -> bool:
     """Whether a pool that grows is much slower from cold than it ever is once it has settled."""
     slower = point[metrics.COLD_LONGEST].mean > 1.5 * point[metrics.LONGEST].mean
-    return slower and not point.setup.load.saturated and point[metrics.CAUGHT_UP].mean > 0
+    return slower and not point.model.load.saturated and point[metrics.CAUGHT_UP].mean > 0
 
 
 def trouble(point: PointResult) -> str:
@@ -27,28 +27,30 @@ def trouble(point: PointResult) -> str:
 
 def long_bursts_fill_the_gate(point: PointResult) -> bool:
     """Whether short requests queue behind a few computations that outlast a quantum."""
-    setup = point.setup
-    times = [s.time for k in setup.handler.values() for s in timed(k.steps) if s.effect.computes]
-    long = max((time.moments.long for time in times), default=0) > 2 * setup.machine.quantum
-    gated = min(setup.port.concurrency, setup.pool.most) < 4 * setup.machine.cpus
+    model = point.model
+    times = [s.time.during(None) for s in point.demand.steps if isinstance(s, Compute)]
+    long = max((time.moments.long for time in times), default=0) > 2 * model.machine.quantum
+    gated = min(model.front.port.concurrency, model.front.most) < 4 * model.machine.cpus
     return long and gated and point.status == OK and point.demand.variability(computing) > 3
 
 
-def roomy_minimum(setup: Setup) -> int:
+def roomy_minimum(model: Model, pool: Pool) -> int:
     """The threads that the load keeps busy, and room for three standard deviations more."""
-    demand = Demand(setup, limits.THREADS)
+    demand = Demand(model, {pool.name: limits.THREADS})
     # Not even a burst can use more than fill the CPUs or a resource,
-    useful = max(each.capacity * each.thread_at_most / 1e9 for each in demand.in_each_phase)
+    useful = max(
+        each.capacity * each.on_a_thread_at_most(pool) / 1e9 for each in demand.in_each_phase
+    )
     # unless its requests take the threads that would end their waits.
-    busy = min(demand.busy_threads, math.inf if Risk(setup).waits_for_tasks else useful)
-    most = (setup.load.clients or limits.THREADS) + setup.machine.cpus
+    busy = min(demand.busy_threads(pool), math.inf if Risk(model, pool).waits_for_tasks else useful)
+    most = (model.load.clients or limits.THREADS) + model.machine.cpus
     return math.ceil(min(busy + 3 * math.sqrt(busy), most))
 
 
 def is_an_incident(point: PointResult) -> bool:
     """Whether its load has a last phase to recover in, after another."""
-    load = point.setup.load
-    return point.status != DEADLOCKED and bool(load.on_until) and len(load.phases or ()) > 1
+    load = point.model.load
+    return point.status != DEADLOCKED and bool(load.on_until) and len(load.stretches) > 1
 
 
 def recoveries(point: PointResult) -> list[float]:
@@ -59,38 +61,38 @@ def recoveries(point: PointResult) -> list[float]:
 
 def at_the_end(point: PointResult, name: Metric) -> float:
     """A column of its course, over the last tenth of the load."""
-    course, end = point.course, (point.setup.load.on_until or 0) / 1e9
+    course, end = point.course, (point.model.load.on_until or 0) / 1e9
     times = course[metrics.TIME]
     return float(course[name][(times > 0.9 * end) & (times < end)].mean()) if name in course else 0
 
 
 def could_storm(point: PointResult) -> bool:
     """Whether retries would outrun the server for good, if a backlog ever reached the timeout."""
-    load = point.setup.load
-    retries = min(load.retries or 0, math.inf if load.retry_budget is None else load.retry_budget)
-    rate = [load.rate or 0, *(stretch.last_rate for stretch in load.stretches())][-1]
+    load = point.model.load
+    retries = min(load.retries, load.retry_budget)
+    rate = [load.rate, *(stretch.last_rate for stretch in load.stretches)][-1]
     capacity = point.demand.in_each_phase[-1].capacity
-    return not point.setup.admission and rate < capacity < rate * (1 + retries)
+    return not point.model.admission and rate < capacity < rate * (1 + retries)
 
 
 def outlasts_the_timeout(point: PointResult) -> float:
     """The mean seconds of its steps in the last phase, if that alone makes most requests late."""
     own, late = point.demand.in_each_phase[-1].total, point[metrics.FAILED].mean > 0.1
-    return own / 1e9 if late and own > (point.setup.load.timeout or math.inf) else 0
+    return own / 1e9 if late and own > (point.model.load.timeout or math.inf) else 0
 
 
 def outgrows_the_cache(point: PointResult) -> bool:
-    return point[metrics.THREADS_USED].mean > point.setup.machine.cached_sets
+    return point[metrics.THREADS_USED].mean > point.model.machine.cached_sets
 
 
 def retries_keep_it_down(point: PointResult) -> bool:
     """Whether it serves less than is sent, and yet enough for the first attempts alone."""
-    load = point.setup.load
+    load = point.model.load
     if load.on_until and point.course:
         sent, retried, served = (
             at_the_end(point, name)
             for name in (metrics.SENT, metrics.RETRY_RATE, metrics.THROUGHPUT)
         )
         return retried > 0.05 * sent and sent < served < sent + retried
-    enough = point[metrics.THROUGHPUT].mean > (load.rate or 0)
+    enough = point[metrics.THROUGHPUT].mean > load.rate
     return point.status == OVERLOADED and point[metrics.ATTEMPTS].mean > 1.05 and enough

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from iocpsim.measure import metrics
 from iocpsim.measure.controls import adjusted, relative_error
 from iocpsim.measure.metrics import Metric
-from iocpsim.scenario.spec.route import Leg
+from iocpsim.scenario import Shortcut
+from iocpsim.scenario.model.steps import Await, Block, Compute, Leg, Step, SyncOverAsync
 from iocpsim.server import Meter, Server
 
 BATCHES = 20
@@ -46,13 +47,13 @@ class Progress(NamedTuple):
 
 class Batches:
     def __init__(self, server: Server, meter: Meter, is_steady: bool) -> None:
-        """Controls need a steady state, and every request to do all its steps."""
         self._server, self._meter = server, meter
-        self._controls = _controls(server, meter) if is_steady and not server.setup.sheds else []
+        controlled = is_steady and server.model.allows(Shortcut.CONTROLS)
+        self._controls = _controls(server, meter) if controlled else []
         self._ratios = dict(_RATIOS)
-        if not server.setup.pools:
+        if len(server.stages) == 1:
             self._ratios[metrics.ACTIVE] = "runnable", _TIME
-        for name in server.setup.pools:
+        for name in filter(None, (stage.name for stage in server.stages)):
             self._ratios[metrics.QUEUE.of(name)] = f"queue {name}", _TIME
         for name in server.resources:
             self._ratios[metrics.USE.of(name)] = f"held {name}", _TIME
@@ -60,7 +61,7 @@ class Batches:
         self._names = list(self._totals())
         self._marks: list[list[float]] = []
         self._calls, self._stride = 0, 1
-        run = server.setup.run
+        run = server.model.run
         self._needed = bool(self._controls) or not (run.requests or run.duration)
         self.mark()
 
@@ -152,7 +153,7 @@ def _controls(server: Server, meter: Meter) -> list[Callable[[], float]]:
 
     Work is counted as it is done and not as it is drawn, so those in flight add no noise.
     """
-    machine, demand, load = server.machine, server.demand, server.setup.load
+    machine, demand, load = server.machine, server.demand, server.model.load
 
     def computed() -> int:
         cpus, spun = machine.usage(), sum(r.usage().spun_ns for r in server.resources.values())
@@ -161,21 +162,21 @@ def _controls(server: Server, meter: Meter) -> list[Callable[[], float]]:
     def excess(total: Callable[[], float], mean: float) -> Callable[[], float]:
         return lambda: total() - mean * meter.finished
 
-    done: dict[tuple[str, ...], Callable[[], float]] = {
-        ("block",): lambda: machine.io_ns,
-        ("async", "sync_over_async"): lambda: server.scripts.async_ns,
+    done: dict[tuple[type[Step], ...], Callable[[], float]] = {
+        (Block,): lambda: machine.io_ns,
+        (Await, SyncOverAsync): lambda: server.scripts.async_ns,
     }
-    if not any(view.port.dequeue_cost or view.pool.create_cost for view in server.setup.by_pool):
-        done["cpu",] = computed
+    if not any(pool.port.dequeue_cost or pool.create_cost for pool in server.model.pools):
+        done[Compute,] = computed
     controls = []
-    for forms, total in done.items():
+    for classes, total in done.items():
 
-        def counted(leg: Leg, forms: tuple[str, ...] = forms) -> bool:
-            return leg.step.form in forms
+        def counted(leg: Leg, classes: tuple[type[Step], ...] = classes) -> bool:
+            return type(leg.step) in classes
 
         if demand.variability(counted) > 1e-9 and demand.mean(counted) >= _SHORTEST_NS:
             controls.append(excess(total, demand.mean(counted)))
-    if (rate := load.rate) and load.spacing != "even":
+    if (rate := load.rate) and not load.even:
         controls.append(lambda: server.clients.sent - rate * machine.now / 1e9)
     if (clients := load.clients) and (load.think.moments.variance or load.is_a_crowd):
         thought = load.think.moments.mean

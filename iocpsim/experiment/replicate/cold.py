@@ -2,7 +2,7 @@
 
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.scenario.spec.demand import POOL, of_pool
+from iocpsim.scenario.model.demand import POOL, of_pool
 from iocpsim.server import Server
 
 
@@ -12,7 +12,7 @@ class ColdStart:
         self._server = server
         # Hill climbing needs some dozens of service times before it moves at all.
         self._patience = max(each.patience for each in server.stages) + 100 * server.demand.total
-        self._open = bool(server.setup.load.rate)
+        self._open = bool(server.model.load.rate)
         self._backlog = self._cleared_at = self._size = self._grew_at = 0
 
     def look(self) -> None:
@@ -43,7 +43,7 @@ class ColdStart:
     @property
     def shrinking(self) -> bool:
         """Threads that only the backlog needed may have yet to time out."""
-        idle_timeout = max(view.pool.idle_timeout or 0 for view in self._server.setup.by_pool)
+        idle_timeout = max(pool.idle_timeout or 0 for pool in self._server.model.pools)
         wait = max(1.2 * idle_timeout, self.memory)
         return self.held_back and self._server.machine.now < self._cleared_at + wait
 

@@ -1,10 +1,9 @@
 """Telling a server that cannot keep up from one that is merely busy."""
 
 import math
-import pickle
 from functools import lru_cache
 
-from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
+from iocpsim.scenario import THREADS, Demand, Model, Shortcut, limits, trial
 from iocpsim.server import Deadlock
 
 from .batches import Progress
@@ -23,27 +22,34 @@ class OverCapacity(Exception):
     """A probe has shown that the server cannot do what the load asks."""
 
 
-def needs_watching(setup: Setup) -> bool:
+def needs_watching(model: Model) -> bool:
     """Clients that give up can build a backlog without bound, as arrivals can."""
-    return bool(setup.load.rate) or setup.load.retries is not None
+    return bool(model.load.rate) or model.load.gives_up
 
 
-def stressed(setup: Setup) -> Setup:
+def surely_overloaded(model: Model) -> bool:
+    """Whether the demands alone show that a backlog would grow for ever."""
+    known = model.allows(Shortcut.BOUNDS | Shortcut.PROBE)
+    return known and model.load.steady_rate >= Demand(model).capacity
+
+
+def stressed(model: Model) -> Model:
     """The server with just enough tireless clients to keep a backlog: it runs at its capacity."""
-    demand, changes = Demand(setup), dict[str, object]()
+    demand, changes = Demand(model), dict[str, object]()
     clients = round(2 * demand.throughput * demand.total_at_most / 1e9) + 200
     busy = {}
-    for view in setup.by_pool:
-        pool, port = view.pool, view.port
-        busy[view.focus] = threads = min(demand.throughput * Demand(view).thread / 1e9, pool.most)
-        runnable = min(setup.machine.cpus if pool.can.grows else pool.least, port.concurrency)
+    for pool in model.pools:
+        port, wanted = pool.port, demand.throughput * demand.on_a_thread(pool) / 1e9
+        busy[pool.name] = threads = min(wanted, pool.most)
+        runnable = min(model.machine.cpus if pool.policy.grows else pool.least, port.concurrency)
         clients += runnable + round(2 * (threads + runnable) * (port.batch - 1))  # so batches fill
-    for view in setup.by_pool:
-        pool = view.pool
-        if pool.can.grows and pool.can.reuses_threads:  # it would get there, under a backlog
-            grown = min(clients if pool.can.gated else busy[view.focus], pool.most, limits.THREADS)
-            changes[view.key(THREADS)] = max(pool.least, math.ceil(grown))
-    return trial(setup, changes | {"load": {"clients": min(clients, limits.CLIENTS)}})
+    for pool in model.pools:
+        if pool.policy.grows and pool.policy.reuses_threads:  # it would get there, under a backlog
+            grown = min(
+                clients if pool.policy.gated else busy[pool.name], pool.most, limits.THREADS
+            )
+            changes[pool.key(THREADS)] = max(pool.least, math.ceil(grown))
+    return trial(model, changes | {"load": {"clients": min(clients, limits.CLIENTS)}})
 
 
 class BacklogWatch:
@@ -53,9 +59,11 @@ class BacklogWatch:
         self.probed = 0  # requests
         self._run, self._server, self._demand = run, run.server, run.server.demand
         self._streak = 0
-        # A probe's clients never leave or retry, and they starve a pool that waits for itself.
-        setup = run.server.setup
-        self._can_probe = not (setup.sheds or any(map(Risk, setup.by_pool)))
+        # A probe's clients would starve a pool that waits for itself.
+        model = run.server.model
+        self._can_probe = model.allows(Shortcut.PROBE) and not any(
+            Risk(model, pool) for pool in model.pools
+        )
         run.after_slice = self._after_slice
 
     def _after_slice(self) -> None:
@@ -66,7 +74,7 @@ class BacklogWatch:
             self._probe()
         # With no probe, or once a pool has settled and then starves again, the backlog decides.
         judged = (
-            not self._can_probe and not self._run.catching_up and server.setup.run.warmup is None
+            not self._can_probe and not self._run.catching_up and server.model.run.warmup is None
         )
         judged = judged or (self._run.settled and waits_for_growth(server))
         if waiting > _HOPELESS or (judged and waiting > self._by_chance()):
@@ -82,33 +90,31 @@ class BacklogWatch:
     def _by_chance(self) -> float:
         """Chance moves a backlog by the root of the requests; a slow request, by its span."""
         demand, sent = self._demand, self._server.clients.sent
-        limit, rate = demand.setup.admission, demand.setup.load.rate or demand.throughput
-        admitted = max(
-            limit.max_queue or 0, limit.max_in_flight or 0, demand.setup.load.clients or 0
-        )
-        rate *= 1 + (demand.setup.load.retries or 0) * bool(limit.max_wait)
-        time, machine = demand.span + 2 * (limit.max_wait or 0), demand.setup.machine
-        if demand.setup.resources and demand.setup.port.concurrency > machine.cpus:
+        limit, rate = demand.model.admission, demand.model.load.rate or demand.throughput
+        admitted = max(limit.max_queue or 0, limit.max_in_flight or 0, demand.model.load.clients)
+        rate *= 1 + demand.model.load.retries * bool(limit.max_wait)
+        time, machine = demand.span + 2 * (limit.max_wait or 0), demand.model.machine
+        if demand.model.resources and demand.model.front.port.concurrency > machine.cpus:
             time += 4 * machine.quantum  # a holder can wait whole quanta for a CPU
         return 4 * math.sqrt(sent * demand.noise) + rate * time / 1e9 + admitted
 
     def _probe(self) -> None:
-        setup = self._server.setup
+        model = self._server.model
         if self._demand.total and self._can_probe:
-            probe = trial(stressed(setup), {"run": {"seed": setup.run.seed, "precision": "2%"}})
-            too_slow, self.probed = _too_slow(pickle.dumps(probe), setup.load.rate or 0)
+            probe = trial(stressed(model), {"run": {"seed": model.run.seed, "precision": "2%"}})
+            too_slow, self.probed = _too_slow(probe, model.load.rate)
             if too_slow:
                 raise OverCapacity
 
 
-@lru_cache(maxsize=16)  # the replications of a point all ask the same; a Setup is not hashable
-def _too_slow(pickled_setup: bytes, rate: float) -> tuple[bool, int]:
+@lru_cache(maxsize=16)  # the replications of a point all ask the same
+def _too_slow(model: Model, rate: float) -> tuple[bool, int]:
     """Whether the capacity is shown not to exceed `rate`, and how many requests that took."""
 
     def clear(progress: Progress) -> bool:
         return abs(1 - rate / progress.throughput - MARGIN) > 4 * progress.throughput_error
 
-    probe = SteadyRun(pickle.loads(pickled_setup), _PROBE)
+    probe = SteadyRun(model, _PROBE)
     try:
         probe.run(clear)
     except Deadlock:  # a real backlog would deadlock the real run too, and be reported as that

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from iocpsim.measure import metrics
-from iocpsim.scenario import Demand, Setup
+from iocpsim.scenario import Demand, Model
 
 # Past these shares of the attempts at its end, a phase has not kept up.
 _REJECTING, _LATE = 0.05, 0.5
@@ -14,11 +14,11 @@ _REJECTING, _LATE = 0.05, 0.5
 class Course:
     """`series` has running totals, and `backlog` the requests waiting, at the same times."""
 
-    def __init__(self, setup: Setup, series: dict[str, list[float]], backlog: list[int]) -> None:
-        load = setup.load
+    def __init__(self, model: Model, series: dict[str, list[float]], backlog: list[int]) -> None:
+        load = model.load
         self._open = bool(load.on_until) and not load.clients
         end = load.on_until or 0
-        self._start = max((s.start for s in load.stretches() if s.start < end), default=0) / 1e9
+        self._start = max((s.start for s in load.stretches if s.start < end), default=0) / 1e9
         times = np.array(series[metrics.TIME])
         last_phase = (times >= self._start) & (times <= end / 1e9)
 
@@ -31,7 +31,7 @@ class Course:
         late = total(metrics.THROUGHPUT) - total(metrics.GOODPUT)
         self._late, self._rejected = np.diff(late) * bool(load.timeout), np.diff(rejected)
         self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)
-        self._noise = Demand(setup).in_each_phase[-1].noise if self._open else 0
+        self._noise = Demand(model).in_each_phase[-1].noise if self._open else 0
 
     def ends_falling_behind(self) -> bool:
         """Whether the backlog is beyond chance, and near its top after growing since halfway."""

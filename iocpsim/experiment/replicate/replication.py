@@ -1,53 +1,53 @@
-"""One replication of one point, from a setup to its outcome."""
+"""One replication of one point, from a model to its outcome."""
 
 import math
 
 from iocpsim.garbage import collected_if_large, seldom_collected
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import THREADS, Demand, Setup, limits, trial
+from iocpsim.scenario import THREADS, Demand, Model, Pool, limits, trial
 from iocpsim.server import Deadlock, Reading, Server
 
 from . import bottleneck
-from .overload import BacklogWatch, OverCapacity, needs_watching, stressed
+from .overload import BacklogWatch, OverCapacity, needs_watching, stressed, surely_overloaded
 from .steady import FallsBehind, SteadyRun
 from .timed import run_timed
 
 
 @collected_if_large()
 @seldom_collected()
-def replicate(setup: Setup, replication: int) -> Outcome:
+def replicate(model: Model, replication: int) -> Outcome:
     try:
-        if setup.load.timed:
-            return run_timed(Server(setup, replication))
-        if needs_watching(setup):
-            return _run_watched(setup, replication)
-        return _run_closed(SteadyRun(setup, replication), replication)
+        if model.load.timed:
+            return run_timed(Server(model, replication))
+        if needs_watching(model):
+            return _run_watched(model, replication)
+        return _run_closed(SteadyRun(model, replication), replication)
     except Deadlock as deadlock:
         columns = {metrics.THROUGHPUT: 0.0, metrics.DEADLOCK_AT: deadlock.time / 1e9}
         return Outcome(DEADLOCKED, columns, deadlock.finished, "a deadlock", deadlock.waits)
 
 
-def _run_watched(setup: Setup, replication: int) -> Outcome:
-    if not setup.sheds and (setup.load.rate or 0) >= Demand(setup).capacity:
-        return _at_capacity(setup, replication)
-    run = SteadyRun(setup, replication)
+def _run_watched(model: Model, replication: int) -> Outcome:
+    if surely_overloaded(model):
+        return _at_capacity(model, replication)
+    run = SteadyRun(model, replication)
     watch = BacklogWatch(run)
     try:
-        if setup.load.clients:
+        if model.load.clients:
             outcome = _run_closed(run, replication)
         else:
             reading = run.run()
-            outcome = _outcome(run, reading, bottleneck.of_open_run(setup, reading))
+            outcome = _outcome(run, reading, bottleneck.of_open_run(model, reading))
         watch.after_run()
     except OverCapacity:
-        outcome = _at_capacity(setup, replication)
+        outcome = _at_capacity(model, replication)
         outcome.simulated += run.server.finished
     except FallsBehind:
         reading = run.last_look()
         # If nothing finishes there are no delays to compare, but the queue still has its reason.
         fullest = max(run.server.stages, key=lambda stage: stage.queued)
-        otherwise = run.server.why_queued(fullest) if fullest.queued else Demand(setup).scarcest
+        otherwise = run.server.why_queued(fullest) if fullest.queued else Demand(model).scarcest
         limit = max(reading.delays, key=reading.delays.__getitem__, default=otherwise)
         outcome = _overloaded(_outcome(run, reading, limit))
         outcome.columns[metrics.BACKLOG] = max(run.backlog)
@@ -55,30 +55,30 @@ def _run_watched(setup: Setup, replication: int) -> Outcome:
     return outcome
 
 
-def _at_capacity(setup: Setup, replication: int) -> Outcome:
+def _at_capacity(model: Model, replication: int) -> Outcome:
     """This run has clients of its own, so its start says nothing of the real load's."""
-    outcome = _overloaded(_run_closed(SteadyRun(stressed(setup), replication), replication))
+    outcome = _overloaded(_run_closed(SteadyRun(stressed(model), replication), replication))
     for name in (metrics.CAUGHT_UP, metrics.COLD_LONGEST, metrics.COLD_BACKLOG):
         outcome.columns.pop(name, None)
     return outcome
 
 
 def _run_closed(run: SteadyRun, replication: int) -> Outcome:
-    setup, reading = run.server.setup, run.run()
+    model, reading = run.server.model, run.run()
 
-    def more_threads_help(view: Setup) -> bool:
-        pool, columns = view.pool, reading.columns
-        if pool.can.grows or setup.sheds or pool.threads == limits.THREADS:
+    def more_threads_help(pool: Pool) -> bool:
+        columns = reading.columns
+        if pool.policy.grows or model.sheds or pool.threads == limits.THREADS:
             return True
         more = min(math.ceil(1.15 * pool.threads), limits.THREADS)
-        changes = {view.key(THREADS): more} | setup.measuring(round(columns[metrics.REQUESTS]) or 1)
+        changes = {pool.key(THREADS): more} | model.measuring(round(columns[metrics.REQUESTS]) or 1)
         try:
-            larger = SteadyRun(trial(setup, changes), replication).run().columns
+            larger = SteadyRun(trial(model, changes), replication).run().columns
         except Deadlock:
             return False
         return larger[metrics.THROUGHPUT] > 1.01 * columns[metrics.THROUGHPUT]
 
-    return _outcome(run, reading, bottleneck.of_closed_run(setup, reading, more_threads_help))
+    return _outcome(run, reading, bottleneck.of_closed_run(model, reading, more_threads_help))
 
 
 def _outcome(run: SteadyRun, reading: Reading, limited_by: str) -> Outcome:

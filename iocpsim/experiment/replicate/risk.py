@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iocpsim import theory
-from iocpsim.scenario import Demand, Setup, Step, limits
-from iocpsim.scenario.spec.demand import CPUS, Need, resource
-from iocpsim.scenario.spec.route import Leg, branches
-from iocpsim.scenario.spec.steps import flatten
+from iocpsim.scenario import Demand, Model, Pool, limits
+from iocpsim.scenario.model.demand import CPUS, Need, resource
+from iocpsim.scenario.model.steps import Hold, Leg, Step, branches, flatten
 
 YEAR = 365 * 86_400.0
 _NEGLIGIBLE = 60  # e-folds
@@ -25,21 +24,21 @@ _NEGLIGIBLE = 60  # e-folds
 class Risk:
     """False if the server cannot deadlock in this way, or its load has no rate."""
 
-    def __init__(self, setup: Setup) -> None:
-        demand, load = Demand(setup, limits.THREADS), setup.load
-        tasks = 1 + max(branches(kind.steps) for kind in setup.handler.values())
+    def __init__(self, model: Model, pool: Pool) -> None:
+        demand, load = Demand(model, {pool.name: limits.THREADS}), model.load
+        tasks = 1 + max(branches(kind.steps) for kind in model.kinds.values())
         nested = any(map(_nested, demand.steps))
-        at_once = setup.admission.max_in_flight or (load.retries is None and load.clients)
+        at_once = model.admission.max_in_flight or (not load.gives_up and load.clients)
         self._clients, self._rate = (
             (at_once or math.inf) * (tasks if nested else 1),
             demand.peak_rate,
         )
-        self._share = demand.share(partial(_waits_for_a_task, setup.focus))
+        self._share = demand.share(partial(_waits_for_a_task, pool))
         self.waits_for_tasks = self._share > 0
         flows = load.flows and not load.saturated
-        self._parts = list(self._stuck(setup, demand)) if flows else []
+        self._parts = list(self._stuck(pool, demand)) if flows else []
         # Those queued for a thread will be stuck too, ahead of the packets that could free it.
-        self._thread = max(each.thread_at_most for each in demand.in_each_phase)
+        self._thread = max(each.on_a_thread_at_most(pool) for each in demand.in_each_phase)
 
     def __bool__(self) -> bool:
         return bool(self._parts)
@@ -67,23 +66,23 @@ class Risk:
             enough = min(2 * enough, limits.THREADS)
         return bisect_left(range(enough), YEAR, lo=max(1, enough // 2), key=self.mean_time)
 
-    def _stuck(self, setup: Setup, demand: Demand) -> Iterator[NDArray[np.float64]]:
+    def _stuck(self, pool: Pool, demand: Demand) -> Iterator[NDArray[np.float64]]:
         """For each place where threads can be stuck, the chance that 0, 1, ... are."""
-        waits_for_a_task = partial(_waits_for_a_task, setup.focus)
+        waits_for_a_task = partial(_waits_for_a_task, pool)
         if self._share:
             # A thread that has yet to reach its wait is as good as stuck.
-            time = max(each.thread_time_through(waits_for_a_task) for each in demand.in_each_phase)
+            time = max(
+                each.thread_time_through(pool, waits_for_a_task) for each in demand.in_each_phase
+            )
             mean = max(1e-9, self._rate * time / 1e9)
             counts = np.arange(1, min(mean + 12 * math.sqrt(mean) + _NEGLIGIBLE, limits.THREADS))
             logs = np.cumsum([0, *np.log(mean / counts)])
             yield np.exp(logs - logs.max())
             yield self._line(max(each.needs[CPUS] for each in demand.in_each_phase), self._share)
-        holds = [step for step in demand.steps if step.hold is not None]
-        blocked_on = {hold.hold for hold in holds if hold.waiting == "block"}
-        for name in sorted(
-            {str(hold.hold) for hold in holds if _needs_a_thread(hold)} & blocked_on
-        ):
-            yield self._line(demand.needs[resource(str(name))], 1)
+        holds = [step for step in demand.steps if isinstance(step, Hold)]
+        blocked_on = {hold.resource for hold in holds if hold.keeps_thread}
+        for name in sorted({hold.resource for hold in holds if _needs_a_thread(hold)} & blocked_on):
+            yield self._line(demand.needs[resource(name)], 1)
 
     def _line(self, need: Need, share: float) -> NDArray[np.float64]:
         """The length of an M/M/c queue, counting only this share of those in it."""
@@ -95,18 +94,16 @@ class Risk:
         return np.asarray(chances)
 
 
-def _waits_for_a_task(pool: str, leg: Leg) -> bool:
-    blocks = leg.effect.keeps_thread and leg.pool == pool
-    return blocks and leg.step.form in ("sync_over_async", "parallel")
+def _waits_for_a_task(pool: Pool, leg: Leg) -> bool:
+    return leg.step.keeps_thread and leg.step.waits_for_a_task and leg.place.pool == pool.name
 
 
 def _nested(step: Step) -> bool:
     """Whether its branches can be stuck too, so that one request can take many threads."""
-    inner = (each for branch in step.parallel or () for each in flatten(branch))
-    return any(each.form in ("sync_over_async", "parallel", "hold") for each in inner)
+    inner = [*flatten(branch) for branch in step.inner] if step.waits_for_a_task else []
+    return any(each.waits_for_a_task or isinstance(each, Hold) for each in inner)
 
 
-def _needs_a_thread(hold: Step) -> bool:
+def _needs_a_thread(hold: Hold) -> bool:
     """Whether a holder of this slot can be without a thread, and so need one to free it."""
-    leaving = ("async", "post", "parallel")
-    return any(step.waiting == "async" or step.form in leaving for step in flatten([hold]))
+    return any(step.branches or not step.keeps_thread for step in flatten([hold]))

@@ -7,9 +7,9 @@ from statistics import fmean
 from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.scenario import Setup
-from iocpsim.scenario.spec.demand import computing
-from iocpsim.scenario.spec.setup import AUTO_BUDGET
+from iocpsim.scenario import Model
+from iocpsim.scenario.model.demand import computing
+from iocpsim.scenario.model.model import AUTO_BUDGET
 from iocpsim.server import Meter, Reading, Server
 
 from .batches import BATCHES, Batches, Progress
@@ -30,40 +30,40 @@ class FallsBehind(Exception):
     """An open load's backlog keeps growing."""
 
 
-def is_staggered(setup: Setup) -> bool:
-    automatic = setup.run.warmup is None and not (setup.run.duration or setup.load.timed)
+def is_staggered(model: Model) -> bool:
+    automatic = model.run.warmup is None and not (model.run.duration or model.load.timed)
     # A saturated load is staggered with all the requests that its largest pool could hold.
-    return automatic and not (setup.load.saturated and setup.pool.can.grows)
+    return automatic and not (model.load.saturated and model.front.policy.grows)
 
 
 class SteadyRun:
     """Time advances in slices of a few hundred requests, so nothing here depends on their scale."""
 
-    def __init__(self, setup: Setup, replication: int) -> None:
-        self.server = Server(setup, replication, staggered=is_staggered(setup))
+    def __init__(self, model: Model, replication: int) -> None:
+        self.server = Server(model, replication, staggered=is_staggered(model))
         self.out_of_budget = self.still_growing = self.settled = False
         self.progress = Progress(*[math.nan] * 4)  # at the last look
         self.after_slice: Callable[[], None] = lambda: None
         self.backlog: list[int] = []  # after each slice since the warm-up
-        self._settings = setup.run
+        self._settings = model.run
         self._demand = demand = self.server.demand
-        crowd = is_staggered(setup) and setup.load.is_a_crowd and not setup.sheds
+        crowd = is_staggered(model) and model.load.is_a_crowd and not model.sheds
         self._like_a_rate = crowd and demand.throughput < 0.9 * demand.capacity
         self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / demand.throughput)
         self._events = self._events_to_settle = self._memory = 0
         self._meter = Meter(self.server)
         self._batches: Batches | None = None
-        self._fewest = _FEWEST_IF_SATURATED if setup.load.saturated else _FEWEST_MEASURED
-        window = setup.run.requests or (setup.run.duration or 0) * demand.throughput / 1e9
+        self._fewest = _FEWEST_IF_SATURATED if model.load.saturated else _FEWEST_MEASURED
+        window = model.run.requests or (model.run.duration or 0) * demand.throughput / 1e9
         #: A short window starts with shorter slices, so that it too has its batches.
         self._brevity = min(
             1, max(0.2, (0.9 * window or self._fewest) / BATCHES / _REQUESTS_PER_SLICE)
         )
         self._cold = ColdStart(self.server) if any(s.patience for s in self.server.stages) else None
         self._cold_columns: dict[Metric, float] = {}
-        rarest = min((setup.shares[kind] for kind in demand.weighty_kinds), default=1)
+        rarest = min((model.kinds[kind].share for kind in demand.weighty_kinds), default=1)
         self._to_see_each_kind = _SIGHTINGS / rarest
-        self._budget = setup.run.budget or AUTO_BUDGET * (5 if rarest < _RARE else 1)
+        self._budget = model.run.budget or AUTO_BUDGET * (5 if rarest < _RARE else 1)
 
     def run(self, enough: Callable[[Progress], bool] | None = None) -> Reading:
         """Warm up, then measure: as the scenario says, or until `enough` or the budget."""
@@ -112,14 +112,14 @@ class SteadyRun:
     @property
     def _part_of_a_slice(self) -> float:
         if self._batches is None:
-            return self._brevity if self.server.setup.load.saturated else 1
+            return self._brevity if self.server.model.load.saturated else 1
         return self._brevity if len(self._batches) < 5 * BATCHES else 1
 
     @property
     def _span(self) -> float:
         """Thinking is no part of it while a large crowd sends as steadily as a rate does."""
-        load = self.server.setup.load
-        if self._like_a_rate and self.server.waiting > 50 + (load.clients or 0) / 1000:
+        load = self.server.model.load
+        if self._like_a_rate and self.server.waiting > 50 + load.clients / 1000:
             self._like_a_rate = False  # a backlog that holds clients back takes as long to settle
         return self._demand.span - load.think.moments.long * self._like_a_rate
 
@@ -157,7 +157,7 @@ class SteadyRun:
         """Until the slowest requests are under way, and the queues have forgotten being empty."""
         server = self.server
         waiting: list[int] = []
-        stride = _FEWEST_WARMUP // (4 if server.setup.load.saturated else 1)
+        stride = _FEWEST_WARMUP // (4 if server.model.load.saturated else 1)
         while True:
             # Round numbers, so that the points of a sweep go on to measure the same requests.
             self._run_to_count((server.finished // stride + 1) * stride)
@@ -166,7 +166,7 @@ class SteadyRun:
             waiting.append(server.waiting)
             spent = self._events - self._events_to_settle > self._budget / 4
             # An open queue of mean length L relaxes in about 4 L^2 requests; allow five times that.
-            is_open = server.setup.load.rate or self._like_a_rate
+            is_open = server.model.load.rate or self._like_a_rate
             relaxed = spent or not is_open or server.finished >= 20 * fmean(waiting) ** 2
             under_way = server.machine.now >= 1.5 * self._span
             if relaxed and under_way and server.finished >= 4 * server.in_flight:
@@ -223,7 +223,7 @@ class SteadyRun:
         stalled = max(self.server.ready_waits(), default=0)
         latency_is_precise = (
             progress.latency_error <= 4 * allowed
-            if self.server.setup.load.saturated
+            if self.server.model.load.saturated
             else max(progress.latency_error / 2, progress.plain_latency_error / _TAIL_SLACK)
             <= allowed
         )

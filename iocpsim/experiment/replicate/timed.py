@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
-from iocpsim.scenario import Load
+from iocpsim.scenario import Source
 from iocpsim.server import Meter, Server
 
 from . import bottleneck
@@ -17,7 +17,7 @@ _SAMPLES_PER_E_FOLD = 60
 
 
 def run_timed(server: Server) -> Outcome:
-    load, meter = server.setup.load, Meter(server)
+    load, meter = server.model.load, Meter(server)
     series: defaultdict[str, list[float]] = defaultdict(list)
     backlog: list[int] = []
     while_on = {}
@@ -36,21 +36,21 @@ def run_timed(server: Server) -> Outcome:
         for name, value in while_on.items()
         if name.pooling is metrics.Pooling.BY_TIME or name == metrics.DURATION
     }
-    course = Course(server.setup, series, backlog)
+    course = Course(server.model, series, backlog)
     if load.on_until:
         reading.columns[metrics.RECOVERED] = course.recovered_after()
     status = OVERLOADED if course.ends_falling_behind() else OK
     outcome = reading.outcome(
-        status, server.finished, bottleneck.of_open_run(server.setup, reading)
+        status, server.finished, bottleneck.of_open_run(server.model, reading)
     )
     outcome.series = dict(series)
     return outcome
 
 
-def _sample_times(load: Load, request_ns: float) -> Iterator[int]:
+def _sample_times(load: Source, request_ns: float) -> Iterator[int]:
     """The same for every replication. Each phase begins and ends on one."""
     step = max(1, load.end // _SAMPLES or round(request_ns) // _SAMPLES)
-    edges = sorted({0, load.end, *(stretch.start for stretch in load.stretches())})
+    edges = sorted({0, load.end, *(stretch.start for stretch in load.stretches)})
     yield 0
     for start, end in pairwise(edges):
         parts = max(1, round((end - start) / step))
@@ -69,7 +69,7 @@ def _totals(server: Server, meter: Meter) -> dict[str, float]:
         metrics.SENT: server.clients.sent,
         metrics.THROUGHPUT: meter.finished,
     }
-    if server.setup.load.timeout:
+    if server.model.load.timeout:
         totals[metrics.GOODPUT] = meter.finished - meter.timeouts
     totals |= {
         metrics.IN_FLIGHT: server.in_flight,  # a level, not a total
@@ -78,11 +78,11 @@ def _totals(server: Server, meter: Meter) -> dict[str, float]:
         metrics.CPU: machine.usage().busy_ns / 1e9 / machine.cpus,
         metrics.MEAN: meter.latency_ns / 1e9,
     }
-    if server.setup.load.timeout:
+    if server.model.load.timeout:
         totals[metrics.TIMEOUT_RATE] = (
             server.retrier.timed_out if server.retrier else meter.timeouts
         )
-    if server.setup.admission:
+    if server.model.admission:
         totals[metrics.REJECTION_RATE] = server.ledger.rejected
     if server.retrier:
         totals[metrics.RETRY_RATE] = server.retrier.retried

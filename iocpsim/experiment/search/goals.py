@@ -1,10 +1,13 @@
 """What "enough" means, to the sizing search and to a verdict."""
 
+from collections.abc import Mapping
+
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.targets import FEW_FAILURES, Target, tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import Outcome
+from iocpsim.scenario.model.sources import Kind
 
 ENOUGH = 0.95  # of the best throughput
 LATENCY_SLACK = 1.1
@@ -72,7 +75,7 @@ class NearBestLatency(NearBest):
 class Stated(Goal):
     """The user's own. A latency ranks settings, if they name one."""
 
-    def __init__(self, targets: list[Target], shares: dict[str, float]) -> None:
+    def __init__(self, targets: list[Target], kinds: Mapping[str, Kind]) -> None:
         self.targets = targets
         self.main = min(targets, key=lambda each: (each.metric.unit != "s", not each.at_least))
         super().__init__(self.main.value)
@@ -80,7 +83,7 @@ class Stated(Goal):
         for target in targets:
             tail = min(150 / target.slower, 60_000) if target.slower else 0
             seen = max(tail, Goal.requests) / (
-                shares[target.metric.owner] or 1 if target.metric.owner else 1
+                kinds[target.metric.owner].share or 1 if target.metric.owner else 1
             )
             self.requests = max(self.requests, round(min(seen, 150_000)))
 

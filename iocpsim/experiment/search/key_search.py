@@ -10,7 +10,8 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.targets import FEW_FAILURES, targets_of
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import Demand, Knob, ScenarioError, Setup, trial
+from iocpsim.scenario import Demand, Knob, Model, ScenarioError, trial
+from iocpsim.scenario.read.knob import with_load_for
 
 from .bounds import at_best, over_capacity
 from .goals import Goal, KeepUp, Stated
@@ -41,19 +42,19 @@ class Reach:
 class KeySearch(Trials[float]):
     _margin = 2
 
-    def __init__(self, setup: Setup, key: str, runner: Runner) -> None:
-        setup = _with_load_for(setup, key)
-        self.knob, self.targets = Knob(setup, key), targets_of(setup)
-        if not self.targets and not (setup.load.rate and not setup.load.timed):
+    def __init__(self, model: Model, key: str, runner: Runner) -> None:
+        model = with_load_for(model, key)
+        self.knob, self.targets = Knob(model, key), targets_of(model)
+        if not self.targets and not (model.load.rate and not model.load.timed):
             raise InputError(f"vary: {key} needs a goal with this load, as in --goal p99=50ms")
-        goal: Goal = Stated(self.targets, setup.shares) if self.targets else KeepUp()
+        goal: Goal = Stated(self.targets, model.kinds) if self.targets else KeepUp()
         goal.cautious = False  # the answer is an estimate, and is given with its doubt
-        super().__init__(setup, goal, runner)
+        super().__init__(model, goal, runner)
         self.missed: dict[float, set[object]] = {}  # at each value tried; empty if all are met
         self.trial = cache(self.trial)  # type: ignore[method-assign]
 
-    def trial(self, setting: float) -> Setup:
-        return trial(self.setup, {self.knob.key: self.knob.written(setting), **self._window})
+    def trial(self, setting: float) -> Model:
+        return trial(self.model, {self.knob.key: self.knob.written(setting), **self._window})
 
     def find(self, label: str) -> Reach:
         start = self._start()
@@ -81,8 +82,8 @@ class KeySearch(Trials[float]):
 
     def _start(self) -> float:
         """For a load, half of what the demands allow."""
-        demand = Demand(self.setup)
-        round_s = (demand.total + self.setup.load.think.moments.mean) / 1e9
+        demand = Demand(self.model)
+        round_s = (demand.total + self.model.load.think.moments.mean) / 1e9
         most = {"load.rate": demand.capacity, "load.clients": demand.capacity * round_s}
         half = most.get(self.knob.key, math.inf) / 2
         start = self._rounded(half if half < math.inf else self.knob.value)
@@ -96,9 +97,11 @@ class KeySearch(Trials[float]):
     def _more_is_harder(self, value: float) -> bool:
         """A guess, which only says where to look first."""
 
-        def asked(setup: Setup) -> float:
-            demand = Demand(setup)
-            return (setup.load.clients or 1) * (demand.total + demand.cpu + demand.thread)
+        def asked(model: Model) -> float:
+            demand = Demand(model)
+            return (model.load.clients or 1) * (
+                demand.total + demand.cpu + demand.on_a_thread(model.front)
+            )
 
         more = next(self._walk(value, 1), value)
         return bool(self.knob.unit) or asked(self.trial(more)) > asked(self.trial(value))
@@ -107,7 +110,7 @@ class KeySearch(Trials[float]):
         """In ever longer strides, as far as the scenario's limits allow."""
         last, crawls = (
             start,
-            max(Demand(self.trial(start)).cpu, _MOST_QUANTA * self.setup.machine.quantum),
+            max(Demand(self.trial(start)).cpu, _MOST_QUANTA * self.model.machine.quantum),
         )
         for stride in _STRIDES[: -1 if self.knob.whole and direction > 0 else None]:
             value = self._rounded(start * float(stride) ** direction)
@@ -134,7 +137,7 @@ class KeySearch(Trials[float]):
 
     def _more_load_cannot_help(self, value: float) -> bool:
         is_load = (
-            self.knob.unit == "/s" or self.trial(value).load.clients != self.setup.load.clients
+            self.knob.unit == "/s" or self.trial(value).load.clients != self.model.load.clients
         )
         return is_load and bool(self.missed[value] & self._at_overload())
 
@@ -154,7 +157,7 @@ class KeySearch(Trials[float]):
 
     def _ruled_out(self, value: float) -> set[object]:
         demand = Demand(self.trial(value))
-        if over_capacity(demand) and not demand.setup.sheds:
+        if over_capacity(demand) and not demand.model.sheds:
             return self._at_overload()
         return {target for target in self.targets if at_best(demand, target) is not None}
 
@@ -185,20 +188,3 @@ class KeySearch(Trials[float]):
 
     def _rounded(self, value: float) -> float:
         return max(1, round(value)) if self.knob.whole else float(f"{value:.3g}")
-
-
-def _with_load_for(setup: Setup, key: str) -> Setup:
-    """A scenario with the clients of a load test can be asked for a rate, and the reverse."""
-    load, form = setup.load, key.removeprefix("load.")
-    if key not in ("load.rate", "load.clients") or form == load.form:
-        return setup
-    if load.phases or load.arrivals:
-        raise InputError(
-            f"vary: {key}: this load has {load.form}; put a $param there, and vary that"
-        )
-    given = setup._written.data["load"]
-    kept = (
-        {k: v for k, v in given.items() if k in load.FORMS[form]} if isinstance(given, dict) else {}
-    )
-    start = "1/s" if form == "rate" else setup.machine.cpus
-    return trial(setup, {"load": kept | {form: start}})

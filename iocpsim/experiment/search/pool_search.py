@@ -14,8 +14,8 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED
-from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Setup, limits, trial
-from iocpsim.scenario.spec.demand import CPUS, GATE, POOL, of_pool
+from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Model, Pool, limits, trial
+from iocpsim.scenario.model.demand import CPUS, GATE, POOL, of_pool
 
 from .goals import Goal, NearBest, Stated
 from .trials import REPLICATIONS, Trials, boundary, halfway
@@ -35,35 +35,37 @@ class Setting(NamedTuple):
 class PoolSearch(Trials[Setting]):
     """`keeps_gate` leaves the scenario's concurrency value alone."""
 
-    def __init__(self, setup: Setup, goal: Goal, runner: Runner, keeps_gate: bool = False) -> None:
-        super().__init__(setup, goal, runner)
-        self.most = largest_size(setup)
-        self.from_cold = grows_slowly(setup) and not setup.load.timed and not setup.run.warmup
-        self._cpus = setup.machine.cpus
-        self._gated = setup.pool.can.gated and not keeps_gate
-        self.usual = self._cpus if self._gated else setup.port.concurrency
+    def __init__(
+        self, model: Model, pool: Pool, goal: Goal, runner: Runner, keeps_gate: bool = False
+    ) -> None:
+        super().__init__(model, goal, runner)
+        self.pool, self.most = pool, largest_size(pool)
+        self.from_cold = pool.grows_slowly and not model.load.timed and not model.run.warmup
+        self._cpus = model.machine.cpus
+        self._gated = pool.policy.gated and not keeps_gate
+        self.usual = self._cpus if self._gated else pool.port.concurrency
         self._relative = isinstance(goal, NearBest)
         self._by_latency = goal.column.unit == "s"
-        self._fewer_can_do_more = bool(setup.resources or setup.machine.has_caches)
-        self._demand = Demand(setup, self.most)
-        busy = math.ceil(min(self._demand.busy_threads, 1e9))
-        endless = busy >= self.most and setup.load.saturated and not setup.pool.can.grows
+        self._fewer_can_do_more = bool(model.resources or model.machine.has_caches)
+        self.demand = Demand(model, {pool.name: self.most})
+        busy = math.ceil(min(self.demand.busy_threads(pool), 1e9))
+        endless = busy >= self.most and model.load.saturated and not pool.policy.grows
         if endless and not self._relative:  # start from what the goal takes
-            busy = math.ceil(goal.value * self._demand.thread_at_most / 1e9)
+            busy = math.ceil(goal.value * self.demand.on_a_thread_at_most(pool) / 1e9)
         elif endless:
             raise InputError(
                 "nothing but the pool limits this saturated load, so no size is enough; "
                 "add a cpu step or a resource, or give a rate"
             )
-        if self._relative and not (self._by_latency or setup.sheds or self.from_cold):
+        if self._relative and not (self._by_latency or model.sheds or self.from_cold):
             self.requests //= 2  # control variates do the rest
         self.requests = max(self.requests, 20 * busy)
-        self.risk = Risk(setup)
+        self.risk = Risk(model, pool)
         #: What would deadlock a fixed pool stalls one that grows slowly, too seldom to be seen.
-        self.stall_free = _stall_free_minimum(setup, self.risk)
-        self._least = max(1, self._cpus * setup.pool.can.keeps_one_per_cpu)
+        self.stall_free = _stall_free_minimum(model, pool, self.risk)
+        self._least = max(1, self._cpus * pool.policy.keeps_one_per_cpu)
         lowest = max(self.stall_free, self._least)
-        self.fewest = min(lowest, self.most) if setup.pool.can.grows else self.risk.safe_size
+        self.fewest = min(lowest, self.most) if pool.policy.grows else self.risk.safe_size
         #: The largest pool that some replications collapsed with, if the answer has a margin.
         self.brink: Setting | None = None
         #: The smaller pool that would meet the user's own goals, if a stall were no concern.
@@ -80,8 +82,8 @@ class PoolSearch(Trials[Setting]):
             gates += [max(1, self._cpus // 2), 1]
         for limit in gates if self._relative else ():
             self._climb(limit)
-        found, load = None, self.setup.load
-        if load.rate and not (load.timed or self._relative or self.setup.pool.can.grows):
+        found, load = None, self.model.load
+        if load.rate and not (load.timed or self._relative or self.pool.policy.grows):
             modest = Setting(self._modest, self.usual)
             if self.meets(modest):
                 self.best, found, gates = modest, self._smallest_pool(modest), gates[1:]
@@ -91,7 +93,7 @@ class PoolSearch(Trials[Setting]):
                 enough = self.meets(top)
             else:  # to be worth leaving the CPU count for, it must surely save a thread
                 top = Setting(found.threads - 1, limit)
-                runnable = top.threads if not self.setup.pool.can.grows else self.most
+                runnable = top.threads if not self.pool.policy.grows else self.most
                 gate_matters = top.threads >= self.fewest and runnable > min(
                     limit, found.concurrency
                 )
@@ -116,13 +118,13 @@ class PoolSearch(Trials[Setting]):
 
     def _cpus_matter(self, setting: Setting) -> bool:
         """Where nothing waits for a CPU or the gate, no other concurrency value can help."""
-        if self._relative or self.setup.machine.has_caches:
+        if self._relative or self.model.machine.has_caches:
             return True
         point = self.result(setting)
         if self.failure(setting):
-            short_of_threads = point.limited_by == of_pool(POOL, self.setup.focus)
+            short_of_threads = point.limited_by == of_pool(POOL, self.pool.name)
             return not short_of_threads or point[metrics.CPU].mean > 0.7
-        waits = (point.delays.get(cause, 0) for cause in (CPUS, of_pool(GATE, self.setup.focus)))
+        waits = (point.delays.get(cause, 0) for cause in (CPUS, of_pool(GATE, self.pool.name)))
         return sum(waits) > 0.05 * sum(point.delays.values()) or point[metrics.OVERHEAD].mean > 0.05
 
     def _climb(self, limit: int) -> Setting:
@@ -160,11 +162,11 @@ class PoolSearch(Trials[Setting]):
     def _has_time_for_more(self, threads: int, best: Setting) -> bool:
         self.sample([best, self.best])
         reached = max(fmean(self.values(each, metrics.THROUGHPUT)) for each in (best, self.best))
-        return (threads - 1) * 1e9 > reached * self._demand.thread
+        return (threads - 1) * 1e9 > reached * self.demand.on_a_thread(self.pool)
 
     def _may_cure_a_deadlock(self, there: Setting, here: Setting) -> bool:
         """Pools that deadlock all look alike, but one thread for each request is surely enough."""
-        requests_at_once = self.setup.load.clients or 64 * self._ample
+        requests_at_once = self.model.load.clients or 64 * self._ample
         larger = here.threads < there.threads and here.threads <= requests_at_once
         return larger and self.failure(here) == DEADLOCKED
 
@@ -178,7 +180,7 @@ class PoolSearch(Trials[Setting]):
         self.sample([one, other])
         if self.failure(other) == DEADLOCKED and not self.failure(one):
             return True
-        if self.setup.sheds and not (self.failure(one) or self.failure(other)):
+        if self.model.sheds and not (self.failure(one) or self.failure(other)):
             ours, theirs = (fmean(self.values(each, metrics.FAILED)) for each in (one, other))
             if abs(ours - theirs) > FEW_FAILURES / 4:
                 return ours < theirs
@@ -190,13 +192,16 @@ class PoolSearch(Trials[Setting]):
         return ours > (1 + _SAME_THROUGHPUT) * theirs
 
     def _smallest_pool(self, enough: Setting) -> Setting:
-        load, too_few = self.setup.load, self.fewest - 1
-        if not self.setup.pool.can.grows and not load.timed:
+        load, too_few = self.model.load, self.fewest - 1
+        if not self.pool.policy.grows and not load.timed:
             # No pool finishes more requests than its threads have time for, give or take noise.
-            needed = (load.rate or 0) * (1 - FEW_FAILURES * self.setup.sheds) or (
+            needed = load.rate * (1 - FEW_FAILURES * self.model.sheds) or (
                 0.97 * self.threshold if self._relative else 0
             )
-            too_few = min(max(too_few, int(needed * self._demand.thread / 1e9)), enough.threads - 1)
+            too_few = min(
+                max(too_few, int(needed * self.demand.on_a_thread(self.pool) / 1e9)),
+                enough.threads - 1,
+            )
         found = _lowest(too_few, enough, self.meets)
         if not (self.from_cold or self._can_collapse()):
             return found
@@ -217,7 +222,7 @@ class PoolSearch(Trials[Setting]):
 
     def _can_collapse(self) -> bool:
         """Whether luck can tip it into a deadlock, stall or storm that `risk` cannot foresee."""
-        load, failed = self.setup.load, any(map(self.failure, self.trials))
+        load, failed = self.model.load, any(map(self.failure, self.trials))
         if load.timed:
             return bool(failed or self.risk or self.risk.waits_for_tasks or load.retries)
         return failed and bool(load.saturated)
@@ -234,7 +239,7 @@ class PoolSearch(Trials[Setting]):
         smaller = sorted(s for s in self.trials if s.concurrency == found.concurrency and s < found)
         shares = {s.threads: self._collapses(s, found, len(self.trials[s])) for s in smaller}
         doomed = [threads for threads, share in shares.items() if share == 1]
-        ranges = 1 if self.setup.load.timed else _RANGES_IF_STEADY
+        ranges = 1 if self.model.load.timed else _RANGES_IF_STEADY
         near = (found.threads + ranges * max(doomed, default=0)) // (ranges + 1)
         midway = found._replace(threads=near)
         harmed = max((threads for threads, share in shares.items() if share), default=0)
@@ -280,7 +285,7 @@ class PoolSearch(Trials[Setting]):
     def values(self, setting: Setting, column: Metric) -> list[float]:
         """One for each replication. A server that does not keep up has an infinite latency."""
         values = [outcome.columns.get(column, math.inf) for outcome in self.trials[setting]]
-        if self.setup.admission:  # it may have turned too many away to measure
+        if self.model.admission:  # it may have turned too many away to measure
             return [math.inf if math.isnan(value) else value for value in values]
         if any(map(math.isnan, values)):
             needed = 10 / metrics.PERCENTILES.get(column.base, 10)
@@ -296,14 +301,14 @@ class PoolSearch(Trials[Setting]):
         values = self.values(setting, self.goal.column)
         return pooled if pooled.known and math.inf not in values else Estimate.of(values)
 
-    def trial(self, setting: Setting) -> Setup:
+    def trial(self, setting: Setting) -> Model:
         changes: dict[str, object] = {
-            self.setup.key(key): value
+            self.pool.key(key): value
             for key, value in zip((THREADS, CONCURRENCY), setting, strict=True)
         }
         if self.from_cold:
             changes["run.warmup"] = 0
-        return trial(self.setup, changes | self._window)
+        return trial(self.model, changes | self._window)
 
     def _baseline(self, setting: Setting) -> Setting:
         return self.best if self._relative else setting
@@ -314,23 +319,18 @@ def _lowest(too_few: int, enough: Setting, test: Callable[[Setting], bool]) -> S
     return enough._replace(threads=threads)
 
 
-def largest_size(setup: Setup) -> int:
-    return setup.pool.most if setup.pool.can.grows else limits.THREADS
+def largest_size(pool: Pool) -> int:
+    return pool.most if pool.policy.grows else limits.THREADS
 
 
-def ample_size(setup: Setup) -> int:
-    """For the pool in focus: twice what the load can keep busy, and unlikely to deadlock."""
-    busy = min(Demand(setup, limits.THREADS).busy_threads, 1e9)
-    return max(math.ceil(2 * busy) + setup.machine.cpus, Risk(setup).safe_size)
+def ample_size(model: Model, pool: Pool) -> int:
+    """Twice what the load can keep busy, and unlikely to deadlock."""
+    busy = min(Demand(model, {pool.name: limits.THREADS}).busy_threads(pool), 1e9)
+    return max(math.ceil(2 * busy) + model.machine.cpus, Risk(model, pool).safe_size)
 
 
-def grows_slowly(setup: Setup) -> bool:
-    """Such a pool's minimum matters only from cold: given time, any will do."""
-    return setup.pool.can.grows and bool(setup.pool.grow_delay)
-
-
-def _stall_free_minimum(setup: Setup, risk: Risk) -> int:
-    if not grows_slowly(setup):
+def _stall_free_minimum(model: Model, pool: Pool, risk: Risk) -> int:
+    if not pool.grows_slowly:
         return 1
-    makes_up = setup.pool.policy == "dotnet" and setup.pool.cooperative_blocking
-    return max(1, risk.safe_size - setup.machine.cpus * makes_up)  # it adds that many at once
+    makes_up = pool.policy.name == "dotnet" and pool.cooperative_blocking
+    return max(1, risk.safe_size - model.machine.cpus * makes_up)  # it adds that many at once

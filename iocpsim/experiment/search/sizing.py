@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.targets import Target, helped_by_threads, targets_of
-from iocpsim.scenario import CONCURRENCY, THREADS, Demand, Setup, trial
+from iocpsim.scenario import CONCURRENCY, THREADS, Demand, Model, Pool, trial
 
 from .bounds import at_best, over_capacity
 from .goals import Goal, KeepUp, NearBest, NearBestLatency, Stated
-from .pool_search import PoolSearch, Setting, ample_size, grows_slowly, largest_size
+from .pool_search import PoolSearch, Setting, ample_size, largest_size
 
 
 @dataclass
@@ -26,47 +26,46 @@ class Answer:
 
     @property
     def key(self) -> str:
-        return self.search.setup.key(THREADS)
+        return self.search.pool.key(THREADS)
 
     @property
     def value(self) -> int | None:
         return self.setting.threads if self.setting else None
 
 
-def answers(label: str, setup: Setup, runner: Runner) -> list[Answer]:
+def answers(label: str, model: Model, runner: Runner) -> list[Answer]:
     """One for each pool, sized in turn: with those before it as found, and those after it ample."""
-    names = [view.focus for view in setup.by_pool if view.pool.can.reuses_threads]
-    for view in setup.by_pool:  # the search chooses each gate, so the scenario's rules nothing out
-        if view.focus in names and view.pool.can.gated:
-            setup = trial(setup, {view.key(CONCURRENCY): setup.machine.cpus})
+    names = [pool.name for pool in model.pools if pool.policy.reuses_threads]
+    for pool in model.pools:  # the search chooses each gate, so the scenario's rules nothing out
+        if pool.name in names and pool.policy.gated:
+            model = trial(model, {pool.key(CONCURRENCY): model.machine.cpus})
     for name in names[1:]:
-        view = setup.focused(name)
-        setup = trial(setup, {view.key(THREADS): min(ample_size(view), largest_size(view))})
+        pool = model.pool(name)
+        model = trial(model, {pool.key(THREADS): min(ample_size(model, pool), largest_size(pool))})
     found: list[Answer] = []
     for name in names:
-        found.append(last := answer(label, setup.focused(name), runner, len(names)))
+        found.append(last := answer(label, model, model.pool(name), runner, len(names)))
         if last.setting is None:
             break
-        threads, limit = (last.search.setup.key(key) for key in (THREADS, CONCURRENCY))
-        setup = trial(setup, {threads: last.setting.threads, limit: last.setting.concurrency})
+        threads, limit = (last.search.pool.key(key) for key in (THREADS, CONCURRENCY))
+        model = trial(model, {threads: last.setting.threads, limit: last.setting.concurrency})
     return found
 
 
 def answer(
-    label: str, setup: Setup, runner: Runner, pools: int = 1, keeps_gate: bool = False
+    label: str, model: Model, pool: Pool, runner: Runner, pools: int = 1, keeps_gate: bool = False
 ) -> Answer:
-    """For the pool in focus."""
-    load, targets = setup.load, targets_of(setup)
-    main = helped_by_threads(setup)
+    load, targets = model.load, targets_of(model)
+    main = helped_by_threads(model)
     also = [target for target in targets if target not in main]
     goal: Goal = NearBest(pools)
     if main:
-        goal = Stated(main, setup.shares)
+        goal = Stated(main, model.kinds)
     elif not (load.saturated or load.clients):
-        cold = load.timed or grows_slowly(setup)
-        goal = NearBestLatency(pools) if cold else KeepUp(load.rate or 0)
-    search = PoolSearch(setup, goal, runner, keeps_gate)
-    demand = Demand(setup, search.most)
+        cold = load.timed or pool.grows_slowly
+        goal = NearBestLatency(pools) if cold else KeepUp(load.rate)
+    search = PoolSearch(model, pool, goal, runner, keeps_gate)
+    demand = search.demand
     if over_capacity(demand):
         return Answer(label, search, None, {}, also, short_of=demand.scarcest)
     for target in targets:
@@ -88,10 +87,12 @@ def answer(
 
 
 def _rules(search: PoolSearch) -> dict[str, Setting]:
-    cpus, demand = search.setup.machine.cpus, Demand(search.setup)
+    cpus, demand = search.model.machine.cpus, Demand(search.model)
     sizes = {"The 2x rule": 2 * cpus}
-    if search.setup.pools:  # the rules are about a server's only pool
+    if search.pool.name:  # the rules are about a server's only pool
         return {}
     if demand.cpu:
-        sizes["cpus x (1 + wait / compute)"] = round(cpus * demand.thread / demand.cpu)
+        sizes["cpus x (1 + wait / compute)"] = round(
+            cpus * demand.on_a_thread(search.pool) / demand.cpu
+        )
     return {rule: Setting(n, search.usual) for rule, n in sizes.items() if n <= search.most}

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
-from iocpsim.scenario import Demand, Point, Setup
+from iocpsim.scenario import Demand, Model, Point
 
-from .bounds import surely_overloaded
+from .bounds import overloaded_outcome
 from .goals import Goal
 
 #: A setting gets more replications only while it is too close to the goal to call.
@@ -20,11 +20,11 @@ class Trials[Setting]:
 
     _margin = 1  # in intervals, by which a setting must lead to pass before its last replications
 
-    def __init__(self, setup: Setup, goal: Goal, runner: Runner) -> None:
-        self.setup, self.goal, self._runner = setup, goal, runner
+    def __init__(self, model: Model, goal: Goal, runner: Runner) -> None:
+        self.model, self.goal, self._runner = model, goal, runner
         self.trials: dict[Setting, list[Outcome]] = {}
         # A mean needs more requests in step with their variance; a share over a goal, far fewer.
-        variability = min(max(1, Demand(setup).variability()), 10)
+        variability = min(max(1, Demand(model).variability()), 10)
         self.requests = round(
             max(
                 min(goal.requests, Goal.requests) * variability,
@@ -32,7 +32,7 @@ class Trials[Setting]:
             )
         )
 
-    def trial(self, setting: Setting) -> Setup:
+    def trial(self, setting: Setting) -> Model:
         raise NotImplementedError
 
     def _baseline(self, setting: Setting) -> Setting:
@@ -44,7 +44,7 @@ class Trials[Setting]:
 
     @property
     def _window(self) -> dict[str, object]:
-        return self.setup.measuring(self.requests)
+        return self.model.measuring(self.requests)
 
     @property
     def requests_simulated(self) -> int:
@@ -73,7 +73,7 @@ class Trials[Setting]:
         """`overloaded` or `deadlocked`, if any replication was."""
         self.sample([setting])
         # A timed load has a latency to judge, even if it ends falling behind.
-        fine = (OK, OVERLOADED) if self.setup.load.timed else (OK,)
+        fine = (OK, OVERLOADED) if self.model.load.timed else (OK,)
         return next((o.status for o in self.trials[setting] if o.status not in fine), None)
 
     def result(self, setting: Setting) -> PointResult:
@@ -82,14 +82,14 @@ class Trials[Setting]:
 
     def sample(self, settings: list[Setting], replications: int = REPLICATIONS[0]) -> None:
         missing = {each: range(len(self.trials.get(each, ())), replications) for each in settings}
-        setups = {each: self.trial(each) for each, numbers in missing.items() if numbers}
-        for setting, setup in list(setups.items()):
-            if outcome := surely_overloaded(setup):
+        models = {each: self.trial(each) for each, numbers in missing.items() if numbers}
+        for setting, model in list(models.items()):
+            if outcome := overloaded_outcome(model):
                 self.trials.setdefault(setting, []).extend([outcome] * len(missing[setting]))
-                del setups[setting]
-        wanted = [(setting, number) for setting in setups for number in missing[setting]]
+                del models[setting]
+        wanted = [(setting, number) for setting in models for number in missing[setting]]
         if wanted:
-            outcomes = self._runner.run([(setups[each], number) for each, number in wanted])
+            outcomes = self._runner.run([(models[each], number) for each, number in wanted])
             for (setting, _), outcome in zip(wanted, outcomes, strict=True):
                 self.trials.setdefault(setting, []).append(outcome)
 

@@ -64,7 +64,7 @@ def packets_per_thread(result: Result, ax: Target = None) -> Axes:
             edges = np.arange(len(shares) + 1) + 0.5
             cell.stairs(tops, edges, baseline=row + 0.4, fill=True, color=GREEN)
     most_used = max(len(point.thread_shares) for point in points)
-    largest_pool = max(sum(view.pool.least for view in p.setup.by_pool) for p in points)
+    largest_pool = max(sum(pool.least for pool in p.model.pools) for p in points)
     cell.set_xlim(0.5, max(most_used, min(largest_pool, max(16, 1.3 * most_used))) + 0.5)
     cell.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     cell.set_xlabel("Threads, the busiest first (height: packets, relative to the busiest)")

@@ -21,7 +21,7 @@ from iocpsim.present.words import wording
 from iocpsim.scenario import THREADS, trial
 
 from . import style
-from .layout import Layout, Panel, checked_columns, key_title, points_in, short, title_of
+from .layout import Layout, Panel, checked_columns, key_title, load_key, points_in, short, title_of
 from .style import COLOURS, MARKERS, Drawn, Target, plain
 from .sweep_axis import SweepAxis
 
@@ -30,7 +30,7 @@ _FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
 
 @style.chart
 def throughput(result: Result, ax: Target = None) -> Drawn:
-    retry = any(point.setup.load.retries is not None for point in result.points)
+    retry = any(point.model.load.gives_up for point in result.points)
     names = [metrics.THROUGHPUT, *[metrics.GOODPUT] * retry]
     if any(point[metrics.CACHE_OVERHEAD].mean > 0.1 for point in result.points):  # and why it falls
         names.append(metrics.OVERHEAD)
@@ -40,7 +40,7 @@ def throughput(result: Result, ax: Target = None) -> Drawn:
 @style.chart
 def overhead(result: Result, ax: Target = None) -> Drawn:
     names = [metrics.OVERHEAD, metrics.SWITCHES]
-    if any(point.setup.machine.has_caches for point in result.points):
+    if any(point.model.machine.has_caches for point in result.points):
         names += [metrics.CACHE_OVERHEAD, metrics.THREADS_USED]
     if any(point[metrics.SPINNING].known for point in result.points):
         names.append(metrics.SPINNING)
@@ -49,11 +49,11 @@ def overhead(result: Result, ax: Target = None) -> Drawn:
 
 @style.chart
 def latency(result: Result, ax: Target = None) -> Drawn:
-    kinds = dict.fromkeys(kind for p in result.points for kind in p.setup.handler if kind)
+    kinds = dict.fromkeys(kind for p in result.points for kind in p.model.kinds if kind)
     names = [
         each.of(kind) for kind in list(kinds)[:4] or [""] for each in (metrics.MEAN, metrics.P99)
     ]
-    if any(point.setup.sheds for point in result.points):  # never latency without its price
+    if any(point.model.sheds for point in result.points):  # never latency without its price
         names.append(metrics.FAILED)
     known = [name for name in names if any(point[name].known for point in result.points)]
     return columns(result, known or [metrics.MEAN], ax, topic="Latency")
@@ -61,7 +61,7 @@ def latency(result: Result, ax: Target = None) -> Drawn:
 
 @style.chart
 def goals(result: Result, ax: Target = None) -> Drawn:
-    stated = dict.fromkeys(t.metric for point in result.points for t in targets_of(point.setup))
+    stated = dict.fromkeys(t.metric for point in result.points for t in targets_of(point.model))
     if not stated:
         raise InputError("this scenario has no goals to chart")
     known = [name for name in stated if any(point[name].known for point in result.points)]
@@ -70,7 +70,7 @@ def goals(result: Result, ax: Target = None) -> Drawn:
 
 @style.chart
 def resources(result: Result, ax: Target = None) -> Drawn:
-    found = list(dict.fromkeys(name for p in result.points for name in p.setup.resources))
+    found = list(dict.fromkeys(name for p in result.points for name in p.model.resources))
     names = [each.of(name) for name in found[:4] for each in (metrics.USE, metrics.SLOT_WAIT)]
     if not names:
         raise InputError("this scenario has no resources to chart")
@@ -142,12 +142,12 @@ def _measured_along(result: Result, layout: Layout) -> list[tuple[float, Check]]
     """The load tests that belong on this chart's x axis."""
     if len(layout.panels) > 1:
         return []
-    like = result.points[0].setup.load
-    loads = [(check.model.setup.load, check) for check in result.checks]
+    like = result.points[0].model.load
+    loads = [(check.simulated.model.load, check) for check in result.checks]
     return [
-        (load.rate or load.clients or 0, check)
+        (load.rate or load.clients, check)
         for load, check in loads
-        if f"load.{load.form}" == layout.x and load.think == like.think
+        if load_key(load) == layout.x and load.think == like.think
     ]
 
 
@@ -168,7 +168,7 @@ def draw_measured(ax: Axes, real: list[tuple[float, Check]], name: Metric) -> di
 
 
 def _goals(points: list[PointResult], name: Metric) -> set[float]:
-    return {t.value for point in points for t in targets_of(point.setup) if t.metric == name}
+    return {t.value for point in points for t in targets_of(point.model) if t.metric == name}
 
 
 def column_title(name: Metric, width: int = 32) -> str:
@@ -210,7 +210,7 @@ def _draw_lines(
                     transform=ax.transData if known else ax.get_xaxis_transform(),
                 )  # fmt: skip
                 extras[status] = style.key(status, marker=mark, markerfacecolor="none", ls="")
-    axis.draw(ax, layout.x_unit, everything[0].setup.machine.cpus, across)
+    axis.draw(ax, layout.x_unit, everything[0].model.machine.cpus, across)
     ax.grid(axis="y")
     return extras
 
@@ -222,13 +222,13 @@ def _exact_curve(
     curve = {axis.of(point): point.exact.get(name, math.nan) for point in line}
     known = [point for point in line if name in point.exact]
     if len(known) > 1 and metrics.ACTIVE not in known[0].exact:  # a Markov chain is slow to solve
-        first, last = known[0].setup, known[-1].setup
+        first, last = known[0].model, known[-1].model
         if axis.key == THREADS:
-            for threads in map(round, np.geomspace(first.pool.threads, last.pool.threads, 40)):
+            for threads in map(round, np.geomspace(first.front.threads, last.front.threads, 40)):
                 value = exact(trial(first, {THREADS: threads})).get(name, math.nan)
                 curve[threads / axis.scale(known[0])] = value
         elif axis.key == "load.rate":
-            for rate in np.linspace(first.load.rate or 0, last.load.rate or 0, 60).tolist():
+            for rate in np.linspace(first.load.rate, last.load.rate, 60).tolist():
                 curve[rate] = exact(trial(first, {"load.rate": f"{rate}/s"})).get(name, math.nan)
     return sorted(curve), [curve[x] for x in sorted(curve)]
 

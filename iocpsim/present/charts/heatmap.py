@@ -81,7 +81,7 @@ def _draw(
         labels = []
         for point in points:
             value = point.point.values[str(key)]
-            cpus = point.setup.machine.cpus
+            cpus = point.model.machine.cpus
             mark = " (CPUs)" if value == cpus else " (2×)" if value == 2 * cpus else ""
             marked = key in (THREADS, CONCURRENCY) and room > 5
             text = layout.label(point, key) + mark * marked

@@ -10,7 +10,7 @@ from iocpsim.measure.metrics import Metric
 from iocpsim.present.output.tables import measured_columns
 from iocpsim.present.results import Result
 from iocpsim.present.words.wording import short as short
-from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT
+from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT, Source
 from iocpsim.scenario.problems import suggest
 
 _MOST_PANELS = 9
@@ -105,8 +105,15 @@ def key_title(key: str | None) -> str:
     return _TITLES.get(key, short(key)) if key else ""
 
 
+def load_key(load: Source) -> str:
+    """The key along which to chart it, if one number says how heavy it is."""
+    if len(load.stretches) > 1:
+        return ""
+    return "load.rate" if load.rate else "load.clients" if load.clients else ""
+
+
 def point_label(result: Result, point: PointResult) -> str:
-    names = {THREADS: "minimum"} if point.setup.pool.can.grows else {}
+    names = {THREADS: "minimum"} if point.model.front.policy.grows else {}
     return ", ".join(
         f"{names.get(axis.key, short(axis.key))} {axis.labels[level]}".strip()
         for axis, level in zip(result.scenario.axes, point.point.levels, strict=True)

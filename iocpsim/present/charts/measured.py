@@ -15,7 +15,7 @@ from iocpsim.present.results import Checked
 
 from . import style
 from .curves import column_title, draw_measured, share_y
-from .layout import key_title
+from .layout import key_title, load_key
 from .style import BLUE, Drawn, Target
 from .sweep_axis import spaced
 
@@ -28,10 +28,8 @@ def measured(result: Checked, ax: Target = None) -> Drawn:
         raise InputError("this scenario has no `measured` to chart")
     groups: dict[str, list[Check]] = {}
     for check in result.checks:
-        load = check.model.setup.load
-        groups.setdefault(
-            f"load.{load.form}" if load.form in ("rate", "clients") else "", []
-        ).append(check)
+        load = check.simulated.model.load
+        groups.setdefault(load_key(load), []).append(check)
     panels = []
     for key, group in groups.items():
         names = dict.fromkeys(name for check in group for name in check.real)
@@ -51,16 +49,16 @@ def measured(result: Checked, ax: Target = None) -> Drawn:
 
 
 def _draw(ax: Axes, key: str, checks: list[Check], name: Metric) -> dict[str, Line2D]:
-    loads = [check.model.setup.load for check in checks]
+    loads = [check.simulated.model.load for check in checks]
     xs = [(key and (load.rate or load.clients)) or n for n, load in enumerate(loads, start=1)]
     order = np.argsort(xs, kind="stable")
-    mean, ci95 = np.array([check.model.figure(name) for check in checks])[order].T
+    mean, ci95 = np.array([check.simulated.figure(name) for check in checks])[order].T
     ax.errorbar(
         np.array(xs)[order], mean, ci95, color=BLUE, marker="o", markersize=4, linewidth=1.4
     )
     keys = draw_measured(ax, list(zip(xs, checks, strict=True)), name)
     for x, check in zip(xs, checks, strict=True):
-        if check.model.status != OK:
+        if check.simulated.status != OK:
             ax.plot(
                 x,
                 1.02,
@@ -71,7 +69,7 @@ def _draw(ax: Axes, key: str, checks: list[Check], name: Metric) -> dict[str, Li
                 clip_on=False,
             )
             keys["fails"] = style.key(
-                f"model {check.model.status}", BLUE, marker="^", mfc="none", ls=""
+                f"model {check.simulated.status}", BLUE, marker="^", mfc="none", ls=""
             )
     if max(xs) >= 6 * min(xs):
         ax.set_xscale("log")
@@ -79,7 +77,11 @@ def _draw(ax: Axes, key: str, checks: list[Check], name: Metric) -> dict[str, Li
     style.show_unit(ax.xaxis, "")
     ax.set_xlabel(key_title(key) or "Load test")
     share_y(
-        [ax], [c.model for c in checks], name, 1, [c.real[name] for c in checks if name in c.real]
+        [ax],
+        [c.simulated for c in checks],
+        name,
+        1,
+        [c.real[name] for c in checks if name in c.real],
     )
     ax.set_ylabel(column_title(name, 28))
     ax.grid(axis="y")

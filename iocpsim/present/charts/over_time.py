@@ -51,7 +51,7 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
             handles.append(style.key(plain(label, 22, 3), look["color"], ls=look["ls"]))
     if any(metrics.GOAL in point.course for point in shown):
         handles.append(style.key("the pool's goal", lw=4, alpha=0.4))
-    loads = [point.setup.load for point in shown]
+    loads = [point.model.load for point in shown]
     if not loads[0].clients and all(load == loads[0] for load in loads):
         times, sent = shown[0].course[metrics.TIME], shown[0].course[metrics.SENT]
         handles.append(axes[0].fill_between(times, sent, color=PALE, label="arrivals"))
@@ -73,9 +73,9 @@ def _panels(points: list[PointResult]) -> dict[Metric, str]:
     panels = {
         name: label for name, label in _PANELS.items() if any(name in p.course for p in points)
     }
-    if not any(view.pool.can.grows for point in points for view in point.setup.by_pool):
+    if not any(pool.policy.grows for point in points for pool in point.model.pools):
         del panels[metrics.THREADS]
-    resources = list(dict.fromkeys(name for point in points for name in point.setup.resources))
+    resources = list(dict.fromkeys(name for point in points for name in point.model.resources))
     return panels | {
         metrics.WAITERS.of(n): f"Waiting for\n{plain(n, 14, 1)}" for n in resources[:3]
     }
@@ -85,5 +85,5 @@ def _end(point: PointResult) -> float:
     """Late enough for all but a few stragglers, which would squeeze the rest into a corner."""
     times, in_flight = point.course[metrics.TIME], point.course[metrics.IN_FLIGHT]
     last = times[in_flight >= 0.02 * in_flight.max()][-1]
-    last = min(last, 3 * (point.setup.load.on_until or math.inf) / 1e9)  # as would a long drain
-    return float(min(1.05 * max(last, point.setup.load.end / 1e9), times[-1]))
+    last = min(last, 3 * (point.model.load.on_until or math.inf) / 1e9)  # as would a long drain
+    return float(min(1.05 * max(last, point.model.load.end / 1e9), times[-1]))

@@ -16,7 +16,7 @@ from .style import BLUE, GREY, ORANGE, RED, Drawn, Target, plain
 
 
 def has_goodput(point: PointResult) -> bool:
-    return metrics.GOODPUT in point.course and bool(point.setup.load.on_until)
+    return metrics.GOODPUT in point.course and bool(point.model.load.on_until)
 
 
 @style.chart
@@ -32,12 +32,12 @@ def recovery(result: Result, ax: Target = None) -> Drawn:
         point.course[name].max() for point in shown for name in (metrics.SENT, metrics.THROUGHPUT)
     )
     for cell, point in zip(axes, shown, strict=True):
-        course, end = point.course, (point.setup.load.on_until or math.nan) / 1e9
+        course, end = point.course, (point.model.load.on_until or math.nan) / 1e9
         times, good = course[metrics.TIME], course[metrics.GOODPUT]
         cell.fill_between(times, good, color=BLUE, lw=0)
         cell.fill_between(times, good, course[metrics.THROUGHPUT], color=ORANGE, lw=0)
         cell.plot(times[times < end], course[metrics.SENT][times < end], color="black", lw=1)
-        for stretch in list(point.setup.load.stretches())[1:20]:
+        for stretch in list(point.model.load.stretches)[1:20]:
             cell.axvline(stretch.start / 1e9, color=GREY, ls=":", lw=1)
         fate = f"{incident.recovery(point)}; {incident.losses(point)}"
         name, colour = point_label(result, point), RED if incident.stays_down(point) else BLUE

@@ -51,7 +51,7 @@ def _draw_pools(ax: Axes, answer: Answer) -> None:
         if tried and index < len(COLOURS):
             mean, ci95 = np.array([search.estimate(setting) for setting in tried]).T
             threads = [setting.threads for setting in tried]
-            gated = search.setup.pool.can.gated
+            gated = search.pool.policy.gated
             label = f"concurrency {wording.concurrency(limit)}" if gated else "tried"
             handles += ax.plot(
                 threads, mean, f"-{MARKERS[index]}", color=COLOURS[index], label=label, lw=1, ms=4
@@ -65,7 +65,7 @@ def _draw_pools(ax: Axes, answer: Answer) -> None:
         handles.append(_answer(ax, answer.setting.threads, wording.threads(answer.setting.threads)))
     _scale(ax, "", search.goal.column, search.threshold)
     ax.set_xlabel("Pool size (threads)")
-    ax.set_title(plain(", ".join(filter(None, (answer.label, search.setup.focus))), 70))
+    ax.set_title(plain(", ".join(filter(None, (answer.label, search.pool.name))), 70))
     style.legend(ax, ax, handles)
 
 

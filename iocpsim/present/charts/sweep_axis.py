@@ -21,7 +21,7 @@ class SweepAxis:
     def __init__(self, layout: Layout, points: list[PointResult]) -> None:
         self.key = str(layout.x)
         self.counts_threads = self.key in (THREADS, CONCURRENCY)
-        self.relative = self.counts_threads and len({p.setup.machine.cpus for p in points}) > 1
+        self.relative = self.counts_threads and len({p.model.machine.cpus for p in points}) > 1
         finite = [self._value(p) for p in points if p.point.values[self.key] != "unlimited"]
         self.unlimited = 2 * max(finite, default=1)
         self.values = sorted({self.of(point) for point in points})
@@ -29,7 +29,7 @@ class SweepAxis:
         self.log = self.values[0] > 0 and self.values[-1] >= 6 * self.values[0]
 
     def scale(self, point: PointResult) -> int:
-        return point.setup.machine.cpus if self.relative else 1
+        return point.model.machine.cpus if self.relative else 1
 
     def _value(self, point: PointResult) -> float:
         return float(point.point.values[self.key]) / self.scale(point)

@@ -51,7 +51,7 @@ def _of_pool(answer: Answer) -> dict[str, Any]:
 
     search = answer.search
     return named(answer.setting) | {
-        **({"pool": search.setup.focus} if search.setup.pools else {}),
+        **({"pool": search.pool.name} if search.pool.name else {}),
         "rules": {name: setting.threads for name, setting in answer.rules.items()},
         "trials": [
             named(setting)

@@ -30,7 +30,7 @@ def _ran(result: Result) -> bool:
 
 
 CHARTS = {
-    "goals.png": Chart("Goals", plot.goals, lambda r: any(p.setup.goals for p in r.points)),
+    "goals.png": Chart("Goals", plot.goals, lambda r: any(p.model.goals for p in r.points)),
     "measured.png": Chart("The model and the real server", plot.measured, lambda r: bool(r.checks)),
     "recovery.png": Chart("Goodput", plot.recovery, lambda r: any(map(has_goodput, r.points))),
     "over-time.png": Chart("Over time", plot.over_time, lambda r: any(p.course for p in r.points)),
@@ -43,7 +43,7 @@ CHARTS = {
         lambda r: _ran(r) and _sweeps_both(r),
     ),
     "resources.png": Chart(
-        "Resources", plot.resources, lambda r: _ran(r) and any(p.setup.resources for p in r.points)
+        "Resources", plot.resources, lambda r: _ran(r) and any(p.model.resources for p in r.points)
     ),
     "cpu-time.png": Chart("Where the CPU time went", plot.cpu_time, _ran),
     "request-time.png": Chart("Where a request's time went", plot.request_time, _ran),
@@ -57,15 +57,15 @@ def draw_chart(name: str, result: Result, narrow: bool = False) -> bytes:
 
 def leading(result: Result) -> list[str]:
     """The charts that bear on the conclusion."""
-    setups = [point.setup for point in result.points]
+    models = [point.model for point in result.points]
     wanted = ["goals.png", "measured.png", "recovery.png"]
     if not CHARTS["recovery.png"].applies(result) and CHARTS["over-time.png"].applies(result):
         wanted.append("over-time.png")
-    elif len(setups) == 1:
+    elif len(models) == 1:
         wanted += ["request-time.png", "cpu-time.png"]
-    elif not any(setup.load.timed for setup in setups):
+    elif not any(model.load.timed for model in models):
         # At a rate that it keeps up with, throughput is that rate.
-        wanted += ["latency.png" if all(s.load.rate for s in setups) else "throughput.png"]
+        wanted += ["latency.png" if all(s.load.rate for s in models) else "throughput.png"]
         wanted.append("heatmap.png")
         if any(point[metrics.OVERHEAD].mean > 0.05 for point in result.points):
             wanted.append("overhead.png")
@@ -82,7 +82,7 @@ def page(result: Result, pictures: dict[str, bytes]) -> str:
         title=result.scenario.name,
         question=result.scenario.question,
         verdict=result.verdict,
-        setting=setting.in_a_line([point.setup for point in result.points]),
+        setting=setting.in_a_line([point.model for point in result.points]),
         leading=[(CHARTS[n].heading, encoded(pictures[n]), encoded(first[n])) for n in first],
         others=[(CHARTS[n].heading, encoded(pictures[n])) for n in pictures if n not in first],
         table=result.table(),

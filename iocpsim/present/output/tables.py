@@ -28,7 +28,7 @@ def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
 def summary(points: Sequence[PointResult]) -> Rows:
     columns = measured_columns(points)
     estimates = [name + suffix for name in columns for suffix in ("", "_ci95")]
-    goals = any(point.setup.goals for point in points)
+    goals = any(point.model.goals for point in points)
     rows: Rows = [
         [*points[0].point.values, "status", *estimates, *["goals"] * goals, "limited_by", "detail"]
     ]
@@ -63,7 +63,7 @@ def measured(checks: Sequence[Check]) -> Rows:
     columns = [name + end for name in names for end in ("", "_ci95", "_measured", "_error")]
     rows: Rows = [["load.clients", "load.rate", "fitted", "status", *columns, "limited_by"]]
     for check in checks:
-        model, load, cells = check.model, check.model.setup.load, list[float]()
+        model, load, cells = check.simulated, check.simulated.model.load, list[float]()
         for name in names:
             real = (check.real[name], check.error(name)) if name in check.real else (math.nan,) * 2
             cells += [*model.figure(name), *real]

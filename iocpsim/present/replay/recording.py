@@ -36,7 +36,7 @@ class Recording:
             keys = dict.fromkeys([*(axis.key for axis in scenario.axes), *scenario.changes])
             pins = (key for key in keys if key not in ("name", "question"))
             self.pinned = {key: scenario.first_value(key) for key in pins}
-        self._saturated = bool(scenario and scenario.points[0].setup.load.saturated)
+        self._saturated = bool(scenario and scenario.points[0].model.load.saturated)
 
     def set_against(self, other: Recording, keys: list[str]) -> None:
         self.against = other

@@ -20,19 +20,18 @@ def sentences(scenario: Scenario, sweeps: list[PoolSweep]) -> Iterator[str]:
 
     falling = [sweep for sweep in sweeps if sweep.cliff][:_MOST]
     for sweep in falling:
-        below, above = (point.setup.pool.threads for point in sweep.cliff or ())
+        below, above = (sweep.pool(point).threads for point in sweep.cliff or ())
         last = sweep.largest
         said = (
             f"there is a cliff between {below:,} and {wording.threads(above)}, since the shared "
-            f"cache has room for {last.setup.machine.cached_sets:,} working sets"
+            f"cache has room for {last.model.machine.cached_sets:,} working sets"
         )
         yield in_case(case(sweep), f"{said}.")
     spared = (s for s in sweeps if not any(map(symptoms.outgrows_the_cache, s.tried)))
     for sweep in [s for s in spared if falling and s.is_enough(s.largest)][:1]:
         last, used = sweep.largest, round(sweep.largest[metrics.THREADS_USED].mean)
-        said = (
-            f"there is none up to {wording.pool_size(last.setup)}, of which {used:,} take any work"
-        )
+        size = wording.pool_size(sweep.pool(last))
+        said = f"there is none up to {size}, of which {used:,} take any work"
         yield in_case(case(sweep), f"{said}. There, switches and reloads take {_cost(last)}.")
         for other in falling:
             if _comparable(last, other.largest):
@@ -45,9 +44,9 @@ def _cost(point: PointResult) -> str:
 
 
 def _comparable(one: PointResult, other: PointResult) -> bool:
-    ours, theirs = one.setup, other.setup
-    same = (ours.load, ours.handler, ours.pool.threads, ours.machine.cpus)
-    return same == (theirs.load, theirs.handler, theirs.pool.threads, theirs.machine.cpus)
+    ours, theirs = one.model, other.model
+    same = (ours.load, [pool.threads for pool in ours.pools], ours.machine.cpus)
+    return same == (theirs.load, [pool.threads for pool in theirs.pools], theirs.machine.cpus)
 
 
 def _loss(point: PointResult, best: PointResult) -> str:

@@ -8,7 +8,7 @@ from iocpsim.experiment.points import PointResult, grouped, spread
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT, Scenario
-from iocpsim.scenario.spec.demand import LOAD
+from iocpsim.scenario.model.demand import LOAD
 
 from . import diagnosis, wording
 from .wording import capitalized, in_case, listed
@@ -27,7 +27,7 @@ def sentences(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
     key = next(each for each in (CONCURRENCY, VARIANT, *named, *reversed(swept)) if each in swept)
     if THREADS in swept:  # only a large pool lets the concurrency value matter
         points = [
-            max(g, key=lambda p: p.setup.pool.threads) for g in grouped(points, swept[THREADS])
+            max(g, key=lambda p: p.model.front.threads) for g in grouped(points, swept[THREADS])
         ]
     every = grouped(points, swept[key])
     groups = spread(every, max(2, _MOST_COMPARISONS // len(every[0])))
@@ -62,11 +62,14 @@ class _Row:
         return wording.setting(self._scenario, point.point, self._key)
 
     def concurrency(self) -> Iterator[str]:
-        points = sorted(self._points, key=lambda p: p.setup.port.concurrency)
-        cpus = points[0].setup.machine.cpus
+        points = sorted(self._points, key=lambda p: p.model.front.port.concurrency)
+        cpus = points[0].model.machine.cpus
         usual = min(
             points,
-            key=lambda p: (p.setup.port.concurrency < cpus, abs(p.setup.port.concurrency - cpus)),
+            key=lambda p: (
+                p.model.front.port.concurrency < cpus,
+                abs(p.model.front.port.concurrency - cpus),
+            ),
         )
         self._best = best = comparing.best_of(spread(points, 30), usual)
         place = points.index(best)
@@ -75,7 +78,9 @@ class _Row:
             yield f"no concurrency value helps: {diagnosis.outcome(best)}"
         elif not any(comparing.rank(best, p) or comparing.changes(best, p) for p in points):
             yield f"the concurrency value makes no clear difference; {self._name(best)} will do"
-            if (active := points[-1][metrics.ACTIVE].mean) < 0.7 * points[0].setup.port.concurrency:
+            if (active := points[-1][metrics.ACTIVE].mean) < 0.7 * points[
+                0
+            ].model.front.port.concurrency:
                 yield f"even at the highest, a mean of {wording.number(active)} threads are active"
             return
         elif THREADS in self._scenario.swept:  # another sentence chooses the pair
@@ -86,7 +91,7 @@ class _Row:
             )
         elif best is usual:
             yield f"choose {self._name(best)}" + ", the CPU count" * (
-                best.setup.port.concurrency == cpus
+                best.model.front.port.concurrency == cpus
             )
         else:
             yield f"choose {self._name(best)} over {self._name(usual)}: {_changes(best, usual)}"
@@ -97,7 +102,7 @@ class _Row:
 
     def anything(self) -> Iterator[str]:
         points, first = self._points, self._points[0]
-        if self._key == "load.rate" and not first.setup.load.timed:
+        if self._key == "load.rate" and not first.model.load.timed:
             yield from self._rates()
             return
         baseline = first if isinstance(first.point.values[self._key], str) else self._best
@@ -115,7 +120,7 @@ class _Row:
         yield from (self._against(point, baseline) for point in spread(others, self._room))
 
     def _rates(self) -> Iterator[str]:
-        points = sorted(self._points, key=lambda p: p.setup.load.rate or 0)
+        points = sorted(self._points, key=lambda p: p.model.load.rate)
         fine = [point for point in points if point.status == OK]
         failing = [point for point in points if point.status != OK]
         for point in dict.fromkeys([*fine[-1:], *fine[:1], *failing[:1]]):
@@ -124,9 +129,9 @@ class _Row:
 
     def _against(self, this: PointResult, that: PointResult) -> str:
         ours, theirs = self._name(this), self._name(that)
-        if this.status != OK and not this.setup.load.timed:
+        if this.status != OK and not this.model.load.timed:
             return f"{ours} fails: {diagnosis.outcome(this)}"
-        if that.status != OK and not that.setup.load.timed:
+        if that.status != OK and not that.model.load.timed:
             return f"{ours} works where {theirs} fails: {diagnosis.outcome(this)}"
         if not comparing.changes(this, that):
             return f"{ours} is not clearly different from {theirs}"
@@ -145,14 +150,14 @@ class _Row:
 
 
 def _demand(point: PointResult) -> object:
-    load = point.setup.load
+    load = point.model.load
     return (
         load.saturated,
         load.rate,
         load.clients,
         load.think,
-        load.arrivals,
-        list(load.stretches()),
+        load.script,
+        list(load.stretches),
     )
 
 

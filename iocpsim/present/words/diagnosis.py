@@ -12,7 +12,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OVERLOADED
 from iocpsim.scenario import Demand, limits
-from iocpsim.scenario.spec.demand import (
+from iocpsim.scenario.model.demand import (
     ADMISSION,
     BATCH,
     CPUS,
@@ -40,7 +40,7 @@ def value(point: PointResult, name: Metric) -> str:
 
 
 def label(point: PointResult, name: Metric) -> str:
-    saturated = point.setup.load.saturated and name.unit == "s"
+    saturated = point.model.load.saturated and name.unit == "s"
     return wording.name_of(name).replace(
         "latency", "time after the dequeue" if saturated else "latency"
     )
@@ -53,7 +53,7 @@ def figures(point: PointResult, kind: str = "") -> str:
         return "its latency is not known"
     said = f"{label(point, mean)} is {value(point, mean)}"
     said += f" and p99 is {value(point, p99)}" * point[p99].known
-    if not kind and point.setup.sheds:
+    if not kind and point.model.sheds:
         failed = f"{percent(point.failed)} of requests fail"
         return f"{failed}, and for attempts that finish, {said}" if point.failed else said
     if not kind and (late := point[metrics.TIMEOUT_SHARE].mean) > 0:
@@ -62,8 +62,8 @@ def figures(point: PointResult, kind: str = "") -> str:
 
 
 def outcome(point: PointResult) -> str:
-    load, served = point.setup.load, value(point, metrics.THROUGHPUT)
-    offered = wording.quantity(metrics.THROUGHPUT, load.rate or 0)
+    load, served = point.model.load, value(point, metrics.THROUGHPUT)
+    offered = wording.quantity(metrics.THROUGHPUT, load.rate)
     if point.status == DEADLOCKED:
         when = wording.time(min(run.columns[metrics.DEADLOCK_AT] for run in point.typical))
         runs = f"{len(point.typical)} of {len(point.outcomes)} replications"
@@ -82,7 +82,7 @@ def outcome(point: PointResult) -> str:
             f"{served}, and {wording.number(run[metrics.BACKLOG])} requests wait"
         )
     if point.status == OVERLOADED:
-        short = point[metrics.THROUGHPUT].mean < (load.rate or 0)
+        short = point[metrics.THROUGHPUT].mean < load.rate
         can = (
             f"it can serve only {served}" if short else f"at most {served} leaves nothing to spare"
         )
@@ -92,27 +92,27 @@ def outcome(point: PointResult) -> str:
             return f"the server does {served} of {offered}: {figures(point)}"
         return f"the server keeps up with {offered}: {figures(point)}"
     while_on = " while the load is on" * bool(load.on_until)
-    if load.retries is not None:
+    if load.gives_up:
         served = f"{value(point, metrics.GOODPUT)} in time"
     return f"the server does {served}{while_on}: {figures(point)}"
 
 
 def cold_start(point: PointResult) -> Iterator[str]:
     if (after := point[metrics.CAUGHT_UP].mean) > 0:
-        view = next(view for view in point.setup.by_pool if view.pool.can.grows)
+        pool = next(pool for pool in point.model.pools if pool.policy.grows)
         worst = wording.quantity(metrics.MEAN, point[metrics.COLD_LONGEST].mean)
-        settled = f"settles at about {point[metrics.THREADS_MEAN.of(view.focus)].mean:,.0f} threads"
+        settled = f"settles at about {point[metrics.THREADS_MEAN.of(pool.name)].mean:,.0f} threads"
         if any(run.still_growing for run in point.typical):
             settled = (
-                f"is still growing at {point[metrics.THREADS_MAX.of(view.focus)].mean:,.0f} threads"
+                f"is still growing at {point[metrics.THREADS_MAX.of(pool.name)].mean:,.0f} threads"
             )
         if symptoms.starts_badly(point):
             yield (
                 f"from cold it first takes {wording.time(after)} to catch up, in which requests "
-                f"take up to {worst}, while the pool grows from {view.pool.least:,} and "
-                f"{settled}. {wording.capitalized(remedy(point, of_pool(POOL, view.focus)))}"
+                f"take up to {worst}, while the pool grows from {pool.least:,} and "
+                f"{settled}. {wording.capitalized(remedy(point, of_pool(POOL, pool.name)))}"
             )
-        elif point[metrics.THREADS_MEAN.of(view.focus)].mean > view.pool.least + 1.5:
+        elif point[metrics.THREADS_MEAN.of(pool.name)].mean > pool.least + 1.5:
             yield f"from cold the pool grows for {wording.time(after)}, and {settled}"
 
 
@@ -121,25 +121,25 @@ def cause(point: PointResult) -> str:
     if point.status == DEADLOCKED:
         return wording.deadlock(point.typical[0].waits)
     if slowest := symptoms.outlasts_the_timeout(point):
-        timeout = wording.time((point.setup.load.timeout or 0) / 1e9)
+        timeout = wording.time((point.model.load.timeout or 0) / 1e9)
         return f"the steps themselves take {wording.time(slowest)}, and the timeout is {timeout}"
     if limit == LOAD and point[metrics.TIMEOUT_SHARE].mean > 0.01:
         return f"those that time out are slow in their own steps: the CPUs are {busy} busy"
     if limit == LOAD:
         return f"the load is the only limit: requests wait little, and the CPUs are {busy} busy"
     said = f"the limit is {limit}"
-    if not point.setup.load.saturated and (share := point.delays.get(limit, 0)) >= 0.2:
+    if not point.model.load.saturated and (share := point.delays.get(limit, 0)) >= 0.2:
         # Tasks also queue for a thread because of what the threads themselves wait for.
         queued = point[metrics.TIME_QUEUED].mean > (1 - share / 2) * point[metrics.MEAN].mean
-        behind = queued and located(limit, point.setup)[0] not in (POOL, GATE, BATCH)
+        behind = queued and located(limit, point.model)[0] not in (POOL, GATE, BATCH)
         how = "queueing caused by" if behind else "the wait for"
         said = f"{percent(share)} of the mean latency is {how} {limit}"
     return f"{said}{_evidence(point, limit, busy)}"
 
 
 def _evidence(point: PointResult, limit: str, busy: str) -> str:
-    limit, setup = located(limit, point.setup)
-    pool = setup.pool
+    model = point.model
+    limit, pool = located(limit, model)
     if limit == ADMISSION:
         rejected = percent(point[metrics.REJECTED].mean)
         return f", which rejects {rejected} of attempts with the CPUs {busy} busy"
@@ -152,10 +152,10 @@ def _evidence(point: PointResult, limit: str, busy: str) -> str:
             for name, what in wastes.items()
             if point[name].mean > 0.05
         )
-    if limit == POOL and not pool.can.grows:
+    if limit == POOL and not pool.policy.grows:
         return f": its threads are all taken, with the CPUs {busy} busy"
     if limit == POOL:
-        reached = point[metrics.THREADS_MAX.of(setup.focus)].mean
+        reached = point[metrics.THREADS_MAX.of(pool.name)].mean
         if reached < min(pool.least + 1, pool.most):
             return f", which does not grow past its minimum of {wording.threads(pool.least)}"
         if reached >= pool.most:
@@ -164,10 +164,10 @@ def _evidence(point: PointResult, limit: str, busy: str) -> str:
             f", which starves as it grows from {pool.least:,} to {wording.threads(round(reached))}"
         )
     if limit == GATE:
-        return f": it lets {setup.port.concurrency:,} of {setup.machine.cpus:,} CPUs work"
+        return f": it lets {pool.port.concurrency:,} of {model.machine.cpus:,} CPUs work"
     if limit == BATCH:
-        return f": one thread takes up to {setup.port.batch:,} packets, while others are free"
-    name = next(name for name in setup.resources if resource(name) == limit)
+        return f": one thread takes up to {pool.port.batch:,} packets, while others are free"
+    name = next(name for name in model.resources if resource(name) == limit)
     return f", which is {percent(point[metrics.USE.of(name)].mean)} in use"
 
 
@@ -181,23 +181,23 @@ def _when_full(point: PointResult) -> str:
 
 
 def remedy(point: PointResult, limit: str = "") -> str:
-    limit, setup = located(limit or symptoms.trouble(point), point.setup)
-    pool = setup.pool
+    model = point.model
+    limit, pool = located(limit or symptoms.trouble(point), model)
     or_await = ", or await the waits in place of blocking" * point.demand.blocks
     if point.status == DEADLOCKED:
         waits = point.typical[0].waits
         if waits and waits["holders"]:
             return "take the resources in one order, and no more of them than there are"
-        more = f", or keep more threads than the {setup.load.clients} clients" * bool(
-            setup.load.clients and setup.load.retries is None
+        more = f", or keep more threads than the {model.load.clients} clients" * bool(
+            model.load.clients and not model.load.gives_up
         )
         return f"await in place of blocking{more}"
     if symptoms.outlasts_the_timeout(point):
         return "no pool can help; shorten the steps, or raise the timeout"
     storms = symptoms.retries_keep_it_down(point) and point[metrics.ATTEMPTS].mean > 1.5
-    if storms and not setup.admission and (setup.load.rate or 0) < point.demand.capacity:
+    if storms and not model.admission and model.load.rate < point.demand.capacity:
         return LET_IT_DRAIN
-    if limit == CPUS and not pool.can.reuses_threads and pool.create_cost:
+    if limit == CPUS and not pool.policy.reuses_threads and pool.create_cost:
         return "a pool would save the CPU time that creating threads takes"
     if limit == CPUS and point[metrics.SPINNING].mean > 0.1:
         return "much of that is a wait for a lock; hold it for less time, or spin less"
@@ -206,26 +206,26 @@ def remedy(point: PointResult, limit: str = "") -> str:
         return "fewer threads in use would stay in the shared cache"
     if limit == CPUS and point[metrics.OVERHEAD].mean > 0.1:
         return "fewer switches would help, as would more CPUs"
-    if limit == CPUS and not setup.load.saturated and symptoms.long_bursts_fill_the_gate(point):
+    if limit == CPUS and not model.load.saturated and symptoms.long_bursts_fill_the_gate(point):
         return "a higher concurrency value, and threads to use it, would let short requests past"
-    closed = setup.load.saturated or setup.load.clients
+    closed = model.load.saturated or model.load.clients
     if limit == CPUS and closed and 0.8 < (busy := point[metrics.CPU].mean) < 0.98:
         gain = f"add at most {percent(1 / busy - 1)} to throughput"
         return f"more threads could {gain}; more CPUs, or less work for each request, would do more"
     if limit == CPUS:
         return "more threads cannot help; more CPUs, or less work for each request, would"
-    if limit == POOL and not pool.can.grows:
-        return f"add threads{f' to {setup.focus}' * bool(setup.pools)}{or_await}"
+    if limit == POOL and not pool.policy.grows:
+        return f"add threads{f' to {pool.name}' * bool(pool.name)}{or_await}"
     if limit == POOL:
-        wanted = symptoms.roomy_minimum(setup)
-        if wanted > pool.most or not pool.can.reuses_threads:
-            kept = wording.number(Demand(setup, limits.THREADS).busy_threads)
+        wanted = symptoms.roomy_minimum(model, pool)
+        if wanted > pool.most or not pool.policy.reuses_threads:
+            kept = wording.number(Demand(model, {pool.name: limits.THREADS}).busy_threads(pool))
             return f"raise max_threads well above the {kept} that the load keeps busy{or_await}"
         return f"raise the minimum{f' to about {wanted:,}' * (wanted > pool.least)}{or_await}"
     return {
         LOAD: "",
         ADMISSION: "admit more, at the price of longer waits",
-        GATE: f"raise it to the CPU count, {setup.machine.cpus:,}",
+        GATE: f"raise it to the CPU count, {model.machine.cpus:,}",
         BATCH: "use a smaller batch",
     }.get(limit, "more threads cannot help; hold it for less time, or give it more slots")
 
@@ -248,8 +248,8 @@ def explanation(point: PointResult) -> list[str]:
 def shortage(demand: Demand, limit: str) -> str:
     """For a rate that the demands alone show to be too high."""
     need = demand.needs[limit]
-    wanted = wording.number(need.use(demand.setup.load.rate or math.nan) * need.units)
-    plain, _ = located(limit, demand.setup)
+    wanted = wording.number(need.use(demand.model.load.rate or math.nan) * need.units)
+    plain, _ = located(limit, demand.model)
     units = {CPUS: "CPUs", POOL: "threads", GATE: "CPUs"}.get(plain, "slots")
     limit = f"the maximum of {limit}" if plain == POOL else limit
     return f"the limit is {limit}: the load keeps {wanted} {units} busy, and it has {need.units:,}"

@@ -8,7 +8,7 @@ from iocpsim.experiment.fitting import Solution
 from iocpsim.experiment.measured import Check
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario.spec.demand import LOAD
+from iocpsim.scenario.model.demand import LOAD
 
 from . import measured
 from .reach import amount
@@ -58,15 +58,15 @@ def _or_measure(checks: list[Check]) -> str:
 
 
 def _what_it_lacks(checks: list[Check]) -> Iterator[str]:
-    if any(check.model.status != OK for check in checks):
+    if any(check.simulated.status != OK for check in checks):
         return
     ordered = sorted(
-        checks, key=lambda c: c.model[metrics.THROUGHPUT].mean * c.model[metrics.MEAN].mean
+        checks, key=lambda c: c.simulated[metrics.THROUGHPUT].mean * c.simulated[metrics.MEAN].mean
     )
     lightest, heaviest = _too_slow(ordered[0]), _too_slow(ordered[-1])
     cpu = [check.error(metrics.CPU) for check in checks if metrics.CPU in check.real]
     rates = [check.real.get(metrics.THROUGHPUT, math.nan) for check in ordered]
-    limit = ordered[-1].model.limited_by
+    limit = ordered[-1].simulated.limited_by
     if heaviest < lightest - 0.15 and rates[-1] < 0.9 * max(rates):
         yield "The real server does less as its load grows: look for a contended lock, or a cache."
     elif heaviest < lightest - 0.15:

@@ -45,19 +45,19 @@ def standing(target: Target, point: PointResult) -> str:
 
 
 def standings(point: PointResult) -> str:
-    return listed(list(dict.fromkeys(standing(t, point) for t in targets_of(point.setup))))
+    return listed(list(dict.fromkeys(standing(t, point) for t in targets_of(point.model))))
 
 
 def sentences(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
-    judged = [point for point in points if point.setup.goals]
+    judged = [point for point in points if point.model.goals]
     by_ruling = {
         word: [p for p in judged if ruling(p) == word] for word in (MET, MISSED, UNDECIDED)
     }
-    goals = "goals are" if any(len(point.setup.goals) > 1 for point in judged) else "goal is"
+    goals = "goals are" if any(len(point.model.goals) > 1 for point in judged) else "goal is"
     words = {MET: "met", MISSED: "missed", UNDECIDED: "too close to call"}
     if len(points) == 1 and judged:
         [point] = judged
-        told = [t for t in targets_of(point.setup) if t.ruling(point) == ruling(point)]
+        told = [t for t in targets_of(point.model) if t.ruling(point) == ruling(point)]
         clauses = dict.fromkeys(_against(target, point) for target in told)
         yield f"The {goals} {words[ruling(point)]}: {'; '.join(clauses)}."
     elif judged:
@@ -65,7 +65,7 @@ def sentences(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
             if group:
                 yield f"The {goals} {words[word]} {_where(scenario, group, len(points))}."
         if by_ruling[MISSED]:
-            worst = {p: tightest(targets_of(p.setup), p) for p in spread(by_ruling[MISSED], 200)}
+            worst = {p: tightest(targets_of(p.model), p) for p in spread(by_ruling[MISSED], 200)}
             nearest = min(worst, key=lambda point: _gap(worst[point], point))
             said = in_case(wording.case(scenario, nearest.point), _against(worst[nearest], nearest))
             yield f"{capitalized(said)}."

@@ -7,7 +7,7 @@ from iocpsim.experiment.findings import symptoms
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.measure import metrics
 from iocpsim.scenario import Scenario
-from iocpsim.scenario.spec.demand import LOAD
+from iocpsim.scenario.model.demand import LOAD
 
 from . import diagnosis, wording
 from .wording import capitalized, in_case, listed, percent
@@ -25,7 +25,7 @@ def recovery(point: PointResult) -> str:
     if stays_down(point):
         return "stays down" + f" in {runs - len(times)} of {runs} replications" * bool(times)
     when = f"after {wording.time(fmean(times))}" if any(times) else "at once"
-    if max(times) > 3 * min(times) and max(times) - min(times) > point.setup.load.end / 2e10:
+    if max(times) > 3 * min(times) and max(times) - min(times) > point.model.load.end / 2e10:
         when = f"after {wording.time(min(times))} to {wording.time(max(times))}"
     return f"recovers {when}" + f" in {len(times)} of {runs} replications" * (len(times) < runs)
 
@@ -48,7 +48,7 @@ def what_keeps_it_down(point: PointResult) -> str:
     )
     wasted = percent(late / served) if served else ""
     gone = f", {wasted} of it for clients that have gone" * bool(
-        late > 0 and point.setup.load.retries is not None
+        late > 0 and point.model.load.gives_up
     )
     if symptoms.outlasts_the_timeout(point):
         return "it answers too late"
@@ -93,7 +93,7 @@ def compared(scenario: Scenario, points: list[PointResult]) -> Iterator[str]:
     worst = max(down or up, key=loss)
     if worst in down and symptoms.retries_keep_it_down(worst) and symptoms.trouble(worst) != LOAD:
         yield f"What the retries use up is {symptoms.trouble(worst)}."
-        yield from [f"{capitalized(diagnosis.LET_IT_DRAIN)}."] * (not (up or worst.setup.admission))
+        yield from [f"{capitalized(diagnosis.LET_IT_DRAIN)}."] * (not (up or worst.model.admission))
     elif symptoms.trouble(worst) != LOAD:
         remedy = f" {capitalized(diagnosis.remedy(worst))}." * (not (up and down))
         yield f"{in_case(name[worst], diagnosis.cause(worst))}.{remedy}"

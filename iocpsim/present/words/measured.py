@@ -30,15 +30,15 @@ def is_far_off(checks: list[Check]) -> bool:
     return (
         max(main, default=0) > CLOSE
         or tail > 3 * CLOSE
-        or any(check.model.status != OK for check in checks)
+        or any(check.simulated.status != OK for check in checks)
     )
 
 
 def sentences(checks: list[Check], which: str = "measured") -> Iterator[str]:
     where = f"the load {which}" if len(checks) == 1 else f"the {len(checks)} loads {which}"
-    if failing := [check for check in checks if check.model.status != OK]:
-        loads = listed([load_name(check.model.setup.load) for check in failing[:4]])
-        yield f"The model is {failing[0].model.status} at {loads}, unlike the real server."
+    if failing := [check for check in checks if check.simulated.status != OK]:
+        loads = listed([load_name(check.simulated.model.load) for check in failing[:4]])
+        yield f"The model is {failing[0].simulated.status} at {loads}, unlike the real server."
     if not (furthest := worst(checks)):
         return
     errors = {name: abs(check.error(name)) for name, check in furthest.items()}
@@ -67,9 +67,9 @@ def verdict(scenario: Scenario, checks: list[Check]) -> tuple[list[str], list[st
 
 def _miss(check: Check, name: Metric) -> str:
     model, real = (
-        wording.quantity(name, x) for x in (check.model.figure(name).mean, check.real[name])
+        wording.quantity(name, x) for x in (check.simulated.figure(name).mean, check.real[name])
     )
-    load = load_name(check.model.setup.load)
+    load = load_name(check.simulated.model.load)
     return f"At {load} its {brief_name(name)} is {model}, against a real {real}"
 
 
@@ -78,6 +78,6 @@ def errors_in_the_test(checks: list[Check]) -> Iterator[str]:
     check = max(unexplained, key=lambda c: c.measurement.figures.get("failed", 0), default=None)
     if check and (failed := check.measurement.figures.get("failed", 0)) > 0.01:
         yield (
-            f"In the test at {load_name(check.model.setup.load)}, {wording.percent(failed)} of "
+            f"In the test at {load_name(check.simulated.model.load)}, {wording.percent(failed)} of "
             "requests failed. Its rate and latencies count them, and in the model none can fail."
         )

@@ -8,7 +8,7 @@ from iocpsim.experiment.points import PointResult, spread
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
-from iocpsim.scenario.spec.demand import POOL, of_pool
+from iocpsim.scenario.model.demand import POOL, of_pool
 
 from . import diagnosis, wording
 from .wording import capitalized, in_case, listed, percent
@@ -17,11 +17,11 @@ from .wording import capitalized, in_case, listed, percent
 def sentences(scenario: Scenario, sweeps: list[PoolSweep]) -> Iterator[str]:
     ruled = [each for each in sweeps if each.by_throughput and each.double and not each.endless]
     ratios = {wording.number(sweep.wait_ratio) for sweep in ruled}
-    plain = all(s.largest.demand.blocks and not s.largest.setup.goals for s in ruled)
+    plain = all(s.largest.demand.blocks and not s.largest.model.goals for s in ruled)
     if len(ratios) == len(sweeps) > 1 and plain:
         yield from _rule_of_thumb(sorted(ruled, key=lambda sweep: sweep.wait_ratio))
         return
-    one_concurrency = len({sweep.largest.setup.port.concurrency for sweep in sweeps}) == 1
+    one_concurrency = len({sweep.pool(sweep.largest).port.concurrency for sweep in sweeps}) == 1
     for sweep in sweeps:
         skipped = (sweep.key, CONCURRENCY) if one_concurrency else (sweep.key,)
         case = wording.case(scenario, sweep.largest.point, *skipped)
@@ -40,7 +40,8 @@ def pairs(scenario: Scenario, points: list[PointResult], sweeps: list[PoolSweep]
     for case, grid in spread(list(cases.items()), 3):
         ample = next((sweep.ample for sweep in sweeps if sweep.largest in grid), None)
         if best := best_pair(grid, ample):
-            pair = f"{_size(best)} and {wording.setting(scenario, best.point, CONCURRENCY)}"
+            size = wording.pool_size(best.model.front)
+            pair = f"{size} and {wording.setting(scenario, best.point, CONCURRENCY)}"
             cost = f"{percent(best[metrics.OVERHEAD].mean)} of the CPU time goes on switches"
             yield in_case(case, f"choose {pair}. Then {diagnosis.outcome(best)}; {cost}.")
 
@@ -64,7 +65,7 @@ def _rule_of_thumb(sweeps: list[PoolSweep]) -> Iterator[str]:
     sizes = []
     for sweep in sweeps:
         enough, fewest = sweep.enough, sweep.exact_fewest
-        size = f"{enough.setup.pool.threads:,}" if enough else "none"
+        size = f"{sweep.pool(enough).threads:,}" if enough else "none"
         sizes.append(f"{size} at {ratio[sweep]}" + f" (theory: {fewest})" * bool(fewest))
     yield f"The smallest pool tried that reaches 95% is, by that ratio: {'; '.join(sizes)}."
     running = [point for sweep in sweeps for point in sweep.tried if point.status == OK]
@@ -79,33 +80,34 @@ def _conclusion(sweep: PoolSweep) -> str:
     if enough is None:
         if best.status != OK or not best[metrics.THROUGHPUT].mean:
             top = sweep.largest if best in sweep.tried else best
-            none = f"no size of {top.setup.focus}" if top.setup.pools else "no pool"
-            return f"{none} is enough: even with {_size(top)}, {diagnosis.outcome(top)}"
+            none = f"no size of {sweep.name}" if sweep.name else "no pool"
+            return f"{none} is enough: even with {_size(sweep, top)}, {diagnosis.outcome(top)}"
         close = [p for p in sweep.tried if sweep.is_enough(p) is None]
         none = "is surely enough" if close else "is enough"
-        return f"no pool tried {none}: with {_size(sweep.largest)}, {_fares(sweep, sweep.largest)}"
+        top = sweep.largest
+        return f"no pool tried {none}: with {_size(sweep, top)}, {_fares(sweep, top)}"
     if enough[metrics.FAILED].mean > 0.01:
-        return f"more than {_size(enough)} gains little, and yet {diagnosis.figures(enough)}"
-    threads, fewest = enough.setup.pool.threads, sweep.exact_fewest
-    verb = "is" if threads == 1 or enough.setup.pool.can.grows else "are"
+        return f"more than {_size(sweep, enough)} gains little, and yet {diagnosis.figures(enough)}"
+    threads, fewest = sweep.pool(enough).threads, sweep.exact_fewest
+    verb = "is" if threads == 1 or sweep.pool(enough).policy.grows else "are"
     theory = f" (theory: {fewest:,})" if fewest else ""
-    return f"{_size(enough)} {verb} enough{theory}: {_fares(sweep, enough)}"
+    return f"{_size(sweep, enough)} {verb} enough{theory}: {_fares(sweep, enough)}"
 
 
 def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
     enough, best, double = sweep.enough, sweep.best, sweep.double
     smaller = sweep.tried[: sweep.tried.index(enough)] if enough else sweep.tried
     for status, fails in ((DEADLOCKED, "deadlocks"), (OVERLOADED, "cannot keep up")):
-        sizes = [f"{p.setup.pool.threads:,}" for p in sweep.tried if p.status == status]
+        sizes = [f"{sweep.pool(p).threads:,}" for p in sweep.tried if p.status == status]
         if sizes and (enough or (status == DEADLOCKED and best.status == OK)):
-            what = "minimum" if best.setup.pool.can.grows else "pool"
+            what = "minimum" if sweep.pool(best).policy.grows else "pool"
             yield f"a {what} of {listed(sizes).replace(' and ', ' or ')} {fails}"
     running = [p for p in smaller if p.status == OK]
     lesser = double if double in running else next(iter(running), None)
     if enough and lesser:
         close = ", which is too close to call" * (sweep.is_enough(lesser) is None)
         rule = " (the 2x rule)" * (lesser is double)
-        yield f"with {_size(lesser)}{rule}, {_fares(sweep, lesser)}{close}"
+        yield f"with {_size(sweep, lesser)}{rule}, {_fares(sweep, lesser)}{close}"
     explained = [p for p in smaller if p.status == DEADLOCKED][-1:] or [
         lesser or (smaller or [best])[-1]
     ]
@@ -114,28 +116,29 @@ def _reasons(sweep: PoolSweep, at_length: bool) -> Iterator[str]:
     elif enough is None and not sweep.endless:
         explained = [sweep.largest]
     if enough and sweep.is_enough(sweep.largest) is False:
-        yield f"more do harm: with {_size(sweep.largest)}, {_fares(sweep, sweep.largest)}"
+        yield f"more do harm: with {_size(sweep, sweep.largest)}, {_fares(sweep, sweep.largest)}"
         explained = [sweep.largest]
     if at_length:
         [point] = explained
         yield (
-            f"with {_size(point)}, {diagnosis.cause(point)}"
+            f"with {_size(sweep, point)}, {diagnosis.cause(point)}"
             if point is not lesser
             else diagnosis.cause(point)
         )
-        if not (enough and trouble(point) == of_pool(POOL, point.setup.focus)):
+        if not (enough and trouble(point) == of_pool(POOL, sweep.name)):
             yield diagnosis.remedy(point)
         elif point.demand.blocks:
-            yield f"use {_size(enough)}, or await the waits in place of blocking"
+            yield f"use {_size(sweep, enough)}, or await the waits in place of blocking"
     if enough is None and best.status == OK and best not in sweep.tried:
         lifted = " and no lower maximum" * (
-            best.setup.pool.most != sweep.largest.setup.pool.most and best.setup.pool.can.grows
+            sweep.pool(best).most != sweep.pool(sweep.largest).most
+            and sweep.pool(best).policy.grows
         )
-        yield f"for comparison, with {_size(best)}{lifted}, {_fares(sweep, best)}"
+        yield f"for comparison, with {_size(sweep, best)}{lifted}, {_fares(sweep, best)}"
 
 
-def _size(point: PointResult) -> str:
-    return wording.pool_size(point.setup)
+def _size(sweep: PoolSweep, point: PointResult) -> str:
+    return wording.pool_size(sweep.pool(point))
 
 
 def _fares(sweep: PoolSweep, point: PointResult) -> str:

@@ -10,7 +10,7 @@ from iocpsim.experiment.targets import MET, MISSED, ruling, tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Demand, Knob, format_time
-from iocpsim.scenario.spec.demand import CPUS, LOAD, resource
+from iocpsim.scenario.model.demand import CPUS, LOAD, resource
 
 from . import diagnosis, goals, wording
 from .sizing import out_of_reach
@@ -91,7 +91,7 @@ def _none(search: KeySearch, aim: str) -> Iterator[str]:
 
 def _strain(search: KeySearch, demand: Demand) -> tuple[float, float]:
     gaps = [abs(best - t.value) for t in search.targets if (best := at_best(demand, t)) is not None]
-    return over_capacity(demand) * (demand.setup.load.rate or 0) / demand.capacity, sum(gaps)
+    return over_capacity(demand) * demand.model.load.rate / demand.capacity, sum(gaps)
 
 
 def _why_ruled_out(search: KeySearch, demand: Demand) -> str:
@@ -158,7 +158,7 @@ def _what_runs_out(search: KeySearch, point: PointResult, beyond: float) -> Iter
             yield f"There, {diagnosis.cause(past)}."
     rate = point[metrics.THROUGHPUT].mean
     uses = {name: need.use(rate) for name, need in point.demand.needs.items()}
-    uses |= {resource(name): point[metrics.USE.of(name)].mean for name in point.setup.resources}
+    uses |= {resource(name): point[metrics.USE.of(name)].mean for name in point.model.resources}
     uses[CPUS] = point[metrics.CPU].mean
     if not point.demand.blocks:  # then a thread is busy only while a CPU is
         uses = {

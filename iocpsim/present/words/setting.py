@@ -3,58 +3,66 @@
 from collections.abc import Iterable, Sequence
 
 from iocpsim.measure import metrics
-from iocpsim.scenario import Load, Setup, format_time
+from iocpsim.scenario import Model, Source, format_time
 
 from .wording import counted, quantity
 
 _POLICIES = {"dotnet": ".NET's pool", "per_request": "a thread for each request"}
 
 
-def in_a_line(setups: Sequence[Setup]) -> str:
-    cpus = _range(setup.machine.cpus for setup in setups)
-    kinds = dict.fromkeys(map(_kind, setups))
-    pools = (_pools([setup for setup in setups if _kind(setup) == kind]) for kind in kinds)
-    loads = [setup.load for setup in setups]
-    forms = dict.fromkeys(load.form for load in loads)
-    said = (_load([load for load in loads if load.form == form]) for form in forms)
+def in_a_line(models: Sequence[Model]) -> str:
+    cpus = _range(model.machine.cpus for model in models)
+    kinds = dict.fromkeys(map(_kind, models))
+    pools = (_pools([model for model in models if _kind(model) == kind]) for kind in kinds)
+    loads = [model.load for model in models]
+    forms = dict.fromkeys(_form(load) for load in loads)
+    said = (_load([load for load in loads if _form(load) == form]) for form in forms)
     return f"{cpus} CPU{'s' * (cpus != '1')}; {', or '.join(pools)}; {', or '.join(said)}."
 
 
-def _kind(setup: Setup) -> tuple[object, ...]:
-    return setup.pool.policy, setup.pool.can.grows, *setup.pools
+def _kind(model: Model) -> tuple[object, ...]:
+    return model.front.policy, *(pool.name for pool in model.pools)
 
 
-def _pools(setups: Sequence[Setup]) -> str:
-    pool, sizes = setups[0].pool, _range(setup.pool.threads for setup in setups)
-    if names := setups[0].pools:
+def _pools(models: Sequence[Model]) -> str:
+    pool, sizes = models[0].front, _range(model.front.threads for model in models)
+    if pool.name:
+        names = (each.name for each in models[0].pools)
         return f"the pools {', '.join(names)}"
-    if not pool.can.reuses_threads:
-        return _POLICIES[pool.policy]
-    least = " with a minimum" * pool.can.grows
-    return f"{_POLICIES.get(pool.policy, 'a pool')}{least} of {sizes} thread{'s' * (sizes != '1')}"
+    if not pool.policy.reuses_threads:
+        return _POLICIES[pool.policy.name]
+    least = " with a minimum" * pool.policy.grows
+    name = _POLICIES.get(pool.policy.name, "a pool")
+    return f"{name}{least} of {sizes} thread{'s' * (sizes != '1')}"
 
 
-def _load(loads: Sequence[Load]) -> str:
+def _form(load: Source) -> str:
+    if load.saturated or load.script or len(load.stretches) > 1:
+        return "saturated" if load.saturated else "script" if load.script else "phases"
+    return "rate" if load.rate else "clients" if load.clients else "phases"
+
+
+def _load(loads: Sequence[Source]) -> str:
     first = loads[0]
     lasting = f" for {_times(load.end for load in loads)}" * any(
         load.timed and load.end for load in loads
     )
     if first.saturated:
         return "a load that never lets the queue empty"
-    if first.form == "clients":
+    if _form(first) == "clients":
         clients, thinking = (
             _range(load.clients or 0 for load in loads),
             _times(load.think.moments.mean for load in loads),
         )
         pause = f" that think for {thinking}{',' * bool(lasting)}" * (thinking != "0")
         return f"{clients} client{'s' * (clients != '1')}{pause}{lasting}"
-    if first.form == "rate":
+    if _form(first) == "rate":
         rates = sorted(load.rate or 0 for load in loads)
         ends = dict.fromkeys(quantity(metrics.THROUGHPUT, rate) for rate in (rates[0], rates[-1]))
         return f"requests at {' to '.join(ends)}{lasting}"
     return (
-        f"a load in {counted(len(first.phases), 'phase')}{lasting}"
-        if first.phases
+        f"a load in {counted(len(first.stretches), 'phase')}{lasting}"
+        if first.stretches
         else "a scripted load"
     )
 

@@ -13,7 +13,7 @@ from iocpsim.experiment.targets import FEW_FAILURES, Target, tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Demand, format_time
-from iocpsim.scenario.spec.demand import LOAD
+from iocpsim.scenario.model.demand import LOAD
 
 from . import diagnosis, wording
 from . import goals as goal_words
@@ -24,12 +24,10 @@ def sentences(answer: Answer) -> list[str]:
     aim = " and ".join([_aim(search.goal), *map(goal_words.aim, answer.also)])
     aim += " from cold" * search.from_cold
     if answer.short_of:
-        why = diagnosis.shortage(Demand(search.setup, search.most), answer.short_of)
+        why = diagnosis.shortage(search.demand, answer.short_of)
         return [f"No setting keeps up with this load. {wording.capitalized(why)}."]
     if answer.hopeless:
-        return [
-            f"No setting {aim}. {out_of_reach(Demand(search.setup, search.most), *answer.hopeless)}"
-        ]
+        return [f"No setting {aim}. {out_of_reach(search.demand, *answer.hopeless)}"]
     if setting := answer.falls_short:
         point = search.result(setting)
         missed = goal_words.standing(tightest(answer.also, point), point)
@@ -53,15 +51,15 @@ def out_of_reach(demand: Demand, target: Target, best: float) -> str:
 
 
 def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
-    load, pool = search.setup.load, search.setup.pool
-    size = pool.most if pool.can.grows else found.threads
-    chance = bool(search.risk) and not pool.can.grows and search.risk.is_possible(size)
+    load, pool = search.model.load, search.pool
+    size = pool.most if pool.policy.grows else found.threads
+    chance = bool(search.risk) and not pool.policy.grows and search.risk.is_possible(size)
     aim += " and should last a year" * chance
     stalls = 1 < search.stall_free == found.threads
     aim += " and should go a year without a stall" * stalls
     aim += " and is clear of a collapse" * bool(search.brink)
     name = wording.capitalized(_name(search, found))
-    default = pool.can.keeps_one_per_cpu and found.threads == search.setup.machine.cpus
+    default = pool.policy.keeps_one_per_cpu and found.threads == search.model.machine.cpus
     which = ", the default," if default else " is the smallest setting that"
     yield f"{name}{which} {aim}: {_gives(search, found)}."
     if chance or search.risk.mean_time(size) < YEAR:
@@ -114,14 +112,14 @@ def _aim(goal: goals.Goal) -> str:
 
 def _name(search: PoolSearch, setting: Setting) -> str:
     limit = wording.concurrency(setting.concurrency)
-    gate = f" at concurrency {limit}" * search.setup.pool.can.gated
-    return wording.pool_size(search.setup, setting.threads, gate)
+    gate = f" at concurrency {limit}" * search.pool.policy.gated
+    return wording.pool_size(search.pool, setting.threads, gate)
 
 
 def _gives(search: PoolSearch, setting: Setting) -> str:
     if failure := search.failure(setting):
         return f"the server is {failure}"
-    if not search.setup.pool.can.grows and (time := search.risk.mean_time(setting.threads)) < YEAR:
+    if not search.pool.policy.grows and (time := search.risk.mean_time(setting.threads)) < YEAR:
         return f"chance deadlocks it after roughly {wording.time(time)}"
     if (failed := search.result(setting).failed) > FEW_FAILURES:
         return f"{wording.percent(failed)} of requests fail"
@@ -129,7 +127,7 @@ def _gives(search: PoolSearch, setting: Setting) -> str:
     value = wording.with_margin(column, search.estimate(setting))
     if isinstance(search.goal, goals.Stated):
         point, target = search.result(setting), search.goal.main
-        if len(search.setup.goals) > 1 or not target.slower:
+        if len(search.model.goals) > 1 or not target.slower:
             return goal_words.standings(point)
         slower = target.share_over(point)
         low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)

@@ -30,12 +30,12 @@ def summary_table(
         tails = [name for name in owned if name.base == metrics.P99][:3]
         main += [name for name in tails if any(point[name].known for point in points)]
         columns = {name: f"{name.owner} {name.short}".strip() for name in main}
-    for target in (target for point in points for target in targets_of(point.setup)):
+    for target in (target for point in points for target in targets_of(point.model)):
         if any(point[target.metric].known for point in points):
             columns.setdefault(
                 target.metric, f"{target.metric.owner} {target.metric.short}".strip()
             )
-    sheds = any(point.setup.sheds for point in points)
+    sheds = any(point.model.sheds for point in points)
     extras = (
         [metrics.GOODPUT, metrics.FAILED, metrics.REJECTED, metrics.WASTED]
         if sheds
@@ -45,7 +45,7 @@ def summary_table(
     if sheds and not wide:
         del columns[metrics.SWITCHES]
     incidents = any(map(symptoms.is_an_incident, points))
-    goals = any(point.setup.goals for point in points)
+    goals = any(point.model.goals for point in points)
     rows = []
     for point in points:
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]

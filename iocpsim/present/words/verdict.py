@@ -10,7 +10,7 @@ from iocpsim.experiment.sweep import MOST_POOL_SWEEPS
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, THREADS, Scenario
-from iocpsim.scenario.spec.demand import POOL, of_pool
+from iocpsim.scenario.model.demand import POOL, of_pool
 
 from . import cliff, comparison, diagnosis, goals, incident, pool_verdict, wording
 from .wording import capitalized
@@ -48,9 +48,9 @@ def _alone(point: PointResult) -> Iterator[str]:
     yield f"{capitalized(diagnosis.outcome(point))}."
     if symptoms.is_an_incident(point):
         yield from incident.alone(point)
-    elif not point.setup.load.timed:
+    elif not point.model.load.timed:
         yield from (f"{capitalized(said)}." for said in diagnosis.storm(point))
-    kinds = list(point.setup.handler) if len(point.setup.handler) > 1 else []
+    kinds = list(point.model.kinds) if len(point.model.kinds) > 1 else []
     known = [kind for kind in kinds if point[metrics.MEAN.of(kind)].known]
     if known:
         yield capitalized("; ".join(diagnosis.figures(point, kind) for kind in known[:4])) + "."
@@ -60,7 +60,7 @@ def _alone(point: PointResult) -> Iterator[str]:
     if not point.unseen:
         cold = " ".join(diagnosis.cold_start(point)) if point.status == OK else ""
         yield from (said for said in diagnosis.explanation(point) if said[:-1] not in cold)
-    if point.status == OK and (point.setup.load.saturated or point.setup.load.arrivals):
+    if point.status == OK and (point.model.load.saturated or point.model.load.script):
         used, switches = (
             diagnosis.value(point, n) for n in (metrics.THREADS_USED, metrics.SWITCHES)
         )
@@ -77,16 +77,16 @@ def risks(points: list[PointResult], scenario: Scenario | None = None) -> Iterat
             "outrun. A retry budget or a queue limit would prevent that."
         )
         yield wording.in_case(case(point), said)
-    for point, view in [(p, each) for p in points for each in p.setup.by_pool]:
-        risk, pool = Risk(view), view.pool
+    for point, pool in [(p, each) for p in points for each in p.model.pools]:
+        risk = Risk(point.model, pool)
         if point.status == OK and (time := risk.mean_time(pool.most)) < YEAR:
             said = (
-                f"{of_pool(POOL, view.focus)}, of {wording.threads(pool.most)}, will deadlock by "
+                f"{of_pool(POOL, pool.name)}, of {wording.threads(pool.most)}, will deadlock by "
                 f"chance, after roughly {wording.time(time)}: its threads wait for work that needs "
                 "one of them. Await in place of blocking; "
                 f"{risk.safe_size:,} threads would last a year of this load."
             )
-            yield wording.in_case(case(point, view.key(THREADS)), said)
+            yield wording.in_case(case(point, pool.key(THREADS)), said)
             return
 
 
@@ -97,20 +97,20 @@ def _caveats(points: list[PointResult]) -> Iterator[str]:
     if unsure := next((point for point in points if point.unseen), None):
         kind, seen = next(iter(unsure.unseen.items()))
         longer = "run.budget" if unsure.out_of_budget else "the run's length"
-        longer = "run.replications" if unsure.setup.load.timed else longer
+        longer = "run.replications" if unsure.model.load.timed else longer
         yield (
             f"No latency is given where {kind} came too seldom for its effect to be known: "
             f"{seen} of the {FEWEST_SIGHTINGS} needed. Raise {longer}."
         )
     elif any(not point[metrics.THROUGHPUT].mean for point in running):
         yield "No request finished in some runs: they are too short to mean anything."
-    elif any(not p[metrics.P99].known and not p.setup.load.arrivals for p in running):
+    elif any(not p[metrics.P99].known and not p.model.load.script for p in running):
         yield "A p99 is left empty where fewer than 1,000 requests finished."
     crowded = [
-        p for p in running if p[metrics.THREADS_USED].mean > max(100, 8 * p.setup.machine.cpus)
+        p for p in running if p[metrics.THREADS_USED].mean > max(100, 8 * p.model.machine.cpus)
     ]
-    limits = {point.setup.port.concurrency for point in points}
-    if len(limits) > 1 and any(not point.setup.machine.working_set for point in crowded):
+    limits = {point.model.front.port.concurrency for point in points}
+    if len(limits) > 1 and any(not point.model.machine.working_set for point in crowded):
         yield "So many threads can outgrow the shared cache; machine.working_set counts that."
     if spent := sum(point.out_of_budget for point in points):
         where = "The run" if len(points) == 1 else f"{spent} of {len(points)} points"

@@ -11,11 +11,11 @@ from iocpsim.scenario import (
     THREADS,
     UNLIMITED,
     VARIANT,
-    Load,
     Measurement,
     Point,
+    Pool,
     Scenario,
-    Setup,
+    Source,
     format_time,
 )
 
@@ -65,9 +65,12 @@ def threads(count: int) -> str:
     return counted(count, "thread")
 
 
-def pool_size(setup: Setup, size: int = 0, detail: str = "") -> str:
-    least, where = "a minimum of " * setup.pool.can.grows, f" in {setup.focus}" * bool(setup.pools)
-    return least + threads(size or setup.pool.threads) + detail + where
+def pool_size(pool: Pool, size: int = 0, detail: str = "") -> str:
+    least, where = (
+        "a minimum of " * pool.policy.grows,
+        f" in {pool.name}" * bool(pool.name),
+    )
+    return least + threads(size or pool.threads) + detail + where
 
 
 def time(seconds: float) -> str:
@@ -99,27 +102,29 @@ def short(key: str) -> str:
 def setting(scenario: Scenario, point: Point, key: str) -> str:
     """One swept value, as a noun."""
     index = [axis.key for axis in scenario.axes].index(key)
-    label, setup = scenario.axes[index].labels[point.levels[index]], point.setup
+    label, model = scenario.axes[index].labels[point.levels[index]], point.model
     return {
-        **{view.key(THREADS): pool_size(view) for view in setup.by_pool},
+        **{pool.key(THREADS): pool_size(pool) for pool in model.pools},
         VARIANT: f'"{label}"',
-        CONCURRENCY: f"concurrency {concurrency(setup.port.concurrency)}",
-        "machine.cpus": counted(setup.machine.cpus, "CPU"),
-        "load.clients": f"{label} client{'s' * (setup.load.clients != 1)}",
-        "load.rate": f"a load of {quantity(metrics.THROUGHPUT, setup.load.rate or 0)}",
+        CONCURRENCY: f"concurrency {concurrency(model.front.port.concurrency)}",
+        "machine.cpus": counted(model.machine.cpus, "CPU"),
+        "load.clients": f"{label} client{'s' * (model.load.clients != 1)}",
+        "load.rate": f"a load of {quantity(metrics.THROUGHPUT, model.load.rate)}",
     }.get(key, f"{short(key)} {label}")
 
 
-def load_name(load: Load) -> str:
+def load_name(load: Source) -> str:
     if load.rate:
         return quantity(metrics.THROUGHPUT, load.rate)
-    return counted(load.clients, "client") if load.clients else f"the {load.form} load"
+    if load.clients:
+        return counted(load.clients, "client")
+    return "the saturated load" if load.saturated else "the timed load"
 
 
 def as_read(row: Measurement) -> str:
     figures = {metrics.by_short_name(name): value for name, value in row.figures.items()}
     said = ", ".join(f"{brief_name(name)} {quantity(name, x)}" for name, x in figures.items())
-    return f"at {load_name(row.setup.load)}: {said}"
+    return f"at {load_name(row.model.load)}: {said}"
 
 
 def case(scenario: Scenario, point: Point, *but: str) -> str:

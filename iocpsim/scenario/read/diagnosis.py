@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from iocpsim.scenario.problems import KeyPath, Refusal, shown, suggest, value_at
 from iocpsim.scenario.spec.fields import Section
-from iocpsim.scenario.spec.setup import Setup
+from iocpsim.scenario.spec.sections import Sections
 
 UNKNOWN_KEY = "is an unknown key"
 _EXAMPLES = {
@@ -73,7 +73,7 @@ def _explain(details: ErrorDetails) -> str:
 def _right_key(location: KeyPath) -> str:
     if advice := _MISTAKEN_KEYS.get(str(location[-1])):
         return advice
-    for name, field in Setup.model_fields.items():
+    for name, field in Sections.model_fields.items():
         home = _section_in(field.annotation)
         if (
             home
@@ -83,12 +83,14 @@ def _right_key(location: KeyPath) -> str:
         ):
             inside = f"pools.{location[1]}." if location[0] == "pools" and name == "port" else ""
             return f"it belongs under `{inside}{name}`"
-    section = _section_at(location[:-1]) or Setup
-    return suggest(location[-1], [*section.key_names(), *(_TOP_LEVEL if section is Setup else ())])
+    section = _section_at(location[:-1]) or Sections
+    return suggest(
+        location[-1], [*section.key_names(), *(_TOP_LEVEL if section is Sections else ())]
+    )
 
 
 def _section_at(location: KeyPath) -> type[Section] | None:
-    section: type[Section] | None = Setup
+    section: type[Section] | None = Sections
     for before, part in zip((None, *location), location, strict=False):
         if section and before not in ("handler", "pools") and part in section.key_names():
             fields = dict(zip(section.key_names(), section.model_fields.values(), strict=True))

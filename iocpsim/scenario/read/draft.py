@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.model import feasible
+from iocpsim.scenario.model.model import Model
+from iocpsim.scenario.model.phases import phased
 from iocpsim.scenario.problems import (
     KeyPath,
     Place,
@@ -17,9 +20,7 @@ from iocpsim.scenario.problems import (
     shown,
     suggest,
 )
-from iocpsim.scenario.spec import feasible
-from iocpsim.scenario.spec.setup import Setup, Written
-from iocpsim.scenario.spec.steps import Kind, flatten
+from iocpsim.scenario.spec.sections import Sections
 from iocpsim.scenario.units import parse_count
 
 from .diagnosis import UNKNOWN_KEY, diagnose
@@ -35,11 +36,10 @@ class Override(NamedTuple):
     origin: KeyPath  # where the value stands in the document
 
 
-def trial(setup: Setup, changes: Mapping[str, object]) -> Setup:
+def trial(model: Model, changes: Mapping[str, object]) -> Model:
     """The point with dotted keys changed, checked as any other. A `2x` follows a new CPU count."""
     overrides = [Override(key_path(key), value, ()) for key, value in changes.items()]
-    changed = Draft(Document(setup._written.data, Place("a trial")), overrides).finish()
-    return changed.focused(setup.focus)
+    return Draft(Document(model.written.data, Place("a trial")), overrides).finish()
 
 
 def with_value(data: Any, key: KeyPath, value: object, params: Any = None) -> Any:
@@ -99,22 +99,21 @@ class Draft:
             self._undefined.add(path)
         return value
 
-    def finish(self) -> Setup:
-        """The checked setup, or a ScenarioError with all that is wrong with it."""
-        setup = self._validated()
-        setup._written = Written(self._data)
+    def finish(self) -> Model:
+        """The checked model, or a ScenarioError with all that is wrong with it."""
+        sections = self._validated()
         try:
-            setup._phase_handlers = self._phase_handlers(setup)
-            feasible.check(setup)
+            model = self._with_phases(sections)
+            feasible.check(model)
         except Refusal as refusal:
             self._report(refusal.key, str(refusal))
             raise ScenarioError(self._problems) from None
-        return setup
+        return model
 
-    def _phase_handlers(self, setup: Setup) -> tuple[dict[str, Kind], ...]:
-        phases = setup.load.phases or []
+    def _with_phases(self, sections: Sections) -> Model:
+        model, phases = sections.compiled(self._data), sections.load.phases or []
         if not (count := sum(bool(phase.params) for phase in phases)):
-            return ()
+            return model
         if count > limits.PHASES_WITH_PARAMS:
             raise Refusal(
                 ("load", "phases"),
@@ -122,7 +121,7 @@ class Draft:
             )
         used = {str(param[1]) for _, param in self._substituted}
         used |= params_used(self._document.data.get("variants"))
-        handlers = []
+        versions = []
         for index, phase in enumerate(phases):
             where, changes = ("load", "phases", index, "params"), []
             for name, value in (phase.params or {}).items():
@@ -132,24 +131,25 @@ class Draft:
                     )
                 origin = _trace_back((*where, name), self._overridden)
                 changes.append(Override(("params", name), value, origin))
-            then = (
-                Draft(self._document, self._overrides + changes)._validated() if changes else setup
-            )
-            if changes and _but_for_times(then) != _but_for_times(setup):
-                raise Refusal(where, "can change only the times of the handler's steps")
-            handlers.append(then.handler)
-        return tuple(handlers)
+            then = Draft(self._document, self._overrides + changes) if changes else None
+            versions.append(then._validated().compiled({}) if then else model)
+            try:
+                phased(model, versions[-1:])
+            except ValueError:
+                raise Refusal(where, "can change only the times of the handler's steps") from None
+        folded: Model = phased(model, versions)
+        return folded
 
-    def _validated(self) -> Setup:
+    def _validated(self) -> Sections:
         try:
-            setup = Setup.model_validate(self._settings, context=self._context())
+            sections = Sections.model_validate(self._settings, context=self._context())
         except ValidationError as error:
             for key, message in diagnose(error, self._settings):
                 if key not in self._undefined:
                     self._report(key, message)
         if self._problems:
             raise ScenarioError(self._problems)
-        return setup
+        return sections
 
     def _context(self) -> dict[str, object]:
         """What some fields need to know about others. If wrong, those say so themselves."""
@@ -163,31 +163,6 @@ class Draft:
         moves = [m for m in self._substituted if not (m[0] == key and UNKNOWN_KEY in message)]
         origin = _trace_back(_trace_back(key, moves), self._overridden)
         self._problems.append(Problem(self._document.place(origin), key, message))
-
-
-def _but_for_times(setup: Setup) -> object:
-    """Everything that a phase may not change."""
-    sections = {key: value for key, value in setup if key not in ("handler", "load")}
-    shapes = [
-        (
-            name,
-            kind.weight,
-            step.form,
-            step.hold,
-            step.post,
-            step.waiting,
-            step.copies,
-            len(step.steps),
-            list(map(len, step.parallel or ())),
-        )
-        for name, kind in setup.handler.items()
-        for step in flatten(kind.steps)
-    ]
-    return (
-        sections,
-        shapes,
-        setup.load.model_dump(exclude={"phases": {"__all__": {"params"}}}, warnings=False),
-    )
 
 
 def params_used(value: object) -> set[str]:

@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import Any
 
 from iocpsim.errors import InputError
+from iocpsim.scenario.model.model import Model
 from iocpsim.scenario.problems import KeyPath, ScenarioError, dotted, shown, suggest
-from iocpsim.scenario.spec.setup import Setup
 from iocpsim.scenario.spec.times import Time
 from iocpsim.scenario.units import (
     UNLIMITED,
@@ -32,20 +32,20 @@ def dotted_key(key: object) -> str:
 
 
 class Knob:
-    """`value` is the setup's own, in the units of summary.csv; a distribution's is its mean."""
+    """`value` is the model's own, in the units of summary.csv; a distribution's is its mean."""
 
-    def __init__(self, setup: Setup, key: object) -> None:
-        self.key, self._setup = dotted_key(key), setup
+    def __init__(self, model: Model, key: object) -> None:
+        self.key, self._model = dotted_key(key), model
         path = key_path(self.key)
-        if path[:-1] == ("resources",) and isinstance(value_in(setup._written.data, path), dict):
+        if path[:-1] == ("resources",) and isinstance(value_in(model.written.data, path), dict):
             self.key, path = f"{self.key}.slots", (*path, "slots")
-        self._written = value_in(setup._written.data, path)
-        named = {"params": setup._written.data.get("params") or {}, "resources": setup.resources}
+        self._written = value_in(model.written.data, path)
+        named = {"params": model.written.data.get("params") or {}, "resources": model.resources}
         if path[0] in named and len(path) > 1 and path[1] not in named[str(path[0])]:
             raise self._refuse(f"is not under `{path[0]}`; {suggest(path[1], named[str(path[0])])}")
         if path[0] in ("run", "goals", "measured", "sweep", "variants", "name", "question"):
             raise self._refuse("is no part of the server or its load")
-        if reason := unused_param(path, setup._written.data):
+        if reason := unused_param(path, model.written.data):
             raise self._refuse(reason)
         self.unit, self.value = self._parsed() or self._probed(path)
         self.is_random = isinstance(self._written, dict)
@@ -63,9 +63,9 @@ class Knob:
 
     def _parsed(self) -> tuple[str, float] | None:
         readings = (
-            ("s", lambda value: Time.model_validate(value).moments.mean / 1e9),
+            ("s", lambda value: Time.model_validate(value).compiled().moments.mean / 1e9),
             ("/s", parse_rate),
-            ("", lambda value: parse_count(value, 0, UNLIMITED, self._setup.machine.cpus)),
+            ("", lambda value: parse_count(value, 0, UNLIMITED, self._model.machine.cpus)),
             ("", parse_number),
         )
         for unit, parse in readings:
@@ -77,7 +77,7 @@ class Knob:
     def _probed(self, path: KeyPath) -> tuple[str, float]:
         if isinstance(self._written, dict | list):
             raise self._refuse("is not a number, or a distribution with a mean above 0")
-        value = value_in(self._setup, path)
+        value = value_in(self._model.written.checked, path)
         own = [("", value, value)] if type(value) is int else []  # 1 may be below another key
         for unit, probe, start in (*_PROBES, *own):
             if (reason := self._why_not(probe)) is None:
@@ -87,7 +87,7 @@ class Knob:
 
     def _why_not(self, value: object) -> str | None:
         try:
-            trial(self._setup, {self.key: value})
+            trial(self._model, {self.key: value})
         except ScenarioError as error:
             return error.problems[0].message
         return None
@@ -102,3 +102,18 @@ def _scaled(time: Any, factor: float) -> Any:
     if isinstance(time, list):
         return [_scaled(item, factor) for item in time]
     return time and write_time(parse_time(time) * factor)
+
+
+def with_load_for(model: Model, key: str) -> Model:
+    """A scenario with the clients of a load test can be asked for a rate, and the reverse."""
+    load, form = model.written.checked.load, key.removeprefix("load.")
+    if key not in ("load.rate", "load.clients") or form == load.form:
+        return model
+    if load.phases or load.arrivals:
+        raise InputError(
+            f"vary: {key}: this load has {load.form}; put a $param there, and vary that"
+        )
+    given = value_in(model.written.data, ("load",))
+    kept = {k: v for k, v in given.items() if k in load.FORMS[form]} if not load.saturated else {}
+    start = "1/s" if form == "rate" else model.machine.cpus
+    return trial(model, {"load": kept | {form: start}})

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from iocpsim.scenario import limits
 from iocpsim.scenario.files.load_tests import load_test
 from iocpsim.scenario.files.perfmon import cpu_use
+from iocpsim.scenario.model.model import Model
 from iocpsim.scenario.problems import KeyPath, Problem, Refusal, ScenarioError, shown
 from iocpsim.scenario.spec.fields import flag
 from iocpsim.scenario.spec.figures import parse_figures
-from iocpsim.scenario.spec.setup import Setup
 
 from .document import Document
 from .draft import Draft, Override
@@ -20,7 +20,7 @@ _OTHER_KEYS = ("load", "file", "fit")
 
 
 class Measurement(NamedTuple):
-    setup: Setup  # the server, under the load of this test
+    model: Model  # the server, under the load of this test
     figures: dict[str, float]  # by short name, in the units of summary.csv
     fitted: bool  # if not, `fit` only predicts it
 
@@ -68,10 +68,10 @@ def _inlined(document: Document, path: KeyPath, row: dict[str, Any], cpus: int) 
 def _measurement(
     document: Document, path: KeyPath, row: dict[str, Any], server: list[Override]
 ) -> Measurement:
-    setup = Draft(document, [*server, Override(("load",), row["load"], (*path, "load"))]).finish()
+    model = Draft(document, [*server, Override(("load",), row["load"], (*path, "load"))]).finish()
     try:
         given = {key: value for key, value in row.items() if key not in _OTHER_KEYS}
-        figures = parse_figures(given, setup.handler, _OTHER_KEYS)
+        figures = parse_figures(given, model.kinds, _OTHER_KEYS)
     except Refusal as refusal:
         raise _refuse(document, (*path, *refusal.key), str(refusal)) from None
     if not figures.keys() - {"failed"}:
@@ -79,7 +79,7 @@ def _measurement(
             document, path, "has no figures; give some of `throughput`, `mean`, `p99` and `cpu`"
         )
     try:
-        return Measurement(setup, figures, flag(row.get("fit", True)))
+        return Measurement(model, figures, flag(row.get("fit", True)))
     except ValueError as error:
         raise _refuse(document, (*path, "fit"), str(error)) from None
 

@@ -8,8 +8,9 @@ from itertools import product
 from typing import NamedTuple
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.model.model import Model
+from iocpsim.scenario.model.pools import CONCURRENCY
 from iocpsim.scenario.problems import Problem, ScenarioError, dotted, shown, value_at
-from iocpsim.scenario.spec.setup import Setup
 from iocpsim.scenario.units import UNLIMITED, parse_rate, parse_time
 from iocpsim.version import __version__
 
@@ -22,8 +23,6 @@ from .overrides import VARIANT as VARIANT
 from .rewrite import rewritten
 from .values import SECTIONS, as_written, defaults_of, label, meaning
 
-THREADS, CONCURRENCY = "pool.threads", "port.concurrency"
-
 
 class Axis(NamedTuple):
     """A swept key, or `variant`, with its values as a user would write them."""
@@ -35,7 +34,7 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Point:
-    setup: Setup
+    model: Model
     levels: tuple[int, ...]  # an index into each axis
     values: dict[str, str | float]  # by axis; 2x is a count, and times are in seconds
 
@@ -60,12 +59,12 @@ class Scenario:
             chosen = {key: choices[key][level] for key, level in zip(choices, levels, strict=True)}
             draft = Draft(document, [o for choice in chosen.values() for o in choice.overrides])
             try:
-                setup = draft.finish()
+                model = draft.finish()
             except ScenarioError as error:
                 problems += error.problems
                 continue
-            values = {key: _resolve(key, choice.value, setup) for key, choice in chosen.items()}
-            self.points.append(Point(setup, levels, values))
+            values = {key: _resolve(key, choice.value, model) for key, choice in chosen.items()}
+            self.points.append(Point(model, levels, values))
         if problems:
             raise ScenarioError(problems)
         self.axes = [
@@ -74,8 +73,8 @@ class Scenario:
         ]
         self.measured: list[Measurement] = []
         if document.data.get("measured"):
-            server, setup = _server_measured(document, choices)
-            self._document, self.measured = read_measured(document, server, setup.machine.cpus)
+            server, model = _server_measured(document, choices)
+            self._document, self.measured = read_measured(document, server, model.machine.cpus)
 
     def _labels(self, index: int, key: str, options: list[_Choice]) -> list[str]:
         """Threads are counted, as in verdicts, unless a `2x` stands for several counts."""
@@ -115,10 +114,10 @@ class Scenario:
 
     def first_value(self, key: str) -> str:
         """What a dotted key is at the first point, as a user would write it."""
-        path, setup = key_path(key), self.points[0].setup
+        path, model = key_path(key), self.points[0].model
         if labels := [axis.labels[0] for axis in self.axes if key_path(axis.key) == path]:
             return labels[0]
-        return as_written(setup, path)
+        return as_written(model, path)
 
     def fitted(self, changes: Mapping[str, object]) -> Scenario:
         """A copy with keys of the server measured changed. Sweeps and other variants stay."""
@@ -148,11 +147,11 @@ class Scenario:
         data = {"written_by": "", "name": self.name} | self._document.data
         data["written_by"] = f"iocpsim {__version__}"
         defaults = {name: defaults_of(SECTIONS[name]) for name in ("machine", "port", "run")}
-        if all(not point.setup.pool.can.grows for point in self.points):
+        if all(not point.model.front.policy.grows for point in self.points):
             defaults["pool"] = {"threads": defaults_of(SECTIONS["pool"])["threads"]}
         else:  # these defaults depend on the policy
             del defaults["port"]["concurrency"]
-        if any(point.setup.pools for point in self.points):
+        if any(point.model.front.name for point in self.points):
             defaults = {key: defaults[key] for key in ("machine", "run")}
         for section, values in defaults.items():
             if isinstance(given := data.get(section) or {}, dict):
@@ -214,7 +213,7 @@ def _choices(document: Document, problems: list[Problem]) -> dict[str, list[_Cho
 
 def _server_measured(
     document: Document, choices: Mapping[str, list[_Choice]]
-) -> tuple[list[Override], Setup]:
+) -> tuple[list[Override], Model]:
     """The first variant, with the file's own values for swept keys; or else the first point."""
     variant = choices[VARIANT][0].overrides if VARIANT in choices else []
     with suppress(ScenarioError):
@@ -247,14 +246,18 @@ def _check_size(
     raise ScenarioError([*problems, document.problem(("sweep",), message)])
 
 
-def _resolve(key: str, value: object, setup: Setup) -> str | float:
+def _resolve(key: str, value: object, model: Model) -> str | float:
     if key == CONCURRENCY:
-        return "unlimited" if setup.port.concurrency == UNLIMITED else setup.port.concurrency
+        return (
+            "unlimited"
+            if model.front.port.concurrency == UNLIMITED
+            else model.front.port.concurrency
+        )
     if key == "machine.quantum":
-        return setup.machine.quantum / 1e9
+        return model.machine.quantum / 1e9
     if key in ("port.wake_order", "pool.policy"):
         return str(value).strip().casefold()
-    return label(value) if key == VARIANT else meaning(value, setup.machine.cpus)
+    return label(value) if key == VARIANT else meaning(value, model.machine.cpus)
 
 
 def _unit(key: str, options: list[_Choice]) -> str:

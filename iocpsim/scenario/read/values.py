@@ -3,10 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
+from iocpsim.scenario.model.model import Model
 from iocpsim.scenario.problems import KeyPath
 from iocpsim.scenario.spec.fields import Section
 from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
-from iocpsim.scenario.spec.setup import MachineSpec, RunSpec, Setup
+from iocpsim.scenario.spec.sections import MachineSpec, RunSpec
 from iocpsim.scenario.units import (
     UNLIMITED,
     parse_count,
@@ -27,13 +28,13 @@ SECTIONS: dict[str, type[Section]] = {
 }
 
 
-def as_written(setup: Setup, path: KeyPath) -> str:
+def as_written(model: Model, path: KeyPath) -> str:
     """What the scenario gives, or else the default, which in a pool depends on its policy."""
-    if (given := value_in(setup._written.data, path)) is not None:
+    if (given := value_in(model.written.data, path)) is not None:
         return label(given)
     section = "pool" if path[:1] == ("pools",) and len(path) == 3 else str(path[-2:][0])
     default = defaults_of(SECTIONS[section]).get(str(path[-1])) if section in SECTIONS else None
-    value = value_in(setup, path)
+    value = value_in(model.written.checked, path)
     if value is None or section in ("machine", "run"):
         return NOT_SET if default is None else label(default)
     is_a_time = path[-1] in ("grow_delay", "idle_timeout", "create_cost", "dequeue_cost", "spin")
@@ -49,7 +50,7 @@ def as_written(setup: Setup, path: KeyPath) -> str:
 
 
 def value_in(root: Any, path: KeyPath) -> Any:
-    """In a scenario's data, through any $param; or in a setup. None if there is no such key."""
+    """In a scenario's data, through any $param, or in its checked sections. None if absent."""
     value = root
     for part in map(str, path):
         if isinstance(value, list):

@@ -1,13 +1,16 @@
 """How requests arrive."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, model_validator
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.model import sources
+from iocpsim.scenario.model.sources import Stretch
 from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import parse_count, parse_rate
 
@@ -69,26 +72,6 @@ class Phase(OneOf):
         return self
 
 
-class Stretch(NamedTuple):
-    """A phase placed in time. Rates are per second."""
-
-    start: int
-    length: int
-    first_rate: float = 0
-    last_rate: float = 0
-    burst: int = 0
-    first_clients: int = 0
-    last_clients: int = 0
-
-    @property
-    def requests(self) -> float:
-        return self.burst + (self.first_rate + self.last_rate) / 2 * self.length / 1e9
-
-    @property
-    def flows(self) -> bool:
-        return self.requests > self.burst or bool(self.first_clients or self.last_clients)
-
-
 _GIVING_UP = ("timeout", "retries", "backoff", "retry_budget")
 
 
@@ -137,7 +120,7 @@ class Load(OneOf):
     def _sends_something(self) -> Load:
         if self.rate == 0 or self.saturated is False:
             raise Refusal((self.form,), "sends no requests")
-        if self.phases and not any(each.flows or each.burst for each in self.stretches()):
+        if self.phases and not any(each.flows or each.burst for each in self._stretches()):
             raise Refusal(("phases",), "send no requests; give one a rate above 0")
         return self
 
@@ -152,7 +135,6 @@ class Load(OneOf):
 
     @model_validator(mode="after")
     def _is_open_or_closed(self) -> Load:
-        """With phases of clients, `clients` becomes the most that there are at once."""
         closed = self._has_phases_of_clients
         for index, phase in enumerate(self.phases or ()):
             counts = phase.form == "clients" or isinstance(phase.ramp_to, int)
@@ -163,8 +145,6 @@ class Load(OneOf):
                 raise Refusal(("phases", index, phase.form), f"mixes rates and clients: {advice}")
         if self.phases and (key := "spacing" if closed else "think") in self.given():
             raise Refusal((key,), f"does not go with phases of {'clients' if closed else 'rates'}")
-        if closed:
-            vars(self)["clients"] = max(stretch.last_clients for stretch in self.stretches())
         return self
 
     @cached_property
@@ -172,37 +152,35 @@ class Load(OneOf):
         sending = (phase for phase in self.phases or () if phase.ramp_to != 0)
         return any(p.form == "clients" or isinstance(p.ramp_to, int) for p in islice(sending, 1))
 
-    @property
-    def flows(self) -> bool:
-        """Whether it is more than single requests and bursts."""
-        return not (self.arrivals or self.phases) or any(each.flows for each in self.stretches())
-
-    @property
-    def is_a_crowd(self) -> bool:
-        """So many thinking clients that between them they send as if at random."""
-        return (self.clients or 0) >= 1000 and self.think.moments.mean > 0
+    def compiled(self, kinds: frozendict[str, sources.Kind]) -> sources.Source:
+        stretches = tuple(self._stretches())
+        rates = {rate for each in stretches for rate in (each.first_rate, each.last_rate)}
+        flat = len(stretches) == len(rates) == 1 and not stretches[0].burst
+        script = (sources.Arrival(each.at, each.kind) for each in self.arrivals or ())
+        return sources.Source(
+            kinds,
+            saturated=bool(self.saturated),
+            rate=rates.pop() if flat else self.rate or 0,
+            even=self.spacing == "even",
+            clients=max((each.last_clients for each in stretches), default=self.clients or 0),
+            think=self.think.compiled(),
+            stretches=stretches,
+            script=tuple(sorted(script, key=lambda arrival: arrival.at)),
+            timeout=self.timeout,
+            gives_up=self.retries is not None,
+            retries=self.retries or 0,
+            backoff=self.backoff.compiled(),
+            retry_budget=math.inf if self.retry_budget is None else self.retry_budget,
+        )
 
     @property
     def timed(self) -> bool:
-        """Whether this is a story with a start and an end, rather than a steady state."""
         return bool(self.length or self.phases or self.arrivals)
 
-    @cached_property
-    def end(self) -> int:
-        """When a timed load stops sending."""
-        if self.arrivals:
-            return max(arrival.at for arrival in self.arrivals)
-        return self.length or sum(stretch.length for stretch in self.stretches())
-
-    @cached_property
-    def on_until(self) -> int | None:
-        """When a timed load's last flow stops. None if it ends with single requests or a burst."""
-        last = [stretch for stretch in self.stretches() if stretch.flows or stretch.burst][-1:]
-        return self.length or next((s.start + s.length for s in last if s.length), None)
-
-    def stretches(self) -> Iterator[Stretch]:
-        if self.rate and self.length:
-            yield Stretch(0, self.length, self.rate, self.rate)
+    def _stretches(self) -> Iterator[Stretch]:
+        if self.length:
+            rate, clients = self.rate or 0, self.clients or 0
+            yield Stretch(0, self.length, rate, rate, 0, clients, clients)
         start, level = 0, 0.0
         for phase in self.phases or ():
             given = phase.rate if phase.clients is None else phase.clients

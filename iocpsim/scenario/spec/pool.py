@@ -1,13 +1,13 @@
-"""A port, the threads that serve it, and what each policy for those threads can do."""
+"""The keys of a port, and of the threads that serve it."""
 
 # mypy: disable-error-code="assignment, arg-type"
 
-from collections.abc import Mapping
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.model.pools import POLICIES, Pool, PortOptions
 from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import UNLIMITED, parse_count
 
@@ -25,27 +25,7 @@ from .fields import (
     word,
 )
 
-
-class Policy(NamedTuple):
-    """What the rest of the program may assume of a policy. server/policies has its behaviour."""
-
-    grows: bool = True
-    reuses_threads: bool = True  # if not, it has no minimum and can have no gate
-    gated: bool = True  # if not, its port has no limit and no batches, whatever the scenario says
-    keeps_one_per_cpu: bool = False  # by default, and so no lower minimum is worth advising
-    defaults: Mapping[str, str] = frozendict()
-
-
-POLICIES = {
-    "fixed": Policy(grows=False),
-    "growing": Policy(),
-    "dotnet": Policy(
-        gated=False,
-        keeps_one_per_cpu=True,
-        defaults={"threads": "1x", "grow_delay": "500ms", "idle_timeout": "20s"},
-    ),
-    "per_request": Policy(reuses_threads=False, gated=False),
-}
+_DEFAULTS = {"dotnet": {"threads": "1x", "grow_delay": "500ms", "idle_timeout": "20s"}}
 
 
 def _concurrency(value: object, info: ValidationInfo) -> int:
@@ -88,30 +68,25 @@ class PoolSpec(Section):
         if not isinstance(value, dict):
             return super().expand(value)
         if policy := POLICIES.get(word(value.get("policy"))):
-            return {**policy.defaults, **value}
+            return _DEFAULTS.get(policy.name, {}) | value
         if value.keys() & {"max_threads", "grow_delay", "idle_timeout"}:
             return {"policy": "growing"} | value
         return value
 
     @model_validator(mode="after")
     def _has_room_to_grow(self) -> Self:
-        if self.most < self.least:
-            raise Refusal(("max_threads",), f"{self.most} is below `threads`, {self.threads}")
+        policy = POLICIES[self.policy]
+        if policy.grows and policy.reuses_threads and self.max_threads < self.threads:
+            raise Refusal(
+                ("max_threads",), f"{self.max_threads} is below `threads`, {self.threads}"
+            )
         if self.policy == "dotnet" and not self.grow_delay:
             raise Refusal(("grow_delay",), "is the period of .NET's starvation check; not 0")
         return self
 
-    @property
-    def can(self) -> Policy:
-        return POLICIES[self.policy]
-
-    @property
-    def least(self) -> int:
-        return self.threads if self.can.reuses_threads else 0
-
-    @property
-    def most(self) -> int:
-        return self.max_threads if self.can.grows else self.threads
+    def compiled(self, name: str, port: PortSpec) -> Pool:
+        options = {"policy": POLICIES[self.policy], "port": PortOptions(**dict(port))}
+        return Pool(name, **dict(self) | options)
 
 
 class NamedPool(PoolSpec):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .setup import Setup
+from .sections import Sections
 
 _PARAM = {"type": "string", "pattern": r"^\$"}
 _SCALAR: dict[str, Any] = {"type": ["string", "number"]}
@@ -12,7 +12,7 @@ _SHORT_FORMS = dict.fromkeys(("Time", "Arrival", "ResourceSpec"), _SCALAR) | {
 
 
 def json_schema() -> dict[str, Any]:
-    schema = Setup.model_json_schema()
+    schema = Sections.model_json_schema()
     definitions, properties = schema["$defs"], schema["properties"]
     # A variant or a sweep may supply what the rest of the file leaves out.
     schema["if"] = {"not": {"anyOf": [{"required": ["variants"]}, {"required": ["sweep"]}]}}

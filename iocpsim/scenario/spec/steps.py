@@ -1,23 +1,15 @@
-"""The steps of a request. server/steps.py says what each does."""
+"""The steps of a request. Each compiles to a class of model/steps.py."""
 
-from collections.abc import Iterable, Iterator
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.model import steps as model
 from iocpsim.scenario.problems import shown, suggest
 
 from .fields import Number, OneOf, Section, Text, choice, count
 from .times import Time
-
-
-class Effect(NamedTuple):
-    """What a step's time is spent on. Demands, limits and formulas go by this, not by its key."""
-
-    computes: bool = False
-    keeps_thread: bool = True
-    ends_on_a_tick: bool = False
 
 
 class Step(OneOf):
@@ -27,21 +19,21 @@ class Step(OneOf):
         "hold": ("steps", "waiting"),
         "post": (),
         "parallel": ("copies", "waiting"),
-    }  # and each key that has an effect
+    }  # and each key that names a class of timed step
 
-    cpu: Annotated[Time | None, Effect(computes=True)] = Field(
+    cpu: Annotated[Time | None, model.Compute] = Field(
         None, description="Compute; can be preempted."
     )
-    block: Annotated[Time | None, Effect()] = Field(
+    block: Annotated[Time | None, model.Block] = Field(
         None, description="Wait off the CPU, keeping the thread."
     )
-    sleep: Annotated[Time | None, Effect(ends_on_a_tick=True)] = Field(
+    sleep: Annotated[Time | None, model.Sleep] = Field(
         None, description="Like block, but ends on a timer tick."
     )
-    async_: Annotated[Time | None, Effect(keeps_thread=False)] = Field(
+    async_: Annotated[Time | None, model.Await] = Field(
         None, alias="async", description="Wait with no thread."
     )
-    sync_over_async: Annotated[Time | None, Effect()] = Field(
+    sync_over_async: Annotated[Time | None, model.SyncOverAsync] = Field(
         None, description="Block until another pool thread has dequeued the I/O's packet."
     )
     hold: Text | None = Field(None, description="Hold a slot of this resource during `steps`.")
@@ -72,22 +64,23 @@ class Step(OneOf):
             raise ValueError("`hold` needs `steps`, to be done while the slot is held")
         return self
 
-    @property
-    def time(self) -> Time:
-        time: Time = self.given()[self.form]
-        return time
+    def compiled(self) -> model.Step:
+        blocks = self.waiting == "block"
+        if self.hold is not None:
+            return model.Hold(self.hold, compiled(self.steps), blocks)
+        if self.post is not None:
+            return model.Post(self.post)
+        if self.parallel:
+            return model.Parallel(tuple(map(compiled, self.parallel)), self.copies, blocks)
+        return _TIMED[self.form](self.given()[self.form].compiled())
 
-    @property
-    def effect(self) -> Effect:
-        return _EFFECTS[self.form]
 
-
-_EFFECTS = {
+_TIMED: dict[str, type[model.Timed]] = {
     field.alias or name: field.metadata[0]
     for name, field in Step.model_fields.items()
-    if field.metadata and isinstance(field.metadata[0], Effect)
+    if field.metadata and isinstance(field.metadata[0], type)
 }
-Step.FORMS = dict.fromkeys(_EFFECTS, ()) | Step.FORMS
+Step.FORMS = dict.fromkeys(_TIMED, ()) | Step.FORMS
 
 
 class Kind(Section):
@@ -97,13 +90,5 @@ class Kind(Section):
     steps: list[Step] = Field(min_length=1)
 
 
-def flatten(steps: Iterable[Step]) -> Iterator[Step]:
-    """Every step in order, with each before any steps inside it."""
-    for step in steps:
-        yield step
-        for inner in step.parallel or [step.steps]:
-            yield from flatten(inner)
-
-
-def timed(steps: Iterable[Step]) -> list[Step]:
-    return [step for step in flatten(steps) if step.form in _EFFECTS]
+def compiled(steps: list[Step]) -> model.Steps:
+    return tuple(step.compiled() for step in steps)

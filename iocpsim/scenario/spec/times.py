@@ -1,12 +1,13 @@
-"""A time in a scenario: a constant or a distribution, with its moments in nanoseconds."""
+"""A time in a scenario: a constant or a distribution."""
 
 import math
 from functools import cached_property
-from statistics import NormalDist, fmean
-from typing import Annotated, ClassVar, NamedTuple
+from statistics import NormalDist
+from typing import Annotated, ClassVar
 
 from pydantic import Field, model_validator
 
+from iocpsim.scenario.model import times
 from iocpsim.scenario.problems import Refusal
 
 from .fields import Duration, Number, OneOf, PositiveDuration, Section
@@ -14,12 +15,6 @@ from .fields import Duration, Number, OneOf, PositiveDuration, Section
 _WIDEST_LOGNORMAL = 10_000
 #: How many standard deviations each percentile lies above the median.
 _Z = {f"p{n}": NormalDist().inv_cdf(float(f"0.{n}")) for n in (50, 75, 90, 95, 99, 999)}
-
-
-class Moments(NamedTuple):
-    mean: float
-    variance: float
-    long: float  # the 99th percentile, or the largest possible value
 
 
 class Lognormal(Section):
@@ -98,19 +93,16 @@ class Time(OneOf):
             raise Refusal(("weights",), "needs a number for each sample, and not all 0")
         return self
 
-    @cached_property
-    def moments(self) -> Moments:
-        if mean := self.exponential:
-            return Moments(mean, mean**2, mean * math.log(100))
+    def compiled(self) -> times.Time:
+        if self.exponential:
+            return times.Exponential(self.exponential)
         if self.uniform:
-            low, high = self.uniform
-            return Moments((low + high) / 2, (high - low) ** 2 / 12, high)
+            return times.Uniform(*self.uniform)
         if self.lognormal:
-            median, sigma = self.lognormal.median, self.lognormal.sigma
-            spread = math.exp(sigma**2)
-            mean_ns, p99 = median * math.sqrt(spread), median * math.exp(_Z["p99"] * sigma)
-            return Moments(mean_ns, mean_ns**2 * (spread - 1), self.lognormal.p99 or p99)
-        samples = self.samples or [self.constant or 0]
-        mean_ns = fmean(samples, self.weights)
-        variance = fmean([(x - mean_ns) ** 2 for x in samples], self.weights)
-        return Moments(mean_ns, variance, max(samples))
+            return times.Lognormal(self.lognormal.median, self.lognormal.sigma)
+        if self.samples and self.weights:
+            total = sum(self.weights)
+            return times.Samples(tuple(self.samples), tuple(w / total for w in self.weights))
+        if self.samples:
+            return times.Samples(tuple(self.samples))
+        return times.Constant(self.constant or 0)

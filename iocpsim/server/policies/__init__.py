@@ -1,4 +1,4 @@
-"""The behaviour of each policy that scenario/spec/pool.py declares."""
+"""The behaviour of each policy that scenario/model/pools.py declares."""
 
 from iocpsim.server.stage import Stage
 

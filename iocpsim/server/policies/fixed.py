@@ -5,22 +5,22 @@ from collections import deque
 import numpy as np
 
 from iocpsim.kernel import Machine, Program
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Pool
 from iocpsim.server.stage import Stage, Worker
 
 
 class FixedPool(Stage):
-    def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
-        super().__init__(machine, setup, random)
-        for _ in range(setup.pool.least):
+    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
+        super().__init__(machine, pool, random)
+        for _ in range(pool.least):
             self._spawn()
 
     def _work(self, worker: Worker, create_cost: int) -> Program:
         """A thread above the minimum, if there is one, leaves when its Get times out."""
-        pool, spec, clock = self._pool, self._port_spec, self._machine.clock
+        pool, spec, clock = self._pool, self._pool.port, self._machine.clock
         batch, least = spec.batch if spec.batch > 1 else None, pool.least
         get, get_or_retire = self.port.get(None, batch), self.port.get(pool.idle_timeout, batch)
-        cost, grows = create_cost + spec.dequeue_cost, pool.can.grows
+        cost, grows = create_cost + spec.dequeue_cost, pool.policy.grows
         while True:
             got = yield get_or_retire if grows and self.size > least else get
             if got is None:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from iocpsim.kernel import Machine, Timer
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Pool
 
 from .fixed import FixedPool
 
 
 class GrowingPool(FixedPool):
-    def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
-        super().__init__(machine, setup, random)
+    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
+        super().__init__(machine, pool, random)
         self._growth = Timer(machine.env, self._grow)
         self.patience = 4 * self._delay()
         self.port.on_starved = self._on_starved

@@ -9,7 +9,7 @@ from .growing import GrowingPool
 class ThreadPerRequest(GrowingPool):
     def _work(self, worker: Worker, create_cost: int) -> Program:
         worker.task = yield self.port.get()
-        if cost := create_cost + self._port_spec.dequeue_cost:
+        if cost := create_cost + self._pool.port.dequeue_cost:
             yield cost
         yield from worker.task.script
         self._resize(-1)

@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 
 from iocpsim.kernel import Port, Timer, ms, s
-from iocpsim.scenario import PoolSpec
+from iocpsim.scenario import Pool
 
 from .hill_climbing import HillClimbing
 
@@ -27,7 +27,7 @@ class Governor:
     def __init__(
         self,
         port: Port,
-        pool: PoolSpec,
+        pool: Pool,
         random: np.random.Generator,
         create_thread: Callable[[], None],
         existing: Callable[[], int],

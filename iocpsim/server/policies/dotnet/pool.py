@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from iocpsim.kernel import Machine, Program, s
-from iocpsim.scenario import Setup
+from iocpsim.scenario import Pool
 from iocpsim.server.stage import Stage, Worker
 from iocpsim.server.task import Task
 
@@ -15,15 +15,13 @@ from .governor import Governor
 
 
 class DotNetPool(Stage):
-    def __init__(self, machine: Machine, setup: Setup, random: np.random.Generator) -> None:
-        super().__init__(machine, setup, random)
-        self.patience = 20 * setup.pool.grow_delay
+    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
+        super().__init__(machine, pool, random)
+        self.patience = 20 * pool.grow_delay
         # Hill climbing sheds a spare thread every ten seconds or so, until it runs short again.
-        self.memory = 90 * s * setup.pool.hill_climbing
+        self.memory = 90 * s * pool.hill_climbing
         self.on_dequeue = []
-        self._governor = Governor(
-            self.port, setup.pool, random, self._create_thread, lambda: self.size
-        )
+        self._governor = Governor(self.port, pool, random, self._create_thread, lambda: self.size)
         self._global: deque[Task] = deque()
         self._completions: deque[Task] = deque()
         self._locals: dict[Worker, deque[Task]] = {}  # only those with work in them
@@ -96,7 +94,7 @@ class DotNetPool(Stage):
         self._spawn(self._pool.create_cost)
 
     def _work(self, worker: Worker, create_cost: int) -> Program:
-        governor, clock, cost = self._governor, self._machine.clock, self._port_spec.dequeue_cost
+        governor, clock, cost = self._governor, self._machine.clock, self._pool.port.dequeue_cost
         get = self.port.get(self._pool.idle_timeout)
         yield get
         yield create_cost

@@ -7,36 +7,33 @@ from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Refusal, suggest
 
 from .demand import Demand
-from .route import branches, legs
-from .setup import Setup
-from .steps import flatten
+from .model import Model
+from .steps import Hold, Place, Post, branches, flatten, route
 
 
-def check(setup: Setup) -> None:
-    most = max(branches(kind.steps) for kind in setup.handler.values())
+def check(model: Model) -> None:
+    most = max(branches(kind.steps) for kind in model.kinds.values())
     if most > limits.BRANCHES:
         raise Refusal(
             ("handler",), f"starts {most:,} branches a request; the limit is {limits.BRANCHES:,}"
         )
-    posted = {step.post for kind in setup.handler.values() for step in flatten(kind.steps)}
-    for name in list(setup.pools)[1:]:
-        if name not in posted:
-            hint = suggest(name, (other for other in setup.pools if other != name))
+    steps = [*flatten(kind.steps) for kind in model.kinds.values()]
+    for pool in model.pools[1:]:
+        if Post(name := pool.name) not in steps:
+            hint = suggest(name, (other.name for other in model.pools if other is not pool))
             raise Refusal(
                 ("pools", name), f"gets no work, since no step has `post: {name}`; {hint}"
             )
-    for demand in Demand(setup).in_each_phase:
-        _advances(setup, demand)
-        _fits(setup, demand, 1 + most)
+    for demand in Demand(model).in_each_phase:
+        _advances(model, demand)
+        _fits(model, demand, 1 + most)
 
 
-def _advances(setup: Setup, demand: Demand) -> None:
-    load = setup.load
+def _advances(model: Model, demand: Demand) -> None:
+    load = model.load
     if load.saturated:
-        routes = (
-            legs(setup.handler[name].steps, "") for name, share in setup.shares.items() if share
-        )
-        firsts = (takewhile(lambda leg: leg.effect.keeps_thread, route) for route in routes)
+        routes = (route(kind.steps, Place("")) for kind in model.kinds.values() if kind.share)
+        firsts = (takewhile(lambda leg: leg.step.keeps_thread, legs) for legs in routes)
         if not any(leg.time.mean for first in firsts for leg in first):
             raise Refusal(
                 ("handler",),
@@ -44,10 +41,10 @@ def _advances(setup: Setup, demand: Demand) -> None:
                 "loop that never advances; start with a cpu step longer than 0",
             )
         for step in demand.steps:
-            if step.post is not None or (step.hold is not None and step.waiting == "async"):
+            if isinstance(step, Post | Hold) and not step.keeps_thread:
                 why, where = (
                     ("`post`", "next pool")
-                    if step.hold is None
+                    if isinstance(step, Post)
                     else ("`waiting: async`", "resource")
                 )
                 raise Refusal(
@@ -55,7 +52,7 @@ def _advances(setup: Setup, demand: Demand) -> None:
                     f"cannot be saturated with {why}, which would let requests pile up "
                     f"at the {where} without bound; use {{clients: N}} or a rate",
                 )
-        if setup.admission:
+        if model.admission:
             raise Refusal(
                 ("admission",), "has no arrivals to turn away from a saturated load; give a rate"
             )
@@ -65,39 +62,39 @@ def _advances(setup: Setup, demand: Demand) -> None:
                 ("handler",),
                 "takes no time and the clients do not think, so this closed loop never advances",
             )
-        room = min(setup.admission.max_queue or math.inf, setup.admission.max_in_flight or math.inf)
+        room = min(model.admission.max_queue or math.inf, model.admission.max_in_flight or math.inf)
         # Attempts whose clients have gone take up room too.
-        refuses = room < (load.clients if load.retries is None else math.inf)
-        pauses = load.retries and load.backoff.moments.mean and load.retry_budget is None
+        refuses = room < (math.inf if load.gives_up else load.clients)
+        pauses = load.retries and load.backoff.moments.mean and load.retry_budget == math.inf
         if refuses and not pauses:
             raise Refusal(
                 ("load",),
                 "needs `think`: a rejected client would send again at once, "
                 "in a closed loop that never advances",
             )
-    if demand.cpu / setup.machine.quantum > limits.QUANTA_PER_REQUEST:
+    if demand.cpu / model.machine.quantum > limits.QUANTA_PER_REQUEST:
         raise Refusal(
             ("machine", "quantum"),
             f"cuts a request into more than the limit of {limits.QUANTA_PER_REQUEST:,} slices",
         )
 
 
-def _fits(setup: Setup, demand: Demand, tasks: int) -> None:
+def _fits(model: Model, demand: Demand, tasks: int) -> None:
     """Each branch counts as a request, and each retry too."""
-    load, run = setup.load, setup.run
-    per_ns = (load.rate if setup.sheds and load.rate else demand.throughput) / 1e9 * tasks
+    load, run = model.load, model.run
+    per_ns = (load.rate if model.sheds and load.rate else demand.throughput) / 1e9 * tasks
     if load.timed:
         sent = (
-            per_ns * load.end if load.clients else tasks * sum(s.requests for s in load.stretches())
+            per_ns * load.end if load.clients else tasks * sum(s.requests for s in load.stretches)
         )
-        _at_most(sent * (1 + (load.retries or 0)), limits.REQUESTS_TIMED, ("load",), "sends")
+        _at_most(sent * (1 + load.retries), limits.REQUESTS_TIMED, ("load",), "sends")
         return
     _at_most(per_ns * demand.total, limits.REQUESTS_IN_FLIGHT, ("load",), "keeps in flight")
     for key, time in (("warmup", run.warmup), ("duration", run.duration)):
         _at_most(per_ns * (time or 0), limits.REQUESTS_FIXED, ("run", key), "covers")
     if run.warmup is None or not (run.duration or run.requests):
         need = "needs `warmup` and `duration`: to outlast its slowest requests, `auto` needs"
-        needed = max(6 * demand.span, 5e12 / demand.throughput * bool(setup.admission))
+        needed = max(6 * demand.span, 5e12 / demand.throughput * bool(model.admission))
         _at_most(per_ns * needed, limits.REQUESTS_AUTO, ("run",), need)
 
 

@@ -1,14 +1,15 @@
-"""What a setup's requests ask for, known before any simulation."""
+"""What a model's requests ask for, known before any simulation."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
 
-from .route import Leg, legs
-from .setup import Setup
-from .steps import Kind, flatten
+from .model import Model
+from .pools import Pool
+from .steps import Hold, Leg, Place, Timed, flatten, route
+from .times import ByPhase
 
 # What can limit a server, as the column `limited_by` names it.
 CPUS = "the CPUs"
@@ -23,7 +24,7 @@ Counted = Callable[[Leg], object]
 
 
 def computing(leg: Leg) -> bool:
-    return leg.effect.computes
+    return leg.step.computes
 
 
 def own(leg: Leg) -> bool:
@@ -39,12 +40,11 @@ def of_pool(limit: str, name: str) -> str:
     return f"{limit} {'of ' * (limit != POOL)}{name}" if name else limit
 
 
-def located(limit: str, setup: Setup) -> tuple[str, Setup]:
-    """The reverse of `of_pool`: the plain limit, and the setup with its pool in focus."""
-    pairs = ((plain, view) for view in setup.by_pool for plain in (POOL, GATE, BATCH))
-    return next(
-        (pair for pair in pairs if of_pool(pair[0], pair[1].focus) == limit), (limit, setup)
-    )
+def located(limit: str, model: Model) -> tuple[str, Pool]:
+    """The reverse of `of_pool`: the plain limit, and its pool or else the first."""
+    pairs = ((plain, pool) for pool in model.pools for plain in (POOL, GATE, BATCH))
+    named = (pair for pair in pairs if of_pool(pair[0], pair[1].name) == limit)
+    return next(named, (limit, model.front))
 
 
 class Need(NamedTuple):
@@ -61,39 +61,45 @@ class Need(NamedTuple):
 class Demand:
     """Means per request, in ns. They leave out switches, cache refills and all queueing.
 
-    `threads` stands in for the size of the pool in focus, and `handler` for the setup's own.
+    `sizes` stand in for the sizes of pools, by name. With no `phase`, steps take their usual times.
     """
 
     def __init__(
-        self, setup: Setup, threads: int | None = None, handler: dict[str, Kind] | None = None
+        self, model: Model, sizes: Mapping[str, int] = frozendict(), phase: int | None = None
     ) -> None:
-        self.setup, self._threads = setup, threads
-        self._pools = setup.by_pool
-        first, handler = self._pools[0], handler or setup.handler
-        self._shares = {
-            n: share for n, share in setup.shares.items() if share or setup.load.arrivals
-        }
-        self._legs = {name: legs(handler[name].steps, first.focus) for name in self._shares}
-        self.steps = [step for name in self._shares for step in flatten(handler[name].steps)]
-        self._overhead = first.port.dequeue_cost / first.port.batch
-        self._overhead += first.pool.create_cost * (not first.pool.can.reuses_threads)
+        self.model, self._sizes = model, sizes
+        front, start = model.front, Place(model.front.name, phase)
+        kinds = {n: kind for n, kind in model.kinds.items() if kind.share or model.load.script}
+        self._shares = {name: kind.share for name, kind in kinds.items()}
+        self._legs = {name: list(route(kind.steps, start)) for name, kind in kinds.items()}
+        self.steps = [*flatten(kind.steps) for kind in kinds.values()]
+        self._overhead = front.port.dequeue_cost / front.port.batch
+        if not front.policy.reuses_threads:
+            self._overhead += front.create_cost
         self.cpu = self.mean(computing) + self._overhead
         self.total = self.mean(own) + self._overhead
         self.total_at_most = self.total + self._tick_time(own)
-        #: For which a request keeps a thread of the pool in focus.
-        self.thread = self._threads_of(setup).time
-        self.thread_at_most = self.thread + self._tick_time(_on_a_thread_of(setup.focus))
-        effects = {leg.effect for each in self._legs.values() for leg in each}
-        holds = [step.waiting for step in self.steps if step.hold is not None]
-        self.waits = bool(holds) or not all(effect.computes for effect in effects)
-        self.blocks = "block" in holds or any(e.keeps_thread > e.computes for e in effects)
+        waits = [step for step in self.steps if isinstance(step, Hold)] + [
+            leg.step for legs in self._legs.values() for leg in legs if not leg.step.computes
+        ]
+        self.waits = bool(waits)
+        self.blocks = any(step.keeps_thread for step in waits)
+
+    def on_a_thread(self, pool: Pool) -> float:
+        """For how long a request keeps a thread of that pool."""
+        return self.needs[of_pool(POOL, pool.name)].time
+
+    def on_a_thread_at_most(self, pool: Pool) -> float:
+        return self.on_a_thread(pool) + self._tick_time(_on_a_thread_of(pool))
 
     def mean(self, counted: Counted) -> float:
         return sum(share * self._moments(name, counted)[0] for name, share in self._shares.items())
 
     def count(self) -> float:
         """The timed steps of a request, with those of its branches."""
-        return sum(share * leg.copies for n, share in self._shares.items() for leg in self._legs[n])
+        return sum(
+            share * leg.place.copies for n, share in self._shares.items() for leg in self._legs[n]
+        )
 
     def share(self, counted: Counted) -> float:
         """Of the requests, those with any such leg."""
@@ -101,11 +107,11 @@ class Demand:
             share for name, share in self._shares.items() if any(map(counted, self._legs[name]))
         )
 
-    def thread_time_through(self, counted: Counted) -> float:
-        """The most spent on a thread of the pool in focus, up to the end of the last such leg."""
-        tick, on_a_thread = self.setup.machine.timer_tick, _on_a_thread_of(self.setup.focus)
+    def thread_time_through(self, pool: Pool, counted: Counted) -> float:
+        """The most spent on a thread of that pool, up to the end of the last such leg."""
+        tick, on_a_thread = self.model.machine.timer_tick, _on_a_thread_of(pool)
         return sum(
-            share * leg.copies * (leg.time.mean + tick * leg.effect.ends_on_a_tick)
+            share * leg.place.copies * (leg.time.mean + tick * leg.step.ends_on_a_tick)
             for name, share in self._shares.items()
             for leg in dropwhile(lambda leg: not counted(leg), reversed(self._legs[name]))
             if on_a_thread(leg)
@@ -114,25 +120,24 @@ class Demand:
     def _moments(self, kind: str, counted: Counted) -> tuple[float, float]:
         """The mean of these legs' total, and its mean square."""
         chosen = list(filter(counted, self._legs[kind]))
-        mean = sum(leg.copies * leg.time.mean for leg in chosen)
-        return mean, mean**2 + sum(leg.copies * leg.time.variance for leg in chosen)
+        mean = sum(leg.place.copies * leg.time.mean for leg in chosen)
+        return mean, mean**2 + sum(leg.place.copies * leg.time.variance for leg in chosen)
 
     def _need(self, units: int, counted: Counted, overhead: float = 0) -> Need:
         squares = {n: share * self._moments(n, counted)[1] for n, share in self._shares.items()}
         return Need(units, self.mean(counted) + overhead, squares)
 
-    def _threads_of(self, view: Setup) -> Need:
-        size = view.focus == self.setup.focus and self._threads
-        overhead = self._overhead * (view.focus == self._pools[0].focus)
-        return self._need(size or view.pool.most, _on_a_thread_of(view.focus), overhead)
+    def _threads_of(self, pool: Pool) -> Need:
+        overhead = self._overhead if pool is self.model.front else 0
+        return self._need(self._sizes.get(pool.name, pool.most), _on_a_thread_of(pool), overhead)
 
     def _tick_time(self, counted: Counted) -> float:
         """The most that timer ticks add to these legs."""
-        return self.setup.machine.timer_tick * sum(
-            share * leg.copies
+        return self.model.machine.timer_tick * sum(
+            share * leg.place.copies
             for name, share in self._shares.items()
             for leg in self._legs[name]
-            if leg.effect.ends_on_a_tick and counted(leg)
+            if leg.step.ends_on_a_tick and counted(leg)
         )
 
     def variability(self, counted: Counted = own) -> float:
@@ -143,21 +148,21 @@ class Demand:
     @cached_property
     def span(self) -> float:
         """How long a slow request, and its client's thinking, lasts when nothing is in its way."""
-        tick = self.setup.machine.timer_tick
-        return self.setup.load.think.moments.long + max(
-            sum(leg.time.long * own(leg) + tick * leg.effect.ends_on_a_tick for leg in each)
+        tick = self.model.machine.timer_tick
+        return self.model.load.think.moments.long + max(
+            sum(leg.time.long * own(leg) + tick * leg.step.ends_on_a_tick for leg in each)
             for each in self._legs.values()
         )
 
     @cached_property
     def needs(self) -> dict[str, Need]:
-        cpus = self.setup.machine.cpus
+        cpus = self.model.machine.cpus
         needs = {CPUS: self._need(cpus, computing, self._overhead)}
-        for view in self._pools:
-            needs[of_pool(POOL, view.focus)] = threads = self._threads_of(view)
-            if not self.blocks and view.port.concurrency < cpus:  # so there is no overshoot
-                needs[of_pool(GATE, view.focus)] = threads._replace(units=view.port.concurrency)
-        for name, spec in self.setup.resources.items():
+        for pool in self.model.pools:
+            needs[of_pool(POOL, pool.name)] = threads = self._threads_of(pool)
+            if not self.blocks and pool.port.concurrency < cpus:  # so there is no overshoot
+                needs[of_pool(GATE, pool.name)] = threads._replace(units=pool.port.concurrency)
+        for name, spec in self.model.resources.items():
             needs[resource(name)] = self._need(spec.slots, _holding(name))
         return needs
 
@@ -174,7 +179,7 @@ class Demand:
     @cached_property
     def throughput(self) -> float:
         """The most requests per second that a steady run can finish."""
-        load = self.setup.load
+        load = self.model.load
         cycle = self.total + load.think.moments.mean
         offered = 1e9 * load.clients / cycle if load.clients and cycle else load.rate
         return min(self.capacity, offered or math.inf)
@@ -182,7 +187,7 @@ class Demand:
     @property
     def peak_rate(self) -> float:
         """The most requests per second that the server can be asked for, and finish."""
-        rates = [max(s.first_rate, s.last_rate) for s in self.setup.load.stretches()]
+        rates = [max(s.first_rate, s.last_rate) for s in self.model.load.stretches]
         return min(self.throughput, max(rates, default=0) or math.inf)
 
     @cached_property
@@ -210,21 +215,21 @@ class Demand:
 
     @cached_property
     def in_each_phase(self) -> list[Demand]:
-        handlers = self.setup.phase_handlers
-        return [Demand(self.setup, self._threads, handler) for handler in handlers] or [self]
+        if not any(isinstance(s, Timed) and isinstance(s.time, ByPhase) for s in self.steps):
+            return [self]
+        return [Demand(self.model, self._sizes, n) for n in range(len(self.model.load.stretches))]
 
-    @property
-    def busy_threads(self) -> float:
-        """In the pool in focus, by Little's law, at the worst of the load."""
-        load = self.setup.load
-        held = [(each.peak_rate, each.thread_at_most) for each in self.in_each_phase]
+    def busy_threads(self, pool: Pool) -> float:
+        """By Little's law, at the worst of the load."""
+        load = self.model.load
+        held = [(each.peak_rate, each.on_a_thread_at_most(pool)) for each in self.in_each_phase]
         flowing = max(time and rate * time / 1e9 for rate, time in held) if load.flows else 0
-        return flowing + sum(s.burst for s in load.stretches()) + len(load.arrivals or ())
+        return flowing + sum(s.burst for s in load.stretches) + len(load.script)
 
 
-def _on_a_thread_of(pool: str) -> Counted:
-    return lambda leg: leg.effect.keeps_thread and leg.pool == pool
+def _on_a_thread_of(pool: Pool) -> Counted:
+    return lambda leg: leg.step.keeps_thread and leg.place.pool == pool.name
 
 
 def _holding(name: str) -> Counted:
-    return lambda leg: name in leg.held
+    return lambda leg: name in leg.place.held

@@ -1,16 +1,16 @@
-"""Everything about one simulated server: a point of a sweep, checked and in plain numbers."""
+"""The sections of a scenario at one point of its sweep, and how they compile to a model."""
 
 # Defaults are in the user's notation, and become the annotated types on validation.
 # mypy: disable-error-code="assignment, arg-type"
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.model import sources
+from iocpsim.scenario.model.model import Admission, Hardware, Model, RunOptions, Slots, Written
 from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import parse_count, parse_number, parse_size, parse_speed, parse_time
 
@@ -18,16 +18,13 @@ from .fields import Duration, Flag, Section, Text, count, parsed, positive_time
 from .figures import Goals
 from .loads import Load
 from .pool import NamedPool, PoolSpec, PortSpec, port_for
-from .steps import Kind
+from .steps import Kind, compiled
 
 
 def _positive_size(value: object) -> int:
     if size := parse_size(value):
         return size
     raise ValueError(f"{shown(value)} is no size at all; expected one such as 32MiB")
-
-
-AUTO_BUDGET = 1_000_000
 
 
 class MachineSpec(Section):
@@ -58,15 +55,6 @@ class MachineSpec(Section):
         if min(self.working_set, self.shared_cache) > self.memory_speed:
             raise Refusal(("memory_speed",), "would take over the limit of 1 s to reload one set")
         return self
-
-    @property
-    def has_caches(self) -> bool:
-        return bool(self.cache_refill or self.working_set)
-
-    @property
-    def cached_sets(self) -> float:
-        """How many threads' working sets the shared cache has room for."""
-        return max(1, self.shared_cache // self.working_set) if self.working_set else math.inf
 
 
 class ResourceSpec(Section):
@@ -114,7 +102,7 @@ class RunSpec(Section):
         return self
 
 
-class Admission(Section):
+class AdmissionSpec(Section):
     """Turning attempts away. Each limit is off by default."""
 
     max_queue: Annotated[int | None, count(1, limits.CLIENTS, off=None)] = Field(
@@ -127,21 +115,9 @@ class Admission(Section):
         "off", description="An attempt that queued longer is rejected when it is dequeued."
     )
 
-    def __bool__(self) -> bool:
-        return bool(self.max_queue or self.max_in_flight or self.max_wait)
 
-
-@dataclass(frozen=True)
-class Written:
-    """What a setup was checked from. Two setups that mean the same are equal."""
-
-    data: dict[str, Any] = field(compare=False)
-
-
-class Setup(Section):
+class Sections(Section):
     """An iocpsim scenario."""
-
-    # With `pools`, `pool` and `port` are those of the pool in focus: the first, or see `focused`.
 
     machine: MachineSpec
     port: PortSpec = Field({})
@@ -155,7 +131,7 @@ class Setup(Section):
         {}, description="Locks and connection pools, each with its number of slots."
     )
     load: Load
-    admission: Admission = Field({})
+    admission: AdmissionSpec = Field({})
     handler: dict[Text, Kind] = Field(
         min_length=1,
         max_length=limits.KINDS,
@@ -163,9 +139,6 @@ class Setup(Section):
     )
     goals: Goals = Field({}, description="Such as p99: 50ms, cpu: 70% or throughput: 2000/s.")
     run: RunSpec = Field({})
-    _written: Written
-    _focus: str = ""
-    _phase_handlers: tuple[dict[str, Kind], ...] = ()
 
     @classmethod
     def expand(cls, value: Any) -> object:
@@ -192,7 +165,7 @@ class Setup(Section):
         )
 
     @model_validator(mode="after")
-    def _sections_agree(self) -> Setup:
+    def _sections_agree(self) -> Sections:
         if not any(kind.weight for kind in self.handler.values()):
             raise Refusal(("handler",), "has no kind with a weight above 0")
         for index, arrival in enumerate(self.load.arrivals or ()):
@@ -205,48 +178,24 @@ class Setup(Section):
         for key in ("warmup", "duration", "requests"):
             if self.load.timed and getattr(self.run, key):
                 raise Refusal(("run", key), "does not apply: this load has its own start and end")
-        if self.pools:
-            first = self.focused(next(iter(self.pools)))
-            vars(self).update(pool=first.pool, port=first.port)
-            self._focus = first._focus
+        if "" in self.pools:
+            raise Refusal(("pools",), "has a pool with no name")
         return self
 
-    def focused(self, name: str) -> Setup:
-        """The same server, with `pool` and `port` standing for the pool of that name."""
-        if not self.pools:
-            return self
-        view = self.model_copy(update={"pool": self.pools[name], "port": self.pools[name].port})
-        view._focus = name
-        return view
-
-    @property
-    def focus(self) -> str:
-        return self._focus
-
-    @property
-    def by_pool(self) -> list[Setup]:
-        return [self.focused(name) for name in self.pools or [""]]
-
-    def key(self, key: str) -> str:
-        """A key under `pool` or `port`, as it is written for the pool in focus."""
-        return f"pools.{self._focus}.{key.removeprefix('pool.')}" if self.pools else key
-
-    def measuring(self, requests: int) -> dict[str, object]:
-        """The changes that make a steady run this long. A timed one has its own length."""
-        return {} if self.load.timed else {"run.duration": "auto", "run.requests": requests}
-
-    @property
-    def phase_handlers(self) -> tuple[dict[str, Kind], ...]:
-        """The handler with each phase's params; empty if no phase has any."""
-        return self._phase_handlers
-
-    @property
-    def sheds(self) -> bool:
-        """Whether a request can end unanswered, so that latency alone no longer judges a server."""
-        return bool(self.admission) or self.load.retries is not None
-
-    @property
-    def shares(self) -> dict[str, float]:
-        """Each kind's share of the requests."""
+    def compiled(self, data: dict[str, Any]) -> Model:
+        pools = tuple(pool.compiled(name, pool.port) for name, pool in self.pools.items())
         total = sum(kind.weight for kind in self.handler.values())
-        return {name: kind.weight / total for name, kind in self.handler.items()}
+        kinds = {
+            name: sources.Kind(kind.weight / total, compiled(kind.steps))
+            for name, kind in self.handler.items()
+        }
+        return Model(
+            Hardware(**dict(self.machine)),
+            pools or (self.pool.compiled("", self.port),),
+            (self.load.compiled(frozendict(kinds)),),
+            frozendict({name: Slots(**dict(each)) for name, each in self.resources.items()}),
+            Admission(**dict(self.admission)),
+            frozendict(self.goals),
+            RunOptions(**dict(self.run)),
+            Written(data, self),
+        )

@@ -1,0 +1,127 @@
+"""One simulated server, with its load and how long to run it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple
+
+from .pools import Pool
+from .shortcuts import ALL, SIMULATED, Shortcut, holding_for
+from .sources import Kind, Source
+
+AUTO_BUDGET = 1_000_000
+
+
+@dataclass(frozen=True)
+class Hardware:
+    shortcuts = ALL
+
+    cpus: Annotated[int, ALL]
+    quantum: Annotated[int, ALL]
+    context_switch: Annotated[int, ALL]  # exact values are given as for free switches
+    timer_tick: Annotated[int, ALL]
+    shared_cache: Annotated[int, ALL]
+    memory_speed: Annotated[float, ALL]
+    cache_refill: Annotated[int, SIMULATED] = 0
+    working_set: Annotated[int, SIMULATED] = 0
+    wake_boost: Annotated[int, SIMULATED] = 0
+
+    @property
+    def has_caches(self) -> bool:
+        return bool(self.cache_refill or self.working_set)
+
+    @property
+    def cached_sets(self) -> float:
+        """How many threads' working sets the shared cache has room for."""
+        return max(1, self.shared_cache // self.working_set) if self.working_set else math.inf
+
+
+@dataclass(frozen=True)
+class Slots:
+    """A lock or a connection pool."""
+
+    shortcuts = ALL
+
+    slots: Annotated[int, ALL]
+    fair: Annotated[bool, ALL]
+    spin: Annotated[int, ALL]
+
+
+@dataclass(frozen=True)
+class Admission:
+    shortcuts = ALL
+
+    max_queue: Annotated[int | None, Shortcut.BOUNDS] = None
+    max_in_flight: Annotated[int | None, Shortcut.BOUNDS] = None
+    max_wait: Annotated[int | None, Shortcut.BOUNDS] = None
+
+    def __bool__(self) -> bool:
+        return bool(self.max_queue or self.max_in_flight or self.max_wait)
+
+
+class RunOptions(NamedTuple):
+    """None stands for `auto`."""
+
+    warmup: int | None
+    duration: int | None
+    requests: int | None
+    replications: int
+    seed: int
+    precision: float
+    budget: int | None
+
+
+class Written(NamedTuple):
+    """What a model was compiled from. Only `scenario/read` looks at it, to change a key."""
+
+    data: dict[str, Any]
+    checked: Any  # its sections, with their defaults
+
+
+@dataclass(frozen=True)
+class Model:
+    """Two scenarios that mean the same have equal models."""
+
+    shortcuts = ALL
+
+    machine: Annotated[Hardware, ALL]
+    pools: Annotated[tuple[Pool, ...], ALL]
+    sources: Annotated[tuple[Source, ...], ALL]
+    resources: Annotated[frozendict[str, Slots], ALL]
+    admission: Annotated[Admission, ALL]
+    goals: Annotated[frozendict[str, float], ALL]
+    run: Annotated[RunOptions, ALL]
+    written: Written = field(compare=False, repr=False)
+
+    @property
+    def load(self) -> Source:
+        """The source whose requests are measured."""
+        return self.sources[0]
+
+    @property
+    def kinds(self) -> frozendict[str, Kind]:
+        return self.load.kinds
+
+    @property
+    def front(self) -> Pool:
+        """The pool at which requests arrive."""
+        return self.pools[0]
+
+    def pool(self, name: str) -> Pool:
+        return next(pool for pool in self.pools if pool.name == name)
+
+    @property
+    def sheds(self) -> bool:
+        """Whether a request can end unanswered, so that latency alone no longer judges a server."""
+        return bool(self.admission) or self.load.gives_up
+
+    def allows(self, shortcut: Shortcut) -> bool:
+        return shortcut in self._holding
+
+    @cached_property
+    def _holding(self) -> Shortcut:
+        return holding_for(self)
+
+    def measuring(self, requests: int) -> dict[str, object]:
+        """The changes that make a steady run this long. A timed one has its own length."""
+        return {} if self.load.timed else {"run.duration": "auto", "run.requests": requests}

@@ -1,0 +1,184 @@
+"""One class for each kind of step, with what it asks of a server. server/steps.py runs them."""
+
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Annotated, Any, NamedTuple
+
+lazy import numpy as np
+
+from .shortcuts import ALL, SIMULATED
+from .times import Moments, Time
+
+type Steps = tuple[Step, ...]
+#: Gives an array of draws from a time, each call from a stream of its own.
+type Draw = Callable[[Time], Any]
+
+
+class Place(NamedTuple):
+    """Where a task is, on its way through its steps."""
+
+    pool: str
+    phase: int | None = None
+    held: tuple[str, ...] = ()  # resources
+    copies: int = 1
+
+
+class Leg(NamedTuple):
+    """A timed step, or the wait for the branches of a `Parallel`."""
+
+    step: Step
+    time: Moments  # for branches, of the slowest on average: the true mean is no lower
+    place: Place
+    in_branch: bool = False  # so that its time is not the request's own
+
+
+@dataclass(frozen=True)
+class Step:
+    computes = False
+    keeps_thread = True
+    ends_on_a_tick = False
+    waits_for_a_task = False  # which needs a thread of the same pool
+
+    @property
+    def inner(self) -> tuple[Steps, ...]:
+        return ()
+
+    @property
+    def branches(self) -> int:
+        """How many tasks it starts, at any depth."""
+        return sum(map(branches, self.inner))
+
+    def legs(self, place: Place) -> Generator[Leg, None, Place]:
+        """Returns where the task is afterwards."""
+        yield from ()
+        return place
+
+    def own_times(self, draw: Draw) -> Any:
+        """How long it takes with no queueing, or less."""
+        return 0
+
+
+@dataclass(frozen=True)
+class Timed(Step):
+    time: Annotated[Time, ALL]
+
+    def legs(self, place: Place) -> Generator[Leg, None, Place]:
+        yield Leg(self, self.time.during(place.phase).moments, place)
+        return place
+
+    def own_times(self, draw: Draw) -> Any:
+        return draw(self.time)
+
+
+class Compute(Timed):
+    shortcuts = ALL
+    computes = True
+
+
+class Block(Timed):
+    shortcuts = ALL
+
+
+class Sleep(Timed):
+    shortcuts = SIMULATED
+    ends_on_a_tick = True
+
+
+class Await(Timed):
+    shortcuts = ALL
+    keeps_thread = False
+
+
+class SyncOverAsync(Timed):
+    shortcuts = SIMULATED
+    waits_for_a_task = True
+
+
+@dataclass(frozen=True)
+class Hold(Step):
+    shortcuts = SIMULATED
+
+    resource: Annotated[str, ALL]
+    steps: Annotated[Steps, ALL]
+    keeps_thread: Annotated[bool, ALL] = True  # while it waits for a slot
+
+    @property
+    def inner(self) -> tuple[Steps, ...]:
+        return (self.steps,)
+
+    def legs(self, place: Place) -> Generator[Leg, None, Place]:
+        end = yield from route(self.steps, place._replace(held=(*place.held, self.resource)))
+        return end._replace(held=place.held)
+
+    def own_times(self, draw: Draw) -> Any:
+        return own_times(self.steps, draw)
+
+
+@dataclass(frozen=True)
+class Post(Step):
+    shortcuts = SIMULATED
+    keeps_thread = False
+
+    pool: Annotated[str, ALL]
+
+    def legs(self, place: Place) -> Generator[Leg, None, Place]:
+        yield from ()
+        return place._replace(pool=self.pool)
+
+
+@dataclass(frozen=True)
+class Parallel(Step):
+    shortcuts = SIMULATED
+    waits_for_a_task = True
+
+    each: Annotated[tuple[Steps, ...], ALL]
+    copies: Annotated[int, ALL] = 1
+    keeps_thread: Annotated[bool, ALL] = True  # while it waits for them
+
+    @property
+    def inner(self) -> tuple[Steps, ...]:
+        return self.each
+
+    @property
+    def branches(self) -> int:
+        return self.copies * (len(self.each) + super().branches)
+
+    def legs(self, place: Place) -> Generator[Leg, None, Place]:
+        inside = place._replace(held=(), copies=place.copies * self.copies)
+        routes = [list(route(steps, inside)) for steps in self.each]
+        totals = []
+        for legs in routes:
+            times = [leg.time for leg in legs if not leg.in_branch]
+            totals.append(Moments(*(sum(time[part] for time in times) for part in range(3))))
+        longest = max(total.long for total in totals) * (1 + math.log(self.copies, 100))
+        yield Leg(self, max(totals)._replace(long=longest), place)
+        yield from (leg._replace(in_branch=True) for legs in routes for leg in legs)
+        return place
+
+    def own_times(self, draw: Draw) -> Any:
+        some = self.each * min(self.copies, 8)  # more copies are only slower still
+        return reduce(np.maximum, (own_times(steps, draw) for steps in some))
+
+
+def route(steps: Steps, place: Place) -> Generator[Leg, None, Place]:
+    for step in steps:
+        place = yield from step.legs(place)
+    return place
+
+
+def own_times(steps: Steps, draw: Draw) -> Any:
+    return sum(step.own_times(draw) for step in steps)
+
+
+def branches(steps: Steps) -> int:
+    return sum(step.branches for step in steps)
+
+
+def flatten(steps: Iterable[Step]) -> Iterator[Step]:
+    """Every step in order, with each before any steps inside it."""
+    for step in steps:
+        yield step
+        for inner in step.inner:
+            yield from flatten(inner)
