@@ -17,9 +17,10 @@ import numpy as np
 import random_scenarios
 
 import iocpsim
+from iocpsim.experiment.search.criteria import near_factor
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import DEADLOCK_AT, DURATION, FAILED, MEAN, P99, THROUGHPUT, WARMUP
-from iocpsim.scenario import UNLIMITED, Demand, trial
+from iocpsim.scenario import UNLIMITED, Demand, limits, trial
 from iocpsim.scenario.model.demand import (
     ADMISSION,
     BATCH,
@@ -188,36 +189,37 @@ def check_sizes(scenario, point):
 
 def check_size(answer, point, p99):
     """The answer must meet its goal, and a clearly smaller pool must not clearly meet it."""
-    search, model, load = answer.search, answer.search.model, point.model.load
-    steady_rate, size_key = load.rate and not load.timed, model.key("pool.threads")
-    rate = min(Demand(model, search.most).throughput, 10**6)
-    seconds = search.requests / rate * (1 if search.from_cold else 3)
-    seconds = seconds if search.from_cold else max(seconds, 10 * point.demand.span / 1e9)
+    model, load, pool = answer.trials.model, point.model.load, answer.pool
+    most = pool.most if pool.policy.grows else limits.THREADS
+    steady_rate, size_key = load.rate and not load.timed, pool.key("pool.threads")
+    rate = min(answer.demand.throughput, 10**6)
+    seconds = answer.trials.requests / rate * (1 if answer.from_cold else 3)
+    seconds = seconds if answer.from_cold else max(seconds, 10 * point.demand.span / 1e9)
 
     def score(threads, limit):
         """Higher is better; for an absolute goal, 1 is just enough."""
-        changed = trial(model, {size_key: threads, model.key("port.concurrency"): limit})
-        discard = 0 if search.from_cold else 0.1
+        changed = trial(model, {size_key: threads, pool.key("port.concurrency"): limit})
+        discard = 0 if answer.from_cold else 0.1
         runs = [
             plain(changed, n, seconds, discard)
-            for n in range(8 if search.from_cold or load.timed else 3)
+            for n in range(8 if answer.from_cold or load.timed else 3)
         ]
         if any(run.status == "deadlocked" for run in runs):
             return 0
         failed = np.mean([run.failed for run in runs])
         if p99:
             return 0.01 / (np.mean([np.mean(run.latencies > p99) for run in runs]) + failed + 1e-6)
-        if search.goal.column == MEAN:
+        if answer.trials.column == MEAN:
             return math.exp(-10 * failed) / np.mean([run.latencies.mean() for run in runs])
         served = np.mean([run.throughput for run in runs])
         return served / load.rate if steady_rate else served * math.exp(-2 * failed)
 
-    busy = math.ceil(Demand(model, search.most).busy_threads)
-    ample = min(max(3 * busy, search.fewest), search.most)
+    busy = math.ceil(answer.demand.busy_threads(pool))
+    ample = min(max(3 * busy, answer.fewest), most)
     if answer.setting is None:
         run = plain(trial(model, {size_key: ample}), 0, 3 * seconds)
         fails = (
-            run.status != "ok" or run.failed > 0.008 or (p99 and score(ample, search.usual) < 1.3)
+            run.status != "ok" or run.failed > 0.008 or (p99 and score(ample, answer.usual) < 1.3)
         )
         yield "sizes", fails, f"none, against {run.status} at {ample} threads"
         return
@@ -226,16 +228,16 @@ def check_size(answer, point, p99):
     sizes = {
         threads,
         ample,
-        min(math.ceil(1.3 * threads), search.most),
-        *[fewer] * (fewer >= search.fewest),
+        min(math.ceil(1.3 * threads), most),
+        *[fewer] * (fewer >= answer.fewest),
     }
-    relative = not (p99 or (steady_rate and search.goal.column == THROUGHPUT))
+    relative = not (p99 or (steady_rate and answer.trials.column == THROUGHPUT))
     scores = {n: score(n, limit) for n in sorted(sizes) if relative or n <= threads}
     goal, slack = 1, 0.3 if p99 else 0.012
     if relative:
-        by_latency = search.goal.column == MEAN
+        by_latency = answer.trials.column == MEAN
         goal, slack = (
-            max(scores.values()) * search.goal.threshold(1) ** (-1 if by_latency else 1),
+            max(scores.values()) * near_factor(answer.trials.column) ** (-1 if by_latency else 1),
             0.05 if by_latency else 0.02,
         )
     too_many = fewer in scores and scores[fewer] > goal * (1 + slack * (3 if p99 else 1))

@@ -6,7 +6,7 @@ import iocpsim
 
 HOSTILE = "<script>x()</script> $a_$ [b] 完成端口"
 #: For examples in the manual: searches stop refining sooner, and say the same things.
-HASTE = "iocpsim.experiment.search.key_search._REQUESTS_AT_A_VALUE", 100_000
+HASTE = "iocpsim.experiment.search.judge._REQUESTS_AT_A_VALUE", 100_000
 RATIOS = (0.25, 0.5, 1, 2, 4, 9)
 #: By CPU count: the CPU use of a pool of twice that, and the smallest pool that reaches 95%.
 RULE_OF_THUMB = {

@@ -19,7 +19,7 @@ from iocpsim.scenario.model.demand import POOL, of_pool
 from .execute.runner import Runner
 from .findings.pools import PoolSweep
 from .points import PointResult, grouped, spread
-from .search.pool_search import ample_size
+from .search.sizing import ample_size
 
 MOST_POOL_SWEEPS = 12
 

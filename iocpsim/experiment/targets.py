@@ -81,6 +81,11 @@ def helped_by_threads(model: Model) -> list[Target]:
     ]
 
 
+def main_target(targets: Iterable[Target]) -> Target:
+    """The one that ranks settings: a latency, if they name one."""
+    return min(targets, key=lambda each: (each.metric.unit != "s", not each.at_least))
+
+
 def tightest(targets: Iterable[Target], point: PointResult) -> Target:
     """The one most surely missed, or else least surely met."""
 

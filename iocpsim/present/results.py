@@ -12,7 +12,7 @@ from iocpsim.experiment.findings.pools import PoolSweep
 from iocpsim.experiment.fitting import Solution
 from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.search.key_search import Reach
+from iocpsim.experiment.search.reach import Reach
 from iocpsim.experiment.search.sizing import Answer
 from iocpsim.experiment.targets import MET, ruling
 from iocpsim.measure.outcome import OK
@@ -124,7 +124,7 @@ class Sizing(_Shown):
         setting = first.setting if isinstance(first, Answer) else None
         self.threads = setting.threads if setting else None
         self.concurrency = setting.concurrency if setting else None
-        self.requests_simulated = sum(answer.search.requests_simulated for answer in answers)
+        self.requests_simulated = sum(answer.trials.requests_simulated for answer in answers)
         self.verdict = measured.verdict(scenario, checks)[0] + [
             f"With {_case(answer)}: {sentence}" if _case(answer) and not index else sentence
             for answer in answers

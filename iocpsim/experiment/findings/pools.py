@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.search.goals import ENOUGH, LATENCY_SLACK, NearBest
+from iocpsim.experiment.search.criteria import ENOUGH, LATENCY_SLACK, lead_on_the_best
 from iocpsim.experiment.targets import FEW_FAILURES, MET, MISSED, helped_by_threads, ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
@@ -54,7 +54,7 @@ class PoolSweep:
         if not self.by_throughput:
             settled = all(_near(point[n], self.best[n]) for n in (metrics.MEAN, metrics.P99))
             return settled and not starts_badly(point)
-        lead = NearBest().lead(point, self.best)
+        lead = lead_on_the_best(point, self.best, metrics.THROUGHPUT, ENOUGH)
         return lead.mean > 0 if point is self.best or abs(lead.mean) > lead.ci95 else None
 
     @cached_property

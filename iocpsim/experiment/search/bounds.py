@@ -1,6 +1,6 @@
 """What the demands alone rule out, with no simulation."""
 
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 
 import numpy as np
@@ -12,6 +12,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OVERLOADED, Outcome
 from iocpsim.scenario import Demand, Model, Shortcut, Time
 from iocpsim.scenario.model.demand import CPUS
+from iocpsim.scenario.model.sources import Kind
 from iocpsim.scenario.model.steps import own_times
 from iocpsim.server.streams import Streams
 
@@ -38,7 +39,7 @@ def at_best(demand: Demand, target: Target) -> float | None:
     if not model.allows(Shortcut.BOUNDS):
         return None
     if metric.unit == "s":
-        times = _own_times(model, metric.owner) / 1e9
+        times = _own_times(model.kinds, model.run.seed, metric.owner) / 1e9
         if target.slower:
             surely, best = np.quantile(times, [1 - 1.2 * target.slower, 1 - target.slower])
         else:
@@ -52,14 +53,15 @@ def at_best(demand: Demand, target: Target) -> float | None:
     return busy if metric == metrics.CPU and busy > target.value else None
 
 
-def _own_times(model: Model, only: str) -> NDArray[np.float64]:
+@lru_cache(maxsize=8)  # most keys that are searched leave the steps alone
+def _own_times(kinds: frozendict[str, Kind], seed: int, only: str) -> NDArray[np.float64]:
     """Sums of a request's steps, which no pool shortens; of one kind if it is named."""
-    streams, sources, totals = Streams(model.run.seed, 0), count(), []
+    streams, sources, totals = Streams(seed, 0), count(), []
 
     def draw(size: int, time: Time) -> NDArray[np.float64]:
         return np.fromiter(streams.times(time, next(sources)), float, size)
 
-    for name, kind in model.kinds.items():
+    for name, kind in kinds.items():
         size = round(_DRAWS * (name == only if only else kind.share))
         totals.append(np.zeros(size) + own_times(kind.steps, partial(draw, size)))
     return np.concatenate(totals)

@@ -4,7 +4,7 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.scenario import CONCURRENCY, THREADS, Model, Scenario, dotted_key
 
-from .key_search import KeySearch, Reach
+from .reach import Reach, reach
 from .sizing import Answer, answer, answers
 
 _LOADS = ("load.rate", "load.clients")
@@ -37,4 +37,4 @@ def _at(label: str, model: Model, key: str | None, runner: Runner) -> list[Answe
         if key == pool.key(THREADS):
             sized = pool.policy.reuses_threads
             return [answer(label, model, pool, runner, keeps_gate=True)] if sized else []
-    return [KeySearch(model, key, runner).find(label)]
+    return [reach(label, model, key, runner)]

@@ -1,110 +1,131 @@
-"""The noisy boundary between the settings that meet a goal and those that miss it."""
+"""The settings that have been simulated, in search of an answer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache
+from statistics import fmean
 
+from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.points import PointResult
-from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
-from iocpsim.scenario import Demand, Model, Point
+from iocpsim.experiment.targets import FEW_FAILURES, Target
+from iocpsim.measure import metrics
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import Metric
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
+from iocpsim.scenario import Demand, Model, Point, trial
 
 from .bounds import overloaded_outcome
-from .goals import Goal
 
-#: A setting gets more replications only while it is too close to the goal to call.
+#: A setting gets more replications only while it is too close to call.
 REPLICATIONS = (4, 8, 16)
+_REQUESTS = 6_000  # in a replication, if the steps vary no more than an exponential does
+# A gain smaller than these is not worth doubling anything for.
+SAME_THROUGHPUT = 0.003
+_SAME_LATENCY = 0.02
 
 
-class Trials[Setting]:
-    """Replication n has the same requests at every setting, so comparisons are made in pairs."""
+def requests_for(model: Model, targets: list[Target]) -> int:
+    """How long a replication must be, to judge these goals."""
+    needed = _REQUESTS
+    for target in targets:
+        tail = min(150 / target.slower, 60_000) if target.slower else 0
+        share = model.kinds[target.metric.owner].share if target.metric.owner else 1
+        needed = max(needed, round(min(max(tail, _REQUESTS) / (share or 1), 150_000)))
+    # A mean needs more requests in step with their variance; a share over a goal, far fewer.
+    variability = min(max(1, Demand(model).variability()), 10)
+    return round(max(_REQUESTS * variability, needed * variability ** (1 / 3)))
 
-    _margin = 1  # in intervals, by which a setting must lead to pass before its last replications
 
-    def __init__(self, model: Model, goal: Goal, runner: Runner) -> None:
-        self.model, self.goal, self._runner = model, goal, runner
-        self.trials: dict[Setting, list[Outcome]] = {}
-        # A mean needs more requests in step with their variance; a share over a goal, far fewer.
-        variability = min(max(1, Demand(model).variability()), 10)
-        self.requests = round(
-            max(
-                min(goal.requests, Goal.requests) * variability,
-                goal.requests * variability ** (1 / 3),
-            )
+class Trials[Setting: Hashable]:
+    """Replication n has the same requests at every setting, so comparisons are made in pairs.
+
+    `changes` gives a setting's dotted keys, and `column` is what ranks settings.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        changes: Callable[[Setting], Mapping[str, object]],
+        column: Metric,
+        requests: int,
+        runner: Runner,
+    ) -> None:
+        self.model, self.column, self.requests = model, column, requests
+        self.outcomes: dict[Setting, list[Outcome]] = {}
+        self._runner, window = runner, model.measuring(requests)
+        self.model_at: Callable[[Setting], Model] = cache(
+            lambda setting: trial(model, {**changes(setting), **window})
         )
-
-    def trial(self, setting: Setting) -> Model:
-        raise NotImplementedError
-
-    def _baseline(self, setting: Setting) -> Setting:
-        """What it is judged against."""
-        return setting
-
-    def _stages(self, setting: Setting) -> tuple[int, ...]:
-        return REPLICATIONS
-
-    @property
-    def _window(self) -> dict[str, object]:
-        return self.model.measuring(self.requests)
 
     @property
     def requests_simulated(self) -> int:
         return sum(
             sum(outcome.simulated for outcome in outcomes) + max(o.probed for o in outcomes)
-            for outcomes in self.trials.values()
+            for outcomes in self.outcomes.values()
         )
 
-    def meets(self, setting: Setting, surely: bool = False) -> bool:
-        surely = surely or self.goal.cautious
-        against, stages = self._baseline(setting), self._stages(setting)
-        for replications in stages:
-            self.sample([setting, against], replications)
-            if self.failure(setting):
-                return False
-            lead = self.goal.lead(self.result(setting), self.result(against))
-            # Too small a lead to clear the interval, even once the last replications narrow it.
-            hopeless = surely and lead.mean < lead.ci95 * replications / stages[-1]
-            # Near saturation a few replications tend to miss the rare long backlogs.
-            clear = lead.mean >= lead.ci95 * (3 if surely else self._margin)
-            if clear or hopeless or lead.mean < -lead.ci95:
-                return clear
-        return lead.mean >= (lead.ci95 if surely else 0) and lead.ci95 < math.inf
+    def sample(self, settings: list[Setting], replications: int = REPLICATIONS[0]) -> None:
+        wanted: list[tuple[Setting, int]] = []
+        for setting in dict.fromkeys(settings):
+            missing = range(len(self.outcomes.get(setting, ())), replications)
+            if missing and (known := overloaded_outcome(self.model_at(setting))):
+                self.outcomes.setdefault(setting, []).extend([known] * len(missing))
+            else:
+                wanted += [(setting, number) for number in missing]
+        if wanted:
+            outcomes = self._runner.run([(self.model_at(each), number) for each, number in wanted])
+            for (setting, _), outcome in zip(wanted, outcomes, strict=True):
+                self.outcomes.setdefault(setting, []).append(outcome)
+
+    def result(self, setting: Setting, replications: int = REPLICATIONS[0]) -> PointResult:
+        """Of at least that many."""
+        self.sample([setting], replications)
+        return PointResult(Point(self.model_at(setting), (), {}), self.outcomes[setting])
 
     def failure(self, setting: Setting) -> str | None:
         """`overloaded` or `deadlocked`, if any replication was."""
         self.sample([setting])
         # A timed load has a latency to judge, even if it ends falling behind.
         fine = (OK, OVERLOADED) if self.model.load.timed else (OK,)
-        return next((o.status for o in self.trials[setting] if o.status not in fine), None)
+        return next((o.status for o in self.outcomes[setting] if o.status not in fine), None)
 
-    def result(self, setting: Setting) -> PointResult:
+    def values(self, setting: Setting, column: Metric) -> list[float]:
+        """One for each replication. A server that does not keep up has an infinite latency."""
         self.sample([setting])
-        return PointResult(Point(self.trial(setting), (), {}), self.trials[setting])
+        values = [outcome.columns.get(column, math.inf) for outcome in self.outcomes[setting]]
+        if self.model.admission:  # it may have turned too many away to measure
+            return [math.inf if math.isnan(value) else value for value in values]
+        if any(map(math.isnan, values)):
+            needed = 10 / metrics.PERCENTILES.get(column.base, 10)
+            raise InputError(
+                f"this load sends too few requests to measure; a {column.short} needs {needed:,.0f}"
+            )
+        return values
 
-    def sample(self, settings: list[Setting], replications: int = REPLICATIONS[0]) -> None:
-        missing = {each: range(len(self.trials.get(each, ())), replications) for each in settings}
-        models = {each: self.trial(each) for each, numbers in missing.items() if numbers}
-        for setting, model in list(models.items()):
-            if outcome := overloaded_outcome(model):
-                self.trials.setdefault(setting, []).extend([outcome] * len(missing[setting]))
-                del models[setting]
-        wanted = [(setting, number) for setting in models for number in missing[setting]]
-        if wanted:
-            outcomes = self._runner.run([(models[each], number) for each, number in wanted])
-            for (setting, _), outcome in zip(wanted, outcomes, strict=True):
-                self.trials.setdefault(setting, []).append(outcome)
+    def estimate(self, setting: Setting) -> Estimate:
+        pooled = self.result(setting).figure(self.column)
+        if self.column.unit != "s":
+            return pooled if pooled.known else Estimate(math.inf)
+        values = self.values(setting, self.column)
+        return pooled if pooled.known and math.inf not in values else Estimate.of(values)
 
+    def beats(self, one: Setting, other: Setting) -> bool:
+        self.sample([one, other])
+        if self.failure(other) == DEADLOCKED and not self.failure(one):
+            return True
+        if self.model.sheds and not (self.failure(one) or self.failure(other)):
+            ours, theirs = (fmean(self.values(each, metrics.FAILED)) for each in (one, other))
+            if abs(ours - theirs) > FEW_FAILURES / 4:
+                return ours < theirs
+        by_latency = self.column.unit == "s" and not (self.failure(one) and self.failure(other))
+        column = self.column if by_latency else metrics.THROUGHPUT
+        ours, theirs = (sum(self.values(each, column)[: REPLICATIONS[0]]) for each in (one, other))
+        if by_latency:
+            return ours < (1 - _SAME_LATENCY) * theirs
+        return ours > (1 + SAME_THROUGHPUT) * theirs
 
-def halfway(one: int, other: int) -> int:
-    return (one + other) // 2
-
-
-def boundary[Value: (int, float)](
-    fails: Value,
-    passes: Value,
-    test: Callable[[Value], bool],
-    between: Callable[[Value, Value], Value],
-) -> Value:
-    """The passing value nearest to the failing one, until `between` finds nothing new."""
-    while (middle := between(fails, passes)) not in (fails, passes):
-        fails, passes = (fails, middle) if test(middle) else (middle, passes)
-    return passes
+    def best_of(self, first: Setting, *others: Setting) -> Setting:
+        for other in others:
+            first = other if self.beats(other, first) else first
+        return first

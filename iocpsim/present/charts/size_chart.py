@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from iocpsim.experiment.points import spread
-from iocpsim.experiment.search.key_search import Reach
+from iocpsim.experiment.search.reach import Reach
 from iocpsim.experiment.search.sizing import Answer
 from iocpsim.experiment.targets import tightest
 from iocpsim.measure import metrics
@@ -30,7 +30,7 @@ def sizing(result: Sizing, ax: Target = None) -> Drawn:
     height = 4.6 if len(answers) == 1 else 0.5 + 2.9 * len(answers)
     axes = style.grid(ax, f"Sizing: {result.scenario.name}", height, len(answers))
     for cell, answer in zip(axes, answers, strict=True):
-        if not answer.search.trials:  # the demands alone gave the answer
+        if not answer.trials.outcomes:  # the demands alone gave the answer
             cell.set_axis_off()
             said = " ".join([answer.label, *sentences(answer)])
             cell.text(0, 1, plain(said, 90, 6), va="top", transform=cell.transAxes)
@@ -42,14 +42,18 @@ def sizing(result: Sizing, ax: Target = None) -> Drawn:
 
 
 def _draw_pools(ax: Axes, answer: Answer) -> None:
-    search = answer.search
+    search = answer
     handles: list[Artist] = []
-    failed = sorted({s.threads for s in search.trials if search.failure(s)})
-    limits = {setting.concurrency for setting in search.trials}
+    failed = sorted({s.threads for s in search.trials.outcomes if search.trials.failure(s)})
+    limits = {setting.concurrency for setting in search.trials.outcomes}
     for index, limit in enumerate(sorted(limits, key=lambda limit: limit != search.usual)):
-        tried = sorted(s for s in search.trials if s.concurrency == limit and not search.failure(s))
+        tried = sorted(
+            s
+            for s in search.trials.outcomes
+            if s.concurrency == limit and not search.trials.failure(s)
+        )
         if tried and index < len(COLOURS):
-            mean, ci95 = np.array([search.estimate(setting) for setting in tried]).T
+            mean, ci95 = np.array([search.trials.estimate(setting) for setting in tried]).T
             threads = [setting.threads for setting in tried]
             gated = search.pool.policy.gated
             label = f"concurrency {wording.concurrency(limit)}" if gated else "tried"
@@ -63,7 +67,7 @@ def _draw_pools(ax: Axes, answer: Answer) -> None:
         handles.append(ax.axvline(setting.threads, color=GREY, linestyle=dashes, label=label))
     if answer.setting:
         handles.append(_answer(ax, answer.setting.threads, wording.threads(answer.setting.threads)))
-    _scale(ax, "", search.goal.column, search.threshold)
+    _scale(ax, "", search.trials.column, search.threshold)
     ax.set_xlabel("Pool size (threads)")
     ax.set_title(plain(", ".join(filter(None, (answer.label, search.pool.name))), 70))
     style.legend(ax, ax, handles)
@@ -71,11 +75,11 @@ def _draw_pools(ax: Axes, answer: Answer) -> None:
 
 def _draw_values(ax: Axes, reach: Reach) -> None:
     """Against the goal that is nearest to being missed."""
-    search, knob = reach.search, reach.search.knob
-    points = {value: search.result(value) for value in sorted(search.trials)}
+    search, knob = reach, reach.knob
+    points = {value: search.trials.result(value) for value in sorted(search.trials.outcomes)}
     at = next(x for x in (reach.beyond, reach.value, *points) if x in points)
     column, goal = tightest(search.targets, points[at]) if search.targets else (metrics.MEAN, 0)
-    failed = [value for value in points if search.failure(value)]
+    failed = [value for value in points if search.trials.failure(value)]
     mean, ci95 = np.array([point.figure(column) for point in points.values()]).T
     handles: list[Artist] = [
         *ax.plot(list(points), mean, "-o", color=COLOURS[0], label="tried", lw=1, ms=4)

@@ -6,9 +6,8 @@ from typing import Any
 from iocpsim.experiment.findings.identifying import confounded, unsettled
 from iocpsim.experiment.fitting import Solution
 from iocpsim.experiment.measured import Check
-from iocpsim.experiment.search.key_search import KeySearch, Reach
-from iocpsim.experiment.search.pool_search import Setting
-from iocpsim.experiment.search.sizing import Answer
+from iocpsim.experiment.search.reach import Reach
+from iocpsim.experiment.search.sizing import Answer, Setting
 from iocpsim.measure.estimate import Estimate
 from iocpsim.present.words.measured import worst
 from iocpsim.scenario import UNLIMITED
@@ -37,10 +36,10 @@ def of_answer(answer: Answer | Reach, verdict: list[str]) -> dict[str, Any]:
     return {
         "key": answer.key,
         "value": answer.value,
-        "requests_simulated": answer.search.requests_simulated,
+        "requests_simulated": answer.trials.requests_simulated,
         "point": answer.label,
         "verdict": verdict,
-        **(_of_pool(answer) if isinstance(answer, Answer) else _of_key(answer.search)),
+        **(_of_pool(answer) if isinstance(answer, Answer) else _of_key(answer)),
     }
 
 
@@ -49,27 +48,27 @@ def _of_pool(answer: Answer) -> dict[str, Any]:
         threads, limit = setting or (None, None)
         return {"threads": threads, "concurrency": "unlimited" if limit == UNLIMITED else limit}
 
-    search = answer.search
+    search = answer
     return named(answer.setting) | {
         **({"pool": search.pool.name} if search.pool.name else {}),
         "rules": {name: setting.threads for name, setting in answer.rules.items()},
         "trials": [
             named(setting)
-            | _finite(search.goal.column, search.estimate(setting))
+            | _finite(search.trials.column, search.trials.estimate(setting))
             | {"replications": len(outcomes)}
-            for setting, outcomes in sorted(search.trials.items())
+            for setting, outcomes in sorted(search.trials.outcomes.items())
         ],
     }
 
 
-def _of_key(search: KeySearch) -> dict[str, Any]:
+def _of_key(search: Reach) -> dict[str, Any]:
     def trial(value: float) -> dict[str, Any]:
-        row: dict[str, Any] = {"value": value, "meets": not search.missed[value]}
-        for target in search.targets if value in search.trials else ():
-            row |= _finite(target.metric, search.result(value).figure(target.metric))
-        return row | {"replications": len(search.trials.get(value, ()))}
+        row: dict[str, Any] = {"value": value, "meets": search.passed[value]}
+        for target in search.targets if value in search.trials.outcomes else ():
+            row |= _finite(target.metric, search.trials.result(value).figure(target.metric))
+        return row | {"replications": len(search.trials.outcomes.get(value, ()))}
 
-    return {"trials": [trial(value) for value in sorted(search.missed)]}
+    return {"trials": [trial(value) for value in sorted(search.passed)]}
 
 
 def _finite(column: str, estimate: Estimate) -> dict[str, float | None]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from iocpsim.experiment.findings import comparing, symptoms
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.bounds import at_best, over_capacity
-from iocpsim.experiment.search.key_search import KeySearch, Reach
+from iocpsim.experiment.search.reach import Reach
 from iocpsim.experiment.targets import MET, MISSED, ruling, tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
@@ -40,11 +40,11 @@ def _name(knob: Knob) -> str:
 
 
 def sentences(reach: Reach) -> list[str]:
-    search = reach.search
+    search = reach
     aim = " and ".join(map(goals.aim, search.targets)) or "keeps up"
     if reach.value is None:
         return list(_none(search, aim))
-    point, knob = search.result(reach.value), search.knob
+    point, knob = search.trials.result(reach.value), search.knob
     if reach.beyond is None:
         said = list(_every(search, reach.value, aim))
     else:
@@ -60,7 +60,7 @@ def sentences(reach: Reach) -> list[str]:
     return [*said, *cold, *risks([point])]
 
 
-def _every(search: KeySearch, value: float, aim: str) -> Iterator[str]:
+def _every(search: Reach, value: float, aim: str) -> Iterator[str]:
     knob = search.knob
     if _makes_no_difference(search):
         yield f"The {_name(knob)} makes no difference, {_range(search)}."
@@ -72,16 +72,16 @@ def _every(search: KeySearch, value: float, aim: str) -> Iterator[str]:
         yield f"At {amount(knob, value)}, {_gives(search, value)}."
 
 
-def _none(search: KeySearch, aim: str) -> Iterator[str]:
+def _none(search: Reach, aim: str) -> Iterator[str]:
     knob = search.knob
     yield f"No {_name(knob)} {_range(search)} {aim}" + (
         ": it makes no difference." if _makes_no_difference(search) else "."
     )
-    if not search.trials:
-        demands = (Demand(search.trial(value)) for value in search.missed)
+    if not search.trials.outcomes:
+        demands = (Demand(search.trials.model_at(value)) for value in search.passed)
         yield _why_ruled_out(search, min(demands, key=lambda each: _strain(search, each)))
         return
-    points = {value: search.result(value) for value in search.trials}
+    points = {value: search.trials.result(value) for value in search.trials.outcomes}
     best = comparing.best_of(list(points.values()), next(iter(points.values())))
     value = next(value for value, point in points.items() if point is best)
     yield f"At {amount(knob, value)}, {_gives(search, value)}."
@@ -89,51 +89,55 @@ def _none(search: KeySearch, aim: str) -> Iterator[str]:
         yield from diagnosis.explanation(best)
 
 
-def _strain(search: KeySearch, demand: Demand) -> tuple[float, float]:
+def _strain(search: Reach, demand: Demand) -> tuple[float, float]:
     gaps = [abs(best - t.value) for t in search.targets if (best := at_best(demand, t)) is not None]
     return over_capacity(demand) * demand.model.load.rate / demand.capacity, sum(gaps)
 
 
-def _why_ruled_out(search: KeySearch, demand: Demand) -> str:
+def _why_ruled_out(search: Reach, demand: Demand) -> str:
     for target in search.targets:
         if not over_capacity(demand) and (best := at_best(demand, target)) is not None:
             return out_of_reach(demand, target, best)
     return f"{capitalized(diagnosis.shortage(demand, demand.scarcest))}."
 
 
-def _makes_no_difference(search: KeySearch) -> bool:
-    if len(search.trials) < max(2, len(search.missed)):
+def _makes_no_difference(search: Reach) -> bool:
+    if len(search.trials.outcomes) < max(2, len(search.passed)):
         return False
-    first, *others = map(search.result, search.trials)
+    first, *others = map(search.trials.result, search.trials.outcomes)
     felt = {target.metric for target in search.targets} | {metrics.THROUGHPUT, metrics.MEAN}
     return not any(
         p.status != first.status or felt & {*comparing.changes(p, first)} for p in others
     )
 
 
-def _range(search: KeySearch) -> str:
-    low, high = (amount(search.knob, end(search.missed)) for end in (min, max))
+def _range(search: Reach) -> str:
+    low, high = (amount(search.knob, end(search.passed)) for end in (min, max))
     return f"from {low} to {high}"
 
 
-def _gives(search: KeySearch, value: float) -> str:
-    if value in search.trials:
-        point = search.result(value)
+def _gives(search: Reach, value: float) -> str:
+    if value in search.trials.outcomes:
+        point = search.trials.result(value)
         fine = point.status == OK and search.targets
         return goals.standings(point) if fine else diagnosis.outcome(point)
-    demand = Demand(search.trial(value))
+    demand = Demand(search.trials.model_at(value))
     why = _why_ruled_out(search, demand)[:-1]
     return "the server is overloaded" if over_capacity(demand) else why[:1].lower() + why[1:]
 
 
-def _doubt(search: KeySearch, value: float, beyond: float) -> Iterator[str]:
+def _doubt(search: Reach, value: float, beyond: float) -> Iterator[str]:
     def nearest(word: str, side: float) -> float:
         sure = (
             x
-            for x in search.missed
+            for x in search.passed
             if (x - value) * side >= 0
-            and bool(search.missed[x]) == (word == MISSED)
-            and (x not in search.trials or ruling(search.result(x)) == word or search.failure(x))
+            and search.passed[x] == (word == MET)
+            and (
+                x not in search.trials.outcomes
+                or ruling(search.trials.result(x)) == word
+                or search.trials.failure(x)
+            )
         )
         return min(sure, key=lambda x: abs(x - value), default=0)
 
@@ -149,9 +153,9 @@ def _doubt(search: KeySearch, value: float, beyond: float) -> Iterator[str]:
         yield f"So near the goal, noise has a say{surely}."
 
 
-def _what_runs_out(search: KeySearch, point: PointResult, beyond: float) -> Iterator[str]:
-    if beyond in search.trials:
-        past = search.result(beyond)
+def _what_runs_out(search: Reach, point: PointResult, beyond: float) -> Iterator[str]:
+    if beyond in search.trials.outcomes:
+        past = search.trials.result(beyond)
         by_latency = past.status != OK or not search.targets
         by_latency = by_latency or tightest(search.targets, past).metric != metrics.CPU
         if by_latency and symptoms.trouble(past) != LOAD:

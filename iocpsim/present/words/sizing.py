@@ -6,10 +6,9 @@ from statistics import fmean
 
 from iocpsim.experiment.findings.symptoms import trouble
 from iocpsim.experiment.replicate.risk import YEAR
-from iocpsim.experiment.search import goals
-from iocpsim.experiment.search.pool_search import PoolSearch, Setting
-from iocpsim.experiment.search.sizing import Answer
-from iocpsim.experiment.targets import FEW_FAILURES, Target, tightest
+from iocpsim.experiment.search.criteria import ENOUGH, LATENCY_SLACK
+from iocpsim.experiment.search.sizing import Answer, Setting
+from iocpsim.experiment.targets import FEW_FAILURES, Target, main_target, tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Demand, format_time
@@ -20,8 +19,8 @@ from . import goals as goal_words
 
 
 def sentences(answer: Answer) -> list[str]:
-    search, found = answer.search, answer.setting
-    aim = " and ".join([_aim(search.goal), *map(goal_words.aim, answer.also)])
+    search, found = answer, answer.setting
+    aim = " and ".join([_aim(search), *map(goal_words.aim, answer.also)])
     aim += " from cold" * search.from_cold
     if answer.short_of:
         why = diagnosis.shortage(search.demand, answer.short_of)
@@ -29,7 +28,7 @@ def sentences(answer: Answer) -> list[str]:
     if answer.hopeless:
         return [f"No setting {aim}. {out_of_reach(search.demand, *answer.hopeless)}"]
     if setting := answer.falls_short:
-        point = search.result(setting)
+        point = search.trials.result(setting)
         missed = goal_words.standing(tightest(answer.also, point), point)
         return [f"No setting {aim}: the first takes {_name(search, setting)}, and then {missed}."]
     said = list(_found(search, found, aim) if found else _not_found(search, aim))
@@ -50,8 +49,8 @@ def out_of_reach(demand: Demand, target: Target, best: float) -> str:
     return f"The load alone keeps the CPUs {figure} busy."
 
 
-def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
-    load, pool = search.model.load, search.pool
+def _found(search: Answer, found: Setting, aim: str) -> Iterator[str]:
+    load, pool = search.trials.model.load, search.pool
     size = pool.most if pool.policy.grows else found.threads
     chance = bool(search.risk) and not pool.policy.grows and search.risk.is_possible(size)
     aim += " and should last a year" * chance
@@ -59,7 +58,7 @@ def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
     aim += " and should go a year without a stall" * stalls
     aim += " and is clear of a collapse" * bool(search.brink)
     name = wording.capitalized(_name(search, found))
-    default = pool.policy.keeps_one_per_cpu and found.threads == search.model.machine.cpus
+    default = pool.policy.keeps_one_per_cpu and found.threads == search.trials.model.machine.cpus
     which = ", the default," if default else " is the smallest setting that"
     yield f"{name}{which} {aim}: {_gives(search, found)}."
     if chance or search.risk.mean_time(size) < YEAR:
@@ -83,14 +82,14 @@ def _found(search: PoolSearch, found: Setting, aim: str) -> Iterator[str]:
             f"With {wording.threads(brink.threads)}, some runs collapse: {_gives(search, brink)}. "
             "The rest are a margin, for a run that is unluckier than those tried."
         )
-    elif (fewer := found._replace(threads=found.threads - 1)) in search.trials:
+    elif (fewer := found._replace(threads=found.threads - 1)) in search.trials.outcomes:
         yield f"One thread fewer: {_gives(search, fewer)}."
-    if (point := search.result(found)).status != OK:
+    if (point := search.trials.result(found)).status != OK:
         yield f"Even so, {diagnosis.outcome(point)}. {' '.join(diagnosis.explanation(point))}"
 
 
-def _not_found(search: PoolSearch, aim: str) -> Iterator[str]:
-    best = search.result(search.best)
+def _not_found(search: Answer, aim: str) -> Iterator[str]:
+    best = search.trials.result(search.best)
     name = _name(search, search.best)
     yield f"No setting {aim}. The best found is {name}: {_gives(search, search.best)}."
     if trouble(best) == LOAD and not best.failed:
@@ -99,35 +98,34 @@ def _not_found(search: PoolSearch, aim: str) -> Iterator[str]:
         yield from diagnosis.explanation(best)
 
 
-def _aim(goal: goals.Goal) -> str:
-    if isinstance(goal, goals.Stated):
-        return " and ".join(map(goal_words.aim, goal.targets))
-    value = wording.quantity(goal.column, goal.value)
-    return {
-        goals.NearBest: f"reaches {goals.ENOUGH:.0%} of the best throughput",
-        goals.NearBestLatency: f"is within {goals.LATENCY_SLACK - 1:.0%} of the best mean latency",
-        goals.KeepUp: f"keeps up with {value}",
-    }[type(goal)]
+def _aim(answer: Answer) -> str:
+    if answer.goals:
+        return " and ".join(map(goal_words.aim, answer.goals))
+    if not answer.relative:
+        return f"keeps up with {wording.quantity(metrics.THROUGHPUT, answer.threshold)}"
+    if answer.trials.column == metrics.MEAN:
+        return f"is within {LATENCY_SLACK - 1:.0%} of the best mean latency"
+    return f"reaches {ENOUGH:.0%} of the best throughput"
 
 
-def _name(search: PoolSearch, setting: Setting) -> str:
+def _name(search: Answer, setting: Setting) -> str:
     limit = wording.concurrency(setting.concurrency)
     gate = f" at concurrency {limit}" * search.pool.policy.gated
     return wording.pool_size(search.pool, setting.threads, gate)
 
 
-def _gives(search: PoolSearch, setting: Setting) -> str:
-    if failure := search.failure(setting):
+def _gives(search: Answer, setting: Setting) -> str:
+    if failure := search.trials.failure(setting):
         return f"the server is {failure}"
     if not search.pool.policy.grows and (time := search.risk.mean_time(setting.threads)) < YEAR:
         return f"chance deadlocks it after roughly {wording.time(time)}"
-    if (failed := search.result(setting).failed) > FEW_FAILURES:
+    if (failed := search.trials.result(setting).failed) > FEW_FAILURES:
         return f"{wording.percent(failed)} of requests fail"
-    column = search.goal.column
-    value = wording.with_margin(column, search.estimate(setting))
-    if isinstance(search.goal, goals.Stated):
-        point, target = search.result(setting), search.goal.main
-        if len(search.model.goals) > 1 or not target.slower:
+    column = search.trials.column
+    value = wording.with_margin(column, search.trials.estimate(setting))
+    if search.goals:
+        point, target = search.trials.result(setting), main_target(search.goals)
+        if len(search.trials.model.goals) > 1 or not target.slower:
             return goal_words.standings(point)
         slower = target.share_over(point)
         low, high = max(0, slower.mean - slower.ci95), min(1, slower.mean + slower.ci95)
@@ -135,12 +133,12 @@ def _gives(search: PoolSearch, setting: Setting) -> str:
         doubt = f", which is not surely under {100 * target.slower:g}%" * (
             low <= target.slower < high
         )
-        about = format_time(search.estimate(setting).mean)
+        about = format_time(search.trials.estimate(setting).mean)
         return f"{column.short} is about {about}, and {share} of requests are over the goal{doubt}"
-    if isinstance(search.goal, goals.KeepUp):
-        queued = fmean(search.values(setting, metrics.TIME_QUEUED))
+    if not search.relative:
+        queued = fmean(search.trials.values(setting, metrics.TIME_QUEUED))
         return f"it keeps up, and a request queues for about {format_time(queued)}"
-    ours, best = search.values(setting, column), search.values(search.best, column)
+    ours, best = search.trials.values(setting, column), search.trials.values(search.best, column)
     ratio = sum(ours[: len(best)]) / (sum(best[: len(ours)]) or math.inf)
     if column == metrics.MEAN:
         times = f"{ratio:.2f}" if ratio < 10 else wording.number(ratio)

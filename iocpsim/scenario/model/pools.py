@@ -24,11 +24,14 @@ class Policy:
     gated: Annotated[bool, ALL] = True
     #: By default, and so no lower minimum is worth advising.
     keeps_one_per_cpu: Annotated[bool, ALL] = False
+    makes_up_for_task_waits: Annotated[bool, ALL] = False
 
 
 FIXED = Policy("fixed", ALL, grows=False)
 GROWING = Policy("growing", SIMULATED)
-DOTNET = Policy("dotnet", SIMULATED, gated=False, keeps_one_per_cpu=True)
+DOTNET = Policy(
+    "dotnet", SIMULATED, gated=False, keeps_one_per_cpu=True, makes_up_for_task_waits=True
+)
 PER_REQUEST = Policy("per_request", SIMULATED, reuses_threads=False, gated=False)
 POLICIES = frozendict({each.name: each for each in (FIXED, GROWING, DOTNET, PER_REQUEST)})
 
