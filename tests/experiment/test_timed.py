@@ -17,7 +17,7 @@ def test_timed_clients_are_sized_by_what_they_get_while_they_send():
     # 40 clients could fill 4 CPUs, at 4,000/s. That keeps 4,000 x 4 ms = 16 threads busy.
     handler = "{usual: {weight: 999, steps: [cpu: 1ms, block: 1ms]}, slow: {steps: [block: 2s]}}"
     found = iocpsim.size(scenario(handler, "{clients: 40, for: 1s}", cpus=4), jobs=1)
-    assert found.answers[0].search.estimate(found.answers[0].setting).mean > 0.94 * 4000
+    assert found.answers[0].trials.estimate(found.answers[0].setting).mean > 0.94 * 4000
 
 
 def test_a_spike_is_placed_in_time():

@@ -70,7 +70,7 @@ def test_a_crowd_that_switches_overwhelm_is_still_given_time_to_settle():
 def test_a_search_simulates_no_pool_that_the_demands_rule_out():
     sizing = iocpsim.size(scenario(POOL, "{rate: 5000/s}"), "30ms", jobs=1, cache=False)
     [answer] = sizing.answers
-    too_few = [runs for setting, runs in answer.search.trials.items() if setting.threads <= 25]
+    too_few = [runs for setting, runs in answer.trials.outcomes.items() if setting.threads <= 25]
     assert too_few
     assert not any(run.simulated for runs in too_few for run in runs)
 
