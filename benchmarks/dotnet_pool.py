@@ -97,7 +97,7 @@ def main(runs=1):
     print("| Machine | Handler | Load | Real mean | Model | Real threads | Model |")
     print("|---" * 7 + "|")
     for ax, (row, real) in zip(axes, measure(rows, runs) if runs else rows.items(), strict=False):
-        [point] = iocpsim.run(scenario(*row)).points
+        [point] = iocpsim.run(scenario(*row), advice=False).points
         end = point.model.load.end // 10**9
         series = [run["threads_each_second"] for run in real]
         theirs = [median(counts[:second][-1] for counts in series) for second in (end // 2, end)]

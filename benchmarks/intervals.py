@@ -33,7 +33,7 @@ def main(seeds=200, word=""):
     )
     for name, (changes, columns) in (case for case in CASES.items() if word in case[0]):
         scenario = iocpsim.from_text(SCENARIO, changes | {"sweep.run.seed": range(1, seeds + 1)})
-        points = iocpsim.run(scenario, cache=False).points
+        points = iocpsim.run(scenario, cache=False, advice=False).points
         for column in columns:
             means, widths = (
                 np.array([point[column] for point in points]).T / points[0].exact[column]

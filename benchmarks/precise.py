@@ -18,7 +18,7 @@ import iocpsim
 
 PRECISION = 0.0035
 CIMBA = Path(__file__).with_name("cimba_models.py")
-PYTHON = "import iocpsim; print(iocpsim.run('rule-of-thumb', jobs=1, cache=False))"
+PYTHON = "import iocpsim; print(iocpsim.run('rule-of-thumb', jobs=1, cache=False, advice=False))"
 
 
 def python(*arguments):
@@ -29,7 +29,7 @@ def python(*arguments):
 
 
 def main():
-    result = iocpsim.run("rule-of-thumb", cache=False)
+    result = iocpsim.run("rule-of-thumb", cache=False, advice=False)
     widths = result.summary.throughput_per_s_ci95 / result.summary.throughput_per_s
     print(f"Intervals: median {statistics.median(widths):.2%}, widest {max(widths):.2%}\n")
     points = [[p.model.front.threads, 1000 * p.point.values["params.wait"]] for p in result.points]

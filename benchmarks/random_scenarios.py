@@ -4,7 +4,7 @@ import math
 import random
 
 import iocpsim
-from iocpsim.scenario import Demand
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.read.document import write
 
 LOADS = (

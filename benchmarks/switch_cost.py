@@ -51,7 +51,10 @@ def measure():
 
 def simulate(kib, work, switch, threads):
     text = RING.format(kib=kib, work=max(work, 0.001), switch=switch, threads=list(threads))
-    return list(1e6 / iocpsim.run(iocpsim.from_text(text), cache=False).summary.throughput_per_s)
+    return list(
+        1e6
+        / iocpsim.run(iocpsim.from_text(text), cache=False, advice=False).summary.throughput_per_s
+    )
 
 
 def cliff(threads, costs):

@@ -120,17 +120,17 @@ def main():
             f"machine: {{cpus: {cpus}, context_switch: 0}}\nport: {{concurrency: {limit}}}\n"
             f"pool: {{threads: {threads}}}\nload: {load}\nhandler: {handler}"
         )
-        [point] = iocpsim.run(iocpsim.from_text(text), cache=False).points
+        [point] = iocpsim.run(iocpsim.from_text(text), cache=False, advice=False).points
         for column in columns:
             error = show(
                 f"{name} | {wording.name_of(column)}", column, point.exact[column], point[column]
             )
             misses += error > (0.04 if column == P99 else 0.02)
     for name, text, column, exact in OTHERS:
-        [point] = iocpsim.run(iocpsim.from_text(FREE + text), cache=False).points
+        [point] = iocpsim.run(iocpsim.from_text(FREE + text), cache=False, advice=False).points
         misses += show(f"{name} | {wording.name_of(column)}", column, exact, point[column]) > 0.02
     print("\n| Threads | Measured | Simulated | Difference |\n|---|---|---|---|")
-    for point in iocpsim.run(iocpsim.from_text(JDK_SCENARIO), cache=False).points:
+    for point in iocpsim.run(iocpsim.from_text(JDK_SCENARIO), cache=False, advice=False).points:
         threads = point.model.front.threads
         show(threads, THROUGHPUT, JDK[threads], point[THROUGHPUT])
     return int(misses > 0)

@@ -93,7 +93,7 @@ def seconds(action, *arguments, **options):
 def peak_megabytes(requests):
     chosen = scenario(8, 16, {"run": {"requests": requests, "replications": 1}})
     tracemalloc.start()
-    iocpsim.run(chosen, jobs=1, cache=False)
+    iocpsim.run(chosen, jobs=1, cache=False, advice=False)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 1e6
@@ -139,7 +139,7 @@ def main():
                 "run.requests": 1000,
                 "run.replications": 2,
             }
-            result = iocpsim.run(scenario(8, 16, changes), cache=False)
+            result = iocpsim.run(scenario(8, 16, changes), cache=False, advice=False)
             took = seconds(iocpsim.save, result, folder)
             print(f"| Charts, report and CSVs of {len(result.points):,} points | {took:.1f} s |")
     for requests in (50_000, 500_000):

@@ -29,7 +29,7 @@ def in_iocpsim(workload, requests):
         f"handler: {HANDLERS[workload]}\n"
         f"run: {{warmup: 0, requests: {requests}, replications: 1}}"
     )
-    summary = iocpsim.run(scenario, jobs=1, cache=False).summary
+    summary = iocpsim.run(scenario, jobs=1, cache=False, advice=False).summary
     return requests, summary.latency_mean_s[0]
 
 

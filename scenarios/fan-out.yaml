@@ -5,8 +5,6 @@ question: >-
 machine:
   cpus: 8
 load: {rate: 200/s}
-params:
-  calls: 1
 handler:
   - cpu: 100us
   - parallel:

@@ -33,4 +33,4 @@ variants:
     port: {concurrency: unlimited, wake_order: fifo}
     pool: {threads: 2x}      # the application's choice
   .NET:                      # its own queues, and a goal that hill climbing moves
-    pool: {policy: dotnet}
+    pool: {policy: dotnet, threads: 2x}   # a minimum as large as the others' pools

@@ -10,12 +10,12 @@ load: {clients: 125, for: 10s}
 params:
   work: {exponential: 200us}   # assumed
 variants:
-  awaited:
-    handler: [{cpu: $work}, {async: 500ms}, {cpu: $work}]
   blocking:                    # .Result, which the pool sees and makes up for
     handler: [{cpu: $work}, {sync_over_async: 500ms}, {cpu: $work}]
   polling:                     # a loop round Thread.Sleep, which it does not
     pool: {cooperative_blocking: false}
     handler: [{cpu: $work}, {sync_over_async: 500ms}, {cpu: $work}]
+  awaited:
+    handler: [{cpu: $work}, {async: 500ms}, {cpu: $work}]
 sweep:
   machine.cpus: [4, 8, 16]     # Microsoft does not say how many it had

@@ -25,8 +25,8 @@ def scenario(handler, load="saturated", cpus=8, threads="2x", extra="", **change
     return iocpsim.from_text(text, {key.replace("__", "."): v for key, v in changes.items()})
 
 
-def simulate(*args, **kwargs):
-    return iocpsim.run(scenario(*args, **kwargs), jobs=1, cache=False)
+def simulate(*args, advice=False, **kwargs):
+    return iocpsim.run(scenario(*args, **kwargs), advice=advice, jobs=1, cache=False)
 
 
 def row(*args, **kwargs):

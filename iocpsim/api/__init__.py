@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from iocpsim.errors import InputError
 from iocpsim.experiment import fitting, sweep, window
+from iocpsim.experiment.conclusions import fit as matching
+from iocpsim.experiment.conclusions import searches
+from iocpsim.experiment.conclusions.run import conclusions
 from iocpsim.experiment.execute.runner import OnProgress, running
 from iocpsim.experiment.measured import checks
 from iocpsim.experiment.points import PointResult as PointResult
@@ -19,17 +22,21 @@ from iocpsim.server import Deadlock
 def run(
     scenario: Scenario | str,
     *,
+    advice: bool = True,
     jobs: int | None = None,
     cache: bool = True,
     cluster: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Result:
-    """Simulate every point, on all cores unless `jobs` or a Dask `cluster` address is given."""
+    """Simulate every point, on all cores unless `jobs` or a Dask `cluster` address is given.
+
+    With `advice`, it then tries changes to the point that is the server as it is today.
+    """
     scenario = as_scenario(scenario)
     with running(jobs, cache, cluster, on_progress) as runner:
         points = sweep.simulate(scenario.points, runner)
-        pools = sweep.pool_sweeps(scenario, points, runner)
-        return Result(scenario, points, pools, checks(scenario, runner))
+        tests = checks(scenario, runner)
+        return Result(scenario, points, tests, conclusions(scenario, points, tests, runner, advice))
 
 
 def size(
@@ -55,10 +62,12 @@ def size(
         scenario = scenario.set({"goals.p99": p99})
     scenario = questions.narrowed(scenario, vary)
     with running(jobs, cache, cluster, on_progress) as runner:
-        answers = questions.answered(scenario, vary, runner)
-        return Sizing(
-            scenario, answers, [] if scenario.changed_server else checks(scenario, runner)
-        )
+        answers = [
+            searches.answer(each, runner) for each in questions.answered(scenario, vary, runner)
+        ]
+        tests = [] if scenario.changed_server else checks(scenario, runner)
+        match = matching.match(tests, "measured")
+        return Sizing(scenario, answers, [match] if match.is_far_off else [])
 
 
 def fit(
@@ -76,7 +85,8 @@ def fit(
         found = fitting.solve(scenario, vary if isinstance(vary, list | tuple) else [vary], runner)
         values = zip(found.knobs, found.values, strict=True)
         scenario = scenario.fitted({knob.key: knob.written(value) for knob, value in values})
-        return Fit(scenario, found, checks(scenario, runner))
+        tests = checks(scenario, runner)
+        return Fit(scenario, list(matching.findings(found, tests)), tests)
 
 
 def trace(

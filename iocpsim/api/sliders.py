@@ -9,7 +9,7 @@ from iocpsim.errors import InputError
 from iocpsim.measure import metrics
 from iocpsim.present.charts import plot, style
 from iocpsim.present.charts.layout import short
-from iocpsim.present.results import as_html
+from iocpsim.present.pages import for_jupyter
 from iocpsim.scenario import Scenario, as_scenario
 from iocpsim.scenario.read.overrides import parse_assignments
 from iocpsim.scenario.read.values import NOT_SET, meaning
@@ -41,16 +41,19 @@ def explore(scenario: Scenario | str, choices: Mapping[str, Sequence[object]]) -
         )
     words, picture = widgets.HTML(), widgets.Image(format="png", layout={"max_width": "54em"})
 
+    def as_html(said: list[str]) -> str:
+        return for_jupyter("verdict.html", title=base.name, said=said)
+
     def redraw(_: object = None) -> None:
         changes = {key: slider.value for key, slider in sliders.items()}
         quick = base.points[0].model.measuring(3000) | {"run.replications": 3}
         try:
-            result = run(base.set(quick | changes), jobs=1, cache=False)
+            result = run(base.set(quick | changes), advice=False, jobs=1, cache=False)
         except InputError as error:
-            words.value, picture.value = as_html(base.name, str(error).splitlines()), b""
+            words.value, picture.value = as_html(str(error).splitlines()), b""
             return
         chart = plot.request_time if result.points[0][metrics.TIME_ON_CPU].known else plot.cpu_time
-        words.value = as_html(base.name, result.verdict)
+        words.value = as_html(result.verdict)
         picture.value = style.png(lambda figure: chart(result, figure), dpi=90)
 
     for slider in sliders.values():

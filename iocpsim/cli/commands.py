@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
@@ -16,13 +16,14 @@ from iocpsim.errors import InputError
 lazy from iocpsim.experiment import effort
 lazy from iocpsim.experiment.execute.cache import MOST_BYTES, Cache
 lazy from iocpsim.present.output.files import folder_for
+lazy from iocpsim.present.words.actions import quoted
 lazy from iocpsim.present.words.wording import as_read, counted, time
 lazy from iocpsim.scenario import Scenario, bundled, json_schema, starter
 lazy from iocpsim.scenario.catalogue import BY_QUESTION
 lazy from iocpsim.scenario.problems import shown, suggest
 lazy from iocpsim.scenario.read.overrides import parse_assignments
 
-from .terminal import progress_bar, quoted, say, show_files, show_sentences, show_table
+from .terminal import progress_bar, say, show_files, show_sentences, show_table
 
 app = App(
     name="iocpsim",
@@ -76,18 +77,24 @@ def run(
             help="Exit with 3 unless every point is ok and meets the goals.", show_default=False
         ),
     ] = False,
+    no_advice: Annotated[
+        bool, Parameter(help="Do not try changes to the server.", show_default=False)
+    ] = False,
+    charts: Annotated[
+        Literal["main", "all"], Parameter(help="Those that answer the question, or every one.")
+    ] = "main",
     out: Out = None,
     set: Set = None,
     how: Execution = _USUAL,
 ) -> int:
-    """Run every point of a scenario: a table, a verdict, CSVs, charts and a report."""
+    """Simulate a scenario, and find what to change: a verdict, a report, charts and CSVs."""
     loaded = _load(scenario, set, goal)
     folder = _prepare("run", out or Path("results", loaded.stem))
-    result = how.of(iocpsim.run, loaded)
-    paths = iocpsim.save(result, folder)
+    result = how.of(partial(iocpsim.run, advice=not no_advice), loaded)
+    paths = iocpsim.save(result, folder, charts)
     say(loaded.name)
-    show_table(result)
     show_sentences(result.verdict)
+    show_table(result)
     show_files(paths)
     return 3 if strict and not result.passes else 0
 

@@ -1,7 +1,6 @@
 """What the commands print."""
 
 import errno
-import re
 import shutil
 import sys
 import textwrap
@@ -15,11 +14,12 @@ lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElap
 lazy from rich.table import Column, Table
 lazy from rich.text import Text
 
+from iocpsim.present.words.blocks import Code
 from iocpsim.present.words.text import printable
 lazy from iocpsim.present.results import Result
 lazy from iocpsim.present.words.table import summary_table
 
-_MOST_ROWS = 200
+_MOST_ROWS = 30  # more would push the verdict off the screen
 _QUIET_SECONDS = 20
 
 
@@ -32,16 +32,11 @@ def say(text: str) -> None:
         raise
 
 
-def quoted(argument: str) -> str:
-    """In the double quotes that cmd, PowerShell and sh all take, if it needs them."""
-    return argument if re.fullmatch(r"[\w.=/-]+", argument) else f'"{argument}"'
-
-
 def show_sentences(sentences: list[str]) -> None:
-    say("")
-    width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else sys.maxsize
-    for sentence in sentences:
-        say(textwrap.fill(sentence, width, subsequent_indent="  "))
+    width = min(shutil.get_terminal_size().columns - 1, 100) if sys.stdout.isatty() else sys.maxsize
+    for text in sentences:
+        say("")
+        say(textwrap.indent(text, "  ") if isinstance(text, Code) else textwrap.fill(text, width))
 
 
 def show_files(paths: list[Path]) -> None:
@@ -51,19 +46,20 @@ def show_files(paths: list[Path]) -> None:
 
 
 def show_table(result: Result) -> None:
-    headings, rows = summary_table(result.scenario, result.points)
+    if len(result.points) > _MOST_ROWS:
+        say(f"\nThe report and summary.csv have the figures of all {len(result.points):,} points.")
+        return
+    headings, rows = summary_table(result.scenario, result.points, result.rows)
     columns = [Column(Text(printable(h)), justify="right", overflow="fold") for h in headings]
     columns[-1].justify = "left"
     table = Table(*columns, box=None, pad_edge=False)
-    for row in rows[:_MOST_ROWS]:
+    for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     say("")
     console = Console(width=None if sys.stdout.isatty() else 400, color_system=None)
     with console.capture() as drawn:
         console.print(table)
     say(drawn.get().rstrip("\n"))
-    if len(rows) > _MOST_ROWS:
-        say(f"and {len(rows) - _MOST_ROWS:,} more rows, in summary.csv")
 
 
 @contextmanager

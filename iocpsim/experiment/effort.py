@@ -1,6 +1,7 @@
 """Roughly how long a scenario takes to run, from its demands alone."""
 
-from iocpsim.scenario import Demand, Model, Scenario
+from iocpsim.scenario import Model, Scenario
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.model import AUTO_BUDGET
 
 _SECONDS_PER_EVENT = 2.5e-6

@@ -3,7 +3,8 @@
 from iocpsim import theory
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.scenario import Demand, Model, Shortcut
+from iocpsim.scenario import Model, Shortcut
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.steps import Await, Block, Compute, Timed
 from iocpsim.scenario.model.times import Exponential
 

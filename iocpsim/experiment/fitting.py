@@ -17,7 +17,8 @@ from iocpsim.errors import InputError
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK
-from iocpsim.scenario import Demand, Knob, Model, Point, Scenario, ScenarioError, limits, trial
+from iocpsim.scenario import Knob, Model, Point, Scenario, ScenarioError, limits, trial
+from iocpsim.scenario.model.demand import Demand
 
 from .execute.runner import Runner
 from .measured import Check

@@ -1,10 +1,10 @@
 """The result at one point of a sweep: its replications, combined."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,14 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Pooled
 from iocpsim.measure.metrics import Metric, Pooling
-from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import Demand, Point
+from iocpsim.measure.outcome import CUT_SHORT, DEADLOCKED, OK, OVERLOADED, Outcome
+from iocpsim.scenario import Point
+from iocpsim.scenario.model.demand import Demand
 
 from .exact import exact
 
 FEWEST_SIGHTINGS = 10
+_AS_FULL = 0.95
 _LONG_TAIL = 10  # a squared coefficient of variation
 
 
@@ -31,15 +33,10 @@ class PointResult:
         self.outcomes = outcomes
         self.status = _status(outcomes, self.model.load.timed)
         # A timed load has its latencies whether or not it ends falling behind.
-        every = self.model.load.timed and self.status != DEADLOCKED
+        every = self.model.load.timed and self.status in (OK, OVERLOADED)
         self.typical = [outcome for outcome in outcomes if every or outcome.status == self.status]
-        votes: Counter[str] = Counter()
-        for outcome in self.typical:  # one timed run that goes badly can make most of the latency
-            slowness = outcome.columns.get(metrics.MEAN, 0) if every else 0
-            votes[outcome.limited_by] += round(1e9 * slowness) if slowness > 0 else 1
-        [(self.limited_by, _)] = votes.most_common(1)
         self.out_of_budget = any(outcome.out_of_budget for outcome in self.typical)
-        self.demand = Demand(self.model)
+        self._demand = Demand(self.model)
         self._estimates: dict[str, Estimate] = {}
 
     def __getitem__(self, column: str) -> Estimate:
@@ -79,8 +76,8 @@ class PointResult:
         if any(metrics.PLAIN_THROUGHPUT in outcome.columns for outcome in self.typical):
             least = 3 * estimate.mean / requests  # the rule of three: what was never seen may be so
         timely = column == metrics.MEAN and not self.model.load.script
-        if timely and (variability := self.demand.variability()) >= _LONG_TAIL:
-            least = max(least, 1.96 * self.demand.total / 1e9 * math.sqrt(variability / requests))
+        if timely and (variability := self._demand.variability()) >= _LONG_TAIL:
+            least = max(least, 1.96 * self._demand.total / 1e9 * math.sqrt(variability / requests))
         return estimate._replace(ci95=max(estimate.ci95, least))
 
     def _values(self, column: str) -> list[float]:
@@ -100,19 +97,22 @@ class PointResult:
         """Kinds that came too seldom for their effect on latency to be known, with how often."""
         if self.model.load.script or len(self.model.kinds) < 2 or not self.typical[0].latencies:
             return {}
-        seen = {kind: sum(self._latencies(kind).counts) for kind in self.demand.weighty_kinds}
+        seen = {kind: sum(self._latencies(kind).counts) for kind in self._demand.weighty_kinds}
         return {kind: count for kind, count in seen.items() if count < FEWEST_SIGHTINGS}
 
     @cached_property
-    def delays(self) -> dict[str, float]:
-        """Each cause's share of the mean latency, the largest first."""
-        totals: defaultdict[str, float] = defaultdict(float)
-        for outcome in self.typical:
-            for cause, delay in outcome.delays.items():
-                totals[cause] += delay * outcome.columns[metrics.REQUESTS]
-        whole = self[metrics.MEAN].mean * sum(self._values(metrics.REQUESTS))
-        ranked = sorted(totals, key=totals.__getitem__, reverse=True) if whole > 0 else []
-        return {cause: min(1, totals[cause] / whole) for cause in ranked}
+    def fullness(self) -> dict[str, float]:
+        """The share in use of each thing that can run short."""
+        names = dict.fromkeys(name for outcome in self.typical for name in outcome.fullness)
+        return {name: fmean(o.fullness.get(name, 0) for o in self.typical) for name in names}
+
+    @property
+    def limited_by(self) -> str:
+        """What is fullest. Of several that are about as full, the first fills the others."""
+        if self.status == DEADLOCKED:
+            return "a deadlock"
+        most = max(self.fullness.values(), default=0)
+        return next((name for name, x in self.fullness.items() if x >= _AS_FULL * most), "")
 
     @cached_property
     def exact(self) -> dict[Metric, float]:
@@ -157,6 +157,8 @@ def _status(outcomes: Sequence[Outcome], timed: bool) -> str:
     statuses = [outcome.status for outcome in outcomes]
     if DEADLOCKED in statuses:
         return DEADLOCKED
+    if CUT_SHORT in statuses:
+        return CUT_SHORT
     return OVERLOADED if statuses.count(OVERLOADED) > timed * (len(statuses) - 1) / 2 else OK
 
 

@@ -14,10 +14,10 @@ from iocpsim.scenario import (
     limits,
     trial,
 )
-from iocpsim.scenario.model.demand import POOL, of_pool
+from iocpsim.scenario.model.demand import Demand
 
+from .conclusions.pools import PoolSweep
 from .execute.runner import Runner
-from .findings.pools import PoolSweep
 from .points import PointResult, grouped, spread
 from .search.sizing import ample_size
 
@@ -55,15 +55,14 @@ def _ample(group: list[PointResult], pool: Pool) -> Point | None:
     largest, model = group[-1], group[-1].model
     threads = ample_size(model, pool)
     if model.load.clients and not (
-        model.sheds or any(step.branches for step in largest.demand.steps)
+        model.sheds or any(step.branches for step in Demand(model).steps)
     ):
         threads = min(threads, model.load.clients + 1)
     if model.load.saturated:
         uses = [metrics.CPU, *(metrics.USE.of(name) for name in model.resources)]
         shown = any(point[use].mean > 0.995 for point in group for use in uses)
     else:
-        shown = largest.status == OK and largest.delays.get(of_pool(POOL, pool.name), 0) < 0.01
-        shown = shown and largest.failed < 0.001
+        shown = largest.status == OK and largest.failed < 0.001
         shown = shown and largest[metrics.TIME_QUEUED].mean < 0.05 * largest[metrics.MEAN].mean
     if shown or not pool.threads < threads <= limits.THREADS:
         return None

@@ -11,9 +11,9 @@ from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK, Outcome
 from iocpsim.scenario import Model
 
+from .findings.parts import MET, MISSED, UNDECIDED
 from .points import PointResult
 
-MET, MISSED, UNDECIDED = "met", "missed", "undecided"
 FEW_FAILURES = 0.01
 _FAR_OVER = 20  # times a goal: chance does that once in as many tries, at most
 

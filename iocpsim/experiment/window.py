@@ -7,7 +7,8 @@ from typing import NamedTuple
 from iocpsim.errors import InputError
 from iocpsim.garbage import seldom_collected
 from iocpsim.kernel import Trace
-from iocpsim.scenario import Demand, Model, limits, parse_option_time
+from iocpsim.scenario import Model, limits, parse_option_time
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.server import Deadlock, Server
 
 from .replicate.steady import is_staggered

@@ -8,6 +8,7 @@ from .metrics import Metric
 OK = "ok"
 OVERLOADED = "overloaded"
 DEADLOCKED = "deadlocked"
+CUT_SHORT = "cut short"  # only a trial can be, when it takes too long
 
 
 class Waits(TypedDict):
@@ -22,14 +23,12 @@ class Outcome:
     status: str
     columns: dict[Metric, float]  # those of replications.csv; a missing one or NaN is an empty cell
     simulated: int  # requests, with the warm-up
-    limited_by: str = ""
     waits: Waits | None = None
     out_of_budget: bool = False
     still_growing: bool = False  # the pool was, when the run had to move on
+    events: int = 0  # a measure of the work that it took
     probed: int = 0  # requests in the probe of the capacity, which replications share
     thread_shares: list[float] = field(default_factory=list)
     latencies: dict[str, str] = field(default_factory=dict)  # packed, by kind; all are under ""
-    delays: dict[str, float] = field(
-        default_factory=dict
-    )  # seconds a request, by what it waited for
+    fullness: dict[str, float] = field(default_factory=dict)  # of each thing that can run short
     series: dict[str, list[float]] = field(default_factory=dict)  # running totals, if timed

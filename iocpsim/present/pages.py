@@ -6,7 +6,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from iocpsim.version import __version__
 
-from .words.text import typeset
+from .words.blocks import Code, Table
+from .words.text import typeset, unbroken
 
 
 @cache
@@ -14,9 +15,16 @@ def _templates() -> Environment:
     loader = PackageLoader("iocpsim.present")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters["typeset"] = typeset
+    templates.filters |= {"typeset": typeset, "unbroken": unbroken}
+    templates.tests["table"] = lambda said: isinstance(said, Table)
+    templates.tests["code"] = lambda said: isinstance(said, Code)
     return templates
 
 
 def render(template: str, **values: object) -> str:
     return _templates().get_template(template).render(version=__version__, **values)
+
+
+def for_jupyter(template: str, **values: object) -> str:
+    page = render(template, **values)
+    return page.replace("$", "<span>$</span>")  # or Jupyter typesets what lies between two

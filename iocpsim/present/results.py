@@ -1,40 +1,48 @@
-"""What `run` and `size` return."""
+"""What `run`, `size` and `fit` return."""
 
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from html import escape
 from typing import Any
 
 lazy from pandas import DataFrame  # slow to import, and the command line never needs it
 
-from iocpsim.experiment.findings.pools import PoolSweep
-from iocpsim.experiment.fitting import Solution
+from iocpsim.experiment.findings.of_advice import Advice
+from iocpsim.experiment.findings.of_fits import Fitted
+from iocpsim.experiment.findings.of_runs import Conclusions
+from iocpsim.experiment.findings.of_searches import Answer, PoolAnswer
+from iocpsim.experiment.findings.parts import Aside, Finding
 from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.search.reach import Reach
-from iocpsim.experiment.search.sizing import Answer
-from iocpsim.experiment.targets import MET, ruling
-from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Scenario
 
 from . import pages
 from .output import documents, tables
-from .words import fit, measured, reach, sizing
+from .words.actions import order
 from .words.table import summary_table
-from .words.text import typeset
 from .words.verdict import verdict
+lazy from .output import report  # it draws, and so needs matplotlib
 
 
 class _Shown:
     scenario: Scenario
-    verdict: list[str]
+    findings: Sequence[Finding]
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        """Its paragraphs and tables, as plain text."""
+        return verdict(self.findings)
+
+    def found[F: Finding](self, kind: type[F]) -> F | None:
+        """The first finding of that class."""
+        every = (each.finding if isinstance(each, Aside) else each for each in self.findings)
+        return next((each for each in every if isinstance(each, kind)), None)
 
     def __repr__(self) -> str:
-        return "\n".join([self.scenario.name, *self.verdict])
+        return "\n\n".join([self.scenario.name, *self.verdict])
 
     def _repr_html_(self) -> str:
-        return as_html(self.scenario.name, self.verdict)
+        return pages.for_jupyter("verdict.html", title=self.scenario.name, said=self.verdict)
 
 
 class Checked(_Shown):
@@ -49,31 +57,20 @@ class Checked(_Shown):
 
 
 class Result(Checked):
-    """A finished sweep. In Jupyter it shows its verdict and its main columns."""
+    """A finished run. In Jupyter it shows what its report does."""
 
     def __init__(
-        self,
-        scenario: Scenario,
-        points: list[PointResult],
-        pools: list[PoolSweep],
-        checks: list[Check],
+        self, scenario: Scenario, points: list[PointResult], checks: list[Check], found: Conclusions
     ) -> None:
-        self.scenario = scenario
-        self.points = points
-        self.checks = checks
-        before, after = measured.verdict(scenario, checks)
-        self.verdict = [*before, *verdict(scenario, points, pools), *after]
-        self.verdict += measured.errors_in_the_test(checks)
-
-    @property
-    def passes(self) -> bool:
-        """What `--strict` asks: whether every point is `ok`, and meets any goals that it has."""
-        return all(point.status == OK and ruling(point) in (MET, "") for point in self.points)
+        self.scenario, self.points, self.checks = scenario, points, checks
+        self.findings, self.rows = found.findings, found.rows
+        #: What `--strict` asks: whether every point is `ok`, and meets any goals that it has.
+        self.passes = found.passes
 
     @cached_property
     def summary(self) -> DataFrame:
         """summary.csv: one row for each point."""
-        return _frame(tables.summary(self.points))
+        return _frame(tables.summary(self.points, self.rows))
 
     @cached_property
     def replications(self) -> DataFrame:
@@ -85,21 +82,36 @@ class Result(Checked):
         """over-time.csv: the course of each point that has a timed load."""
         return _frame(tables.over_time(self.points))
 
+    @cached_property
+    def advice(self) -> DataFrame:
+        """advice.json: one row for each change that helps, with the recommended one first."""
+        columns = [
+            "change",
+            "kinds",
+            "set",
+            "metric",
+            "before",
+            "after",
+            "low",
+            "high",
+            "meets_goals",
+        ]
+        if not (advice := self.found(Advice)):
+            return DataFrame(columns=columns)
+        whole = documents.of_advice(advice)
+        named = zip(advice.changes, whole["changes"], strict=True)
+        rows = [whole | row | {"change": order(change.actions)} for change, row in named]
+        return DataFrame(rows, columns=columns)
+
     def table(self) -> str:
         """The main columns as HTML, with their units and intervals."""
-        headings, rows = summary_table(self.scenario, self.points, wide=True)
+        headings, rows = summary_table(self.scenario, self.points, self.rows, wide=True)
         return pages.render(
             "table.html", headings=headings, rows=rows, keys=len(self.scenario.axes)
         )
 
     def _repr_html_(self) -> str:
-        return as_html(self.scenario.name, self.verdict, self.table())
-
-
-def as_html(title: str, said: list[str], table: str = "") -> str:
-    items = "".join(f"<li>{escape(typeset(sentence))}</li>" for sentence in said)
-    page = f"<b>{escape(title)}</b><ul>{items}</ul>{table}"
-    return page.replace("$", "<span>$</span>")  # or Jupyter typesets what lies between two
+        return pages.for_jupyter("result.html", **report.for_a_notebook(self))
 
 
 def _frame(rows: tables.Rows) -> DataFrame:
@@ -115,46 +127,40 @@ class Sizing(_Shown):
     """`key`, `value`, `threads` and `concurrency` are the first answer's, and may be None."""
 
     def __init__(
-        self, scenario: Scenario, answers: Sequence[Answer | Reach], checks: list[Check]
+        self, scenario: Scenario, answers: Sequence[Answer], warnings: Sequence[Finding]
     ) -> None:
-        self.scenario = scenario
-        self.answers = answers
+        self.scenario, self.answers, self._warnings = scenario, answers, warnings
+        self.findings = [*warnings, *answers]
         first = answers[0]
         self.key, self.value = first.key, first.value
-        setting = first.setting if isinstance(first, Answer) else None
-        self.threads = setting.threads if setting else None
-        self.concurrency = setting.concurrency if setting else None
-        self.requests_simulated = sum(answer.trials.requests_simulated for answer in answers)
-        self.verdict = measured.verdict(scenario, checks)[0] + [
-            f"With {_case(answer)}: {sentence}" if _case(answer) and not index else sentence
-            for answer in answers
-            for index, sentence in enumerate(sentences(answer))
-        ]
+        found = first.found if isinstance(first, PoolAnswer) else None
+        self.threads = round(found.value) if found else None
+        self.concurrency = found.concurrency if found else None
+        self.requests_simulated = sum(answer.requests_simulated for answer in answers)
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        """Each answer is followed by its own risks."""
+        return verdict(self._warnings) + [*verdict([each, *each.risks]) for each in self.answers]
 
     def to_dict(self) -> dict[str, Any]:
         """size.json."""
-        answers = [documents.of_answer(answer, sentences(answer)) for answer in self.answers]
+        answers = [documents.of_answer(x, verdict([x, *x.risks])) for x in self.answers]
         first = {name: answers[0].get(name) for name in ("key", "value", "threads", "concurrency")}
         return first | {"requests_simulated": self.requests_simulated, "answers": answers}
-
-
-def sentences(answer: Answer | Reach) -> list[str]:
-    return sizing.sentences(answer) if isinstance(answer, Answer) else reach.sentences(answer)
-
-
-def _case(answer: Answer | Reach) -> str:
-    return answer.label.replace("params.", "")
 
 
 class Fit(Checked):
     """`values` are in the units of summary.csv, and `scenario` has them."""
 
-    def __init__(self, scenario: Scenario, solution: Solution, checks: list[Check]) -> None:
-        self.scenario, self.solution, self.checks = scenario, solution, checks
-        self.values = {k.key: x for k, x in zip(solution.knobs, solution.values, strict=True)}
-        self.fits = solution.fits
-        self.verdict = list(fit.sentences(solution, checks))
+    def __init__(
+        self, scenario: Scenario, findings: Sequence[Finding], checks: list[Check]
+    ) -> None:
+        self.scenario, self.findings, self.checks = scenario, findings, checks
+        [fitted] = (each for each in findings if isinstance(each, Fitted))
+        self.values = {each.key: each.value for each in fitted.values}
+        self.fits = fitted.fits
 
     def to_dict(self) -> dict[str, Any]:
         """fit.json."""
-        return documents.of_fit(self.solution, self.checks) | {"verdict": self.verdict}
+        return documents.of_fit(self.findings) | {"verdict": list(map(str, self.verdict))}

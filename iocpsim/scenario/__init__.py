@@ -1,6 +1,5 @@
 """Scenario files: reading, checking and compiling them into a model for each point of a sweep."""
 
-from .model.demand import Demand
 from .model.model import Model, Slots
 from .model.pools import CONCURRENCY, THREADS, Pool
 from .model.shortcuts import Shortcut

@@ -2,5 +2,5 @@
 
 from .deadlock import Deadlock
 from .meter import Meter, Reading
-from .server import Server
+from .server import Server, TooLong
 from .task import Child, IoTask, Request, Task

@@ -1,7 +1,7 @@
 """Measuring a server over a window of simulated time."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,11 +13,10 @@ from iocpsim.measure import metrics
 from iocpsim.measure.histogram import Histogram
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario.model.demand import CPUS, resource
+from iocpsim.scenario.model.capacities import CPUS, GATE, of_pool, resource
 
-from .delays import QueueWatch
+from .occupancy import Occupancy
 from .server import Server
-from .stage import Stage
 from .stage_meter import StageMeter
 
 _BUFFERED_LATENCIES = 10_000
@@ -39,14 +38,13 @@ class Reading:
 
     columns: dict[Metric, float]
     thread_shares: list[float]  # of the packets, for the busiest threads first
-    at_limit: float  # the share of time in which the gate was shut
     latencies: dict[str, str]
-    delays: dict[str, float]
+    fullness: dict[str, float]
 
-    def outcome(self, status: str, simulated: int, limited_by: str) -> Outcome:
-        shared = ("columns", "thread_shares", "latencies", "delays")
+    def outcome(self, status: str, simulated: int) -> Outcome:
+        shared = ("columns", "thread_shares", "latencies", "fullness")
         facts = {name: getattr(self, name) for name in shared}
-        return Outcome(status, simulated=simulated, limited_by=limited_by, **facts)
+        return Outcome(status, simulated=simulated, **facts)
 
 
 class Meter:
@@ -63,7 +61,7 @@ class Meter:
         self._stages = {stage: StageMeter(stage, grows) for stage in server.stages}
         self.timeouts = 0
         self._counts = self._ends()
-        self._queues = QueueWatch(server)
+        self._occupancy = Occupancy(server)
         self._stalled_ns = sum(server.ready_waits())
         self._buffers: dict[str, list[int]] = {kind: [] for kind in server.ledger.latencies}
         self._by_kind = {kind: Histogram() for kind in server.ledger.latencies if kind}
@@ -85,8 +83,8 @@ class Meter:
         )
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None, looks: int = 1) -> None:
-        """Simulate, looking at why tasks queue. Call it often enough to bound what it takes in."""
-        self._queues.run(until, or_until, looks)
+        """Simulate, looking at how full it is. Call it often enough to bound what it takes in."""
+        self._occupancy.run(until, or_until, looks)
         self._collect()
 
     def _collect(self) -> None:
@@ -149,11 +147,7 @@ class Meter:
         packets = sum(
             (meter.packets_by_thread() for meter in self._stages.values()), Counter[int]()
         )
-        at_limit, delays = (
-            first.share_of_time(first.stage.port.limit),
-            self._delays(cpus.ready_ns, waited),
-        )
-        return Reading(columns, _busiest(packets), at_limit, latencies, delays)
+        return Reading(columns, _busiest(packets), latencies, self._fullness(columns))
 
     def _stage_columns(self) -> dict[Metric, float]:
         """Those of all the pools together, and of each if they have names."""
@@ -169,19 +163,16 @@ class Meter:
             columns |= {name: math.nan for name in columns if name.base == metrics.QUEUE}
         return columns
 
-    def _delays(self, ready_ns: int, waited: dict[Stage, int]) -> dict[str, float]:
-        """The totals are exact. A queue's is shared out by what it was seen to wait for."""
-        delays = defaultdict(float, {CPUS: float(ready_ns)})
-        for name, each in self._server.resources.items():
-            delays[resource(name)] = each.usage().waited_ns - self._resources[name].waited_ns
-        for cause, waited_ns in self._queues.by_cause(waited).items():
-            delays[cause] += waited_ns
-        demands, scale = self._server.demand.in_each_phase, 1.0
-        if any(step.branches for step in demands[0].steps):  # branches wait side by side
-            lost_ns = self.latency_ns - self.finished * min(each.total for each in demands)
-            scale = min(1, _ratio(lost_ns, sum(delays.values())))
-        lost = {cause: _ratio(scale * ns / 1e9, self.finished) for cause, ns in delays.items()}
-        return {cause: delay for cause, delay in lost.items() if delay > 0}
+    def _fullness(self, columns: dict[Metric, float]) -> dict[str, float]:
+        """What keeps others full comes first: threads are also taken while they wait for a slot."""
+        model = self._server.model
+        shares = {CPUS: columns[metrics.CPU]}
+        shares |= {resource(name): columns[metrics.USE.of(name)] for name in model.resources}
+        for pool in model.pools:
+            if (limit := pool.port.concurrency) < model.machine.cpus:
+                shares[of_pool(GATE, pool.name)] = columns[metrics.ACTIVE.of(pool.name)] / limit
+        shares |= self._occupancy.means()
+        return {name: min(1, share) for name, share in shares.items() if not math.isnan(share)}
 
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[Metric, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from itertools import islice
 
-from iocpsim.kernel import Machine, Trace
-from iocpsim.scenario import Demand, Model, Source
-from iocpsim.scenario.model.demand import BATCH, CPUS, GATE, POOL, of_pool, resource
+from iocpsim.kernel import Machine, Trace, events_scheduled
+from iocpsim.scenario import Model, Source
+from iocpsim.scenario.model.demand import Demand
 
 from .admission import Door
 from .clients import Clients
@@ -19,6 +19,10 @@ from .stage import Stage
 from .steps import Places, Script, Scripts
 from .streams import Stream, Streams, whole_numbers
 from .task import Child, Ledger, Request, Task, requests
+
+
+class TooLong(Exception):
+    """A run has had more events than it was allowed."""
 
 
 class Server:
@@ -37,7 +41,7 @@ class Server:
         staggered: bool = False,
     ) -> None:
         self.model, self.demand = model, Demand(model)
-        streams = Streams(model.run.seed, replication)
+        self._streams = streams = Streams(model.run.seed, replication)
         self.machine = machine = Machine(**asdict(model.machine))
         self.trace = Trace(machine) if traced else None
         self.stages = [
@@ -100,6 +104,8 @@ class Server:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
         self._watchdog.check_for_a_stall(bool(self.scripts.in_io))
         env = self.machine.env
+        if (limit := self.model.run.most_events) and events_scheduled(env) > limit:
+            raise TooLong
         try:
             while or_until and (next_event := env.peek()) < until:
                 if next_event > env.now and or_until():
@@ -109,6 +115,10 @@ class Server:
                 self.machine.run(until)
         except Deadlock as deadlock:
             raise replace(deadlock, finished=self.finished) from None
+
+    def kinds(self) -> Iterator[str]:
+        """The kind of each request, from the first."""
+        return _kinds(self.model.load, self._streams)
 
     def start_trace(self) -> Trace:
         """The trace taken from the start, or else one from now."""
@@ -163,18 +173,14 @@ class Server:
             + for_slots
         )
 
-    def why_queued(self, stage: Stage) -> str:
-        """Why a task that waits for one of its threads has none, at this instant."""
-        if stage.has_a_free_thread and stage.port.active >= stage.port.limit:
-            return of_pool(GATE, stage.name) if self.machine.dispatcher.idle_cpus else CPUS
+    def lacks_threads(self, stage: Stage) -> bool:
+        """Whether its tasks would be better off with more, at this instant."""
         if stage.has_a_free_thread:
-            return of_pool(BATCH, stage.name)
+            return False
         # Threads that wait for a slot are missing from the pool because of it.
         stuck = self._watchdog.reasons[stage]
         longest = max(self.resources, key=stuck.__getitem__, default="")
-        if stuck[longest] > stage.size / 8 and not self._holders_lack_threads(longest):
-            return resource(longest)
-        return of_pool(POOL, stage.name)
+        return stuck[longest] <= stage.size / 8 or self._holders_lack_threads(longest)
 
     def _holders_lack_threads(self, name: str) -> bool:
         """Whether most of a few wait for nothing but a thread, for themselves or their branches."""

@@ -53,7 +53,7 @@ class Stage:
         self.most = pool.most
         self.size = self.peak = 0
         self.created = 0  # during the run
-        self.hoarded = self.hoarded_ns = 0  # tasks in a batch, behind the one being run
+        self.hoarded_ns = 0  # waited by tasks in a batch, behind the one being run
         #: How long it must go without growing, to be taken for settled.
         self.patience = 0
         #: How long it takes to forget its size, if that wanders even once it has settled.
@@ -72,6 +72,12 @@ class Stage:
     @property
     def has_a_free_thread(self) -> bool:
         return bool(self.port.parked)
+
+    @property
+    def occupancy(self) -> float:
+        """The share that is taken of the threads that it has, or could have at once."""
+        room = self.size if self._pool.grows_slowly else self.most
+        return (self.size - len(self.port.parked)) / room
 
     @property
     def thread_ns(self) -> int:

@@ -43,9 +43,7 @@ def contents(folder):
 def test_run_writes_what_python_returns_and_can_be_repeated_from_its_output(capsys):
     assert run_small("--set", "run.seed=7") == 0
     printed = capsys.readouterr().out
-    assert all(
-        text in printed for text in ("limited by", "concurrency", "report.html", "heatmap.png")
-    )
+    assert all(text in printed for text in ("fullest", "concurrency", "report.html", "heatmap.png"))
     summary = pd.read_csv("out/summary.csv")
     assert list(summary.columns[:5]) == [
         "port.concurrency",
@@ -55,7 +53,9 @@ def test_run_writes_what_python_returns_and_can_be_repeated_from_its_output(caps
         "throughput_per_s_ci95",
     ]
     assert list(summary["pool.threads"]) == [2, 4, 2, 4]
-    assert summary.equals(iocpsim.run(iocpsim.load("small.yaml", {"run.seed": 7}), jobs=1).summary)
+    assert summary.equals(
+        iocpsim.run(iocpsim.load("small.yaml", {"run.seed": 7}), jobs=1, advice=False).summary
+    )
     assert len(pd.read_csv("out/replications.csv")) == 8
     resolved = Path("out/resolved.yaml").read_text(encoding="utf-8")
     assert all(text in resolved for text in ("seed: 7", iocpsim.__version__, "context_switch: 3us"))

@@ -33,7 +33,7 @@ def simulated(monkeypatch):
 
 
 def run(sweep=SWEEP, **options):
-    return iocpsim.run(sweep, jobs=1, **options).replications
+    return iocpsim.run(sweep, jobs=1, **options, advice=False).replications
 
 
 def test_the_cache_is_keyed_on_scenario_seed_and_code(simulated, monkeypatch):
@@ -138,7 +138,7 @@ def test_two_runs_at_once_share_the_cache(tmp_path):
 def test_a_cluster_gives_identical_results():
     options = {"processes": True, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        remote = iocpsim.run(SWEEP, cluster=cluster.scheduler_address, cache=False)
+        remote = iocpsim.run(SWEEP, cluster=cluster.scheduler_address, cache=False, advice=False)
         assert cluster.scheduler.n_tasks > 0
     assert remote.replications.equals(run(cache=False))
 

@@ -9,6 +9,7 @@ from pytest import approx
 
 import iocpsim
 from iocpsim import theory
+from iocpsim.experiment.findings.of_fits import Match, Misfit
 from iocpsim.scenario.read.document import read
 from iocpsim.scenario.read.rewrite import rewritten
 
@@ -31,7 +32,9 @@ def test_run_says_how_far_off_the_model_is_and_where(tmp_path):
         "[block: 10ms]", "{clients: 1}", measured=rows, sweep={"load.clients": [2, 8]}
     )
     assert len(result.summary) == 2
-    assert result.verdict[0].endswith("At 4 clients its throughput is 400/s, against a real 320/s.")
+    [error] = result.found(Match).errors
+    assert (error.load.clients, error.model, error.real) == (4, pytest.approx(400, rel=1e-3), 320)
+    assert result.verdict[0].startswith("The model does not match")
     assert [line.get_xydata().tolist() for line in iocpsim.plot.throughput(result).lines[1:]] == [
         [[1, 100], [4, 320]]
     ]
@@ -84,7 +87,7 @@ def test_a_model_that_lacks_a_limit_does_not_fit():
     found = fit("[block: $wait]", {"wait": "10ms"}, rows)
     assert not found.fits
     assert found.verdict[0].startswith("No values fit")
-    assert "look for a limit that the model lacks" in said(found)
+    assert found.found(Misfit).how == "slows"
 
 
 def test_the_real_server_is_predicted_from_its_three_lightest_loads(tmp_path):
@@ -142,6 +145,6 @@ def test_size_warns_of_a_model_that_is_far_off_and_run_of_a_server_that_was_chan
     right = scenario("[block: 10ms]", "{rate: 100/s}", threads=4, extra=extra)
     wrong = scenario("[block: 30ms]", "{rate: 100/s}", threads=4, extra=extra)
     assert "does not match" in iocpsim.size(wrong, jobs=1).verdict[0]
-    changed = iocpsim.run(right.set({"pool.threads": 2}), jobs=1).verdict
+    changed = iocpsim.run(right.set({"pool.threads": 2}), jobs=1, advice=False).verdict
     assert changed[0].startswith("The server keeps up")
-    assert "With pool.threads changed, this is not the server that was measured." in changed
+    assert "With pool.threads changed, this is not the server that was measured." in changed[1]

@@ -4,13 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import exp, row, said, scenario, simulate
+from helpers import exp, row, scenario, simulate
 from pytest import approx
 from scipy.optimize import brentq
 
 import iocpsim
 from iocpsim import theory
 from iocpsim.cli import main
+from iocpsim.experiment.findings.of_sweeps import PoolSizes
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.targets import ruling
 from iocpsim.measure import metrics
@@ -28,7 +29,7 @@ def test_each_point_meets_misses_or_is_too_close_to_call():
     rates = ["200/s", "500/s", "600/s", "1100/s"]
     result = simulate(WORK, "{rate: 1/s}", 1, 1, goals={"mean": "2ms"}, sweep={"load.rate": rates})
     assert list(result.summary.goals) == ["met", "undecided", "missed", "missed"]
-    assert result.verdict[0] == "The goal is met with a load of 200/s."
+    assert result.verdict[0] == "The goals are met with a load of 200/s."
     [line] = [each for each in iocpsim.plot.goals(result).lines if each.get_label() == "goal"]
     assert line.get_ydata()[0] == 0.002
 
@@ -55,7 +56,7 @@ def test_a_pool_that_misses_the_goal_is_not_called_enough():
     result = simulate(
         "[block: 5ms]", "{rate: 100/s}", goals__p99="4ms", sweep={"pool.threads": [8, 16]}
     )
-    assert "are enough" not in said(result)
+    assert result.found(PoolSizes).sweeps[0].enough is None
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_the_highest_rate():
     found = size("load.rate", {"mean": "1.5ms"}, WORK, "{clients: 3}", 2, "1x")
     assert (found.key, found.value) == ("load.rate", approx(exact, rel=0.02))
     assert found.verdict[0].startswith("The highest rate that keeps mean latency within 1.5 ms is")
-    assert found.verdict[-1].startswith("Nearest to running out: the CPUs (5")
+    assert found.answers[0].fullest[0] == ("the CPUs", approx(exact / 2000, rel=0.03))
 
 
 def test_the_fewest_cpus(tmp_path):
@@ -128,7 +129,7 @@ def test_a_key_that_makes_no_difference():
 def test_a_goal_that_nothing_meets_needs_no_simulation():
     found = size("machine.cpus", {"p99": "4ms"}, WORK, "{rate: 100/s}")
     assert (found.value, found.requests_simulated) == (None, 0)
-    assert "their p99 is 4.6" in found.verdict[1]
+    assert found.answers[0].ruled_out.best == approx(4.605e-3, rel=0.02)  # ln(100) ms
 
 
 def test_a_pool_is_varied_at_its_own_concurrency_value():
@@ -190,13 +191,13 @@ def test_a_pool_that_meets_the_goals_is_enough_though_a_larger_one_is_quicker():
         extra="goals: {mean: 3ms}\nsweep: {pool.threads: [9, 11, 12]}",
         run__requests=10_000,
     )
-    assert "11 threads are enough" in said(result)
+    assert result.found(PoolSizes).sweeps[0].enough.threads == 11
 
 
 def test_a_goal_is_missed_by_an_outage_in_some_replications():
     # Two runs of five are a hundred times over. Student's interval alone would reach the goal.
     [point] = scenario("[cpu: 1ms]", "{rate: 10/s, for: 1s}", goals__mean="1s").points
     runs = [{metrics.MEAN: mean, metrics.REQUESTS: 10} for mean in (100, 100, 0.1, 0.1, 0.1)]
-    result = PointResult(point, [Outcome("ok", columns, 10, "") for columns in runs])
+    result = PointResult(point, [Outcome("ok", columns, 10) for columns in runs])
     assert result[metrics.MEAN].mean - result[metrics.MEAN].ci95 < 1
     assert ruling(result) == "missed"

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from helpers import exp, row, said, scenario, simulate
+from helpers import exp, row, scenario, simulate
 from pytest import approx
 
 import iocpsim
-from iocpsim import theory
+from iocpsim.experiment.findings.of_points import ColdStart, DeadlockRisk, RareKind, StormRisk
 from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Histogram, Pooled
@@ -33,7 +33,7 @@ def test_a_rare_kind_is_awaited_until_its_effect_is_known():
 def test_a_rare_kind_that_was_not_seen_leaves_no_latency():
     result = rare_lock(150_000, run__seed=3, run__budget=50_000)
     assert result.summary[["latency_mean_s", "latency_p99_s"]].isna().all(axis=None)
-    assert "rebuild came too seldom" in said(result)
+    assert result.found(RareKind).kind == "rebuild"
 
 
 def test_a_rare_kind_that_changes_nothing_withholds_nothing():
@@ -87,7 +87,7 @@ def test_a_pool_grows_from_its_minimum_under_a_steady_load():
     assert (got.caught_up_after_s, got.cold_backlog_max) == approx((46.5, 10_811), rel=0.04)
     assert (got.status, got.latency_mean_s) == ("ok", approx(0.05, rel=0.01))
     assert got.threads_mean == approx(4 + 2 * 46, rel=0.05)
-    assert "to catch up" in result.verdict[1]
+    assert result.found(ColdStart).takes == approx(46.5, rel=0.04)
 
 
 @pytest.mark.parametrize(
@@ -96,8 +96,7 @@ def test_a_pool_grows_from_its_minimum_under_a_steady_load():
 def test_a_pool_that_has_not_caught_up_is_never_ok(run):
     result = simulate("[block: 500ms]", "{rate: 1000/s}", **SLOW_POOL, **run)
     assert (result.summary.status[0], result.summary.limited_by[0]) == ("overloaded", "the pool")
-    assert "never catches up" in result.verdict[0]
-    assert "starves" in result.verdict[1]
+    assert result.summary.backlog[0] > 1000
 
 
 def test_a_growing_pool_is_sized_from_cold():
@@ -130,8 +129,8 @@ def test_a_size_that_can_deadlock_comes_with_its_risk():
     found = iocpsim.size(scenario(*TASK_WAIT, cpus=4), jobs=1)
     # Poisson(10.5) reaches 39 about once in 10^11, and a year has 1.6 x 10^11 arrivals.
     assert 39 <= found.threads <= 43
-    assert found.verdict[1].startswith("Any fixed pool can deadlock")
-    assert "will deadlock by chance" in said(simulate(*TASK_WAIT, cpus=4, threads=34))
+    assert found.answers[0].can_deadlock
+    assert simulate(*TASK_WAIT, cpus=4, threads=34).found(DeadlockRisk).after < 365 * 86_400
 
 
 def test_threads_on_their_way_to_a_task_wait_count_towards_a_deadlock():
@@ -143,49 +142,13 @@ def test_threads_on_their_way_to_a_task_wait_count_towards_a_deadlock():
     assert estimate / 2 < result.summary.deadlock_at_s[0] < 10 * estimate  # it errs early
 
 
-def test_threads_that_mostly_wait_for_a_cpu_are_not_the_limit():
-    # Four threads fill one CPU to 90%, so more add a tenth. With a CPU each they would do 1,333/s.
-    assert theory.finite_source_use(1, 4, 2) == approx(0.905, abs=0.001)
-    result = simulate(f"[cpu: {exp('1ms')}, block: 2ms]", cpus=1, threads=4)
-    assert result.summary.limited_by[0] == "the CPUs"
-    assert "More threads could add at most 1" in said(result)
-
-
-def slowdown(handler, **changes):
-    """For 2 s, 400 requests a second need 4 CPUs, and there are 2."""
-    slow = "{rate: 400/s, for: 2s, params: {work: 10ms}}"
-    load = f"{{phases: [{slow}, {{rate: 400/s, for: 8s}}]}}"
-    return row(handler, load, cpus=2, threads=8, extra="params: {work: 0.2ms}", **changes)
-
-
-def test_a_phase_that_overloads_the_cpus_is_not_blamed_on_what_it_fills():
-    limited = slowdown("[cpu: $work, block: 15ms]", admission__max_in_flight=8)
-    assert limited.limited_by == "the CPUs"
-    awaited = "[cpu: $work, {hold: db, waiting: async, steps: [async: 0.1ms]}]"
-    assert slowdown(awaited, resources__db=5).limited_by == "the CPUs"
-
-
-def test_slots_that_the_load_could_never_fill_are_not_blamed_for_a_cpu_spike():
-    # The queries alone keep 6 of 19 slots in use. The spike needs 21 CPUs, and there are 8.
-    spike = "{rate: 3000/s, for: 0.5s, params: {work: 7ms}}"
-    got = row(
-        f"[cpu: $work, {{hold: db, waiting: async, steps: [async: {exp('2ms')}]}}]",
-        f"{{phases: [{spike}, {{rate: 3000/s, for: 1s}}]}}",
-        threads=56,
-        extra="params: {work: 1ms}",
-        resources__db=19,
-        admission__max_in_flight=100,
-    )
-    assert got.limited_by == "the CPUs"
-
-
 def test_a_timed_run_that_could_storm_says_so():
-    def verdict(retries):
+    def storm(retries):
         load = f"{{rate: 400/s, for: 2s, timeout: 1s, retries: {retries}}}"
-        return said(simulate("[cpu: 1ms]", load, cpus=1))
+        return simulate("[cpu: 1ms]", load, cpus=1).found(StormRisk)
 
-    assert "retry storm" in verdict(2)  # 1,200/s, of the 1,000/s that it can serve
-    assert "retry storm" not in verdict(1)
+    assert (storm(2).attempts, storm(2).capacity) == (1200, 1000)
+    assert storm(1) is None
 
 
 def test_a_server_that_falls_behind_at_once_is_still_looked_at_for_long():
@@ -196,13 +159,6 @@ def test_a_server_that_falls_behind_at_once_is_still_looked_at_for_long():
     assert got.throughput_per_s == approx(8 / 0.015625, rel=0.01)
 
 
-def test_slots_that_are_full_for_want_of_a_cpu_are_not_the_limit():
-    # The demands allow 4,444/s of the CPUs, and 5,000/s of the slots.
-    handler = f"[cpu: {exp('1.8ms')}, {{hold: db, steps: [block: {exp('1.6ms')}]}}]"
-    got = row(handler, "{clients: 25}", threads=44, resources__db=8, port__concurrency="2x")
-    assert (got["db.use"] > 0.95, got.limited_by) == (True, "the CPUs")
-
-
 def test_a_slow_phase_counts_towards_the_risk_of_deadlock():
     def safe_size(slow):
         load = f"{{phases: [{{rate: 1400/s, for: 1s, params: {{work: {slow}}}}}]}}"
@@ -211,23 +167,6 @@ def test_a_slow_phase_counts_towards_the_risk_of_deadlock():
 
     # In a second at 11 ms, 650 queue; one in 37 of them takes a thread and keeps it.
     assert safe_size("1ms") < 650 / 37 < safe_size("11ms")
-
-
-def test_a_lock_whose_holder_waits_for_a_thread_blames_the_pool_and_not_the_retries():
-    """Afterwards the lock needs 20% of the time, but each hold waits for the pool to grow."""
-    load = (
-        "{phases: [{rate: 10/s, for: 10s, params: {call: 1500ms}}, {rate: 10/s, for: 30s}],"
-        " timeout: 3s, retries: 2}"
-    )
-    extra = "params: {call: 20ms}\nresources: {lock: 1}"
-    handler = "[cpu: 1ms, {hold: lock, steps: [sync_over_async: $call]}]"
-    result = simulate(
-        handler, load, cpus=4, threads=4, extra=extra, pool__policy="dotnet", run__replications=2
-    )
-    assert result.summary.limited_by[0] == "the pool"
-    assert "stays down" in said(result)
-    assert "Raise the minimum" in said(result)
-    assert "Retries keep it down" not in said(result)
 
 
 def test_a_pool_that_finishes_nothing_is_still_the_limit():

@@ -19,7 +19,7 @@ def test_the_smallest_pool_that_reaches_95_percent(cpus, ratio):
     found = size(f"[cpu: {exp('1ms')}, block: {exp(f'{ratio}ms')}]", cpus=cpus)
     assert abs(found.threads - RULE_OF_THUMB[cpus][1][RATIOS.index(ratio)]) <= 1
     assert found.concurrency == cpus
-    assert list(found.answers[0].rules.values()) == [
+    assert [(rule.value, rule.concurrency) for rule in found.answers[0].rules.values()] == [
         (2 * cpus, cpus),
         (round(cpus * (1 + ratio)), cpus),
     ]
@@ -33,7 +33,7 @@ def test_the_smallest_pool_that_meets_a_p99():
 def test_the_smallest_pool_that_keeps_up():
     found = size("[cpu: 0.1ms, block: 0.9ms]", "{rate: 10500/s}")
     assert found.threads == 11
-    assert "One thread fewer: the server is overloaded." in found.verdict
+    assert found.answers[0].one_fewer.status == "overloaded"
 
 
 def test_a_pool_that_deadlocks_is_not_enough():
@@ -63,12 +63,12 @@ def test_the_concurrency_value_leaves_the_cpu_count_only_when_it_must():
             "1s",
             "The limit is the resource db: the load keeps 3 slots",
         ),
-        ("[block: 5ms]", 100, "4ms", "The limit is the handler's own steps"),
+        ("[block: 5ms]", 100, "4ms", "The handler's own steps are too slow"),
     ],
 )
 def test_when_nothing_is_enough_the_limit_is_named(handler, rate, p99, limit, tmp_path):
     found = size(handler, f"{{rate: {rate}/s}}", p99=p99, resources__db=2)
-    assert found.verdict[0].startswith("No setting")
+    assert found.verdict[0].startswith("No pool")
     assert limit in found.verdict[0]
     assert found.requests_simulated == 0  # the demands alone show it
     iocpsim.save(found, tmp_path)
@@ -126,12 +126,12 @@ def test_only_one_thread_is_safe_from_a_lock_order_deadlock():
 
 def test_a_pools_maximum_is_named_as_the_limit():
     found = size("[block: 100ms]", "{rate: 400/s, for: 3s}", p99="500ms", pool__max_threads=20)
-    assert "the pool, which is at its maximum of 20 threads" in found.verdict[1]
+    assert (found.threads, found.answers[0].fullest[0][0]) == (None, "the pool")
 
 
 def test_no_minimum_below_the_default_is_advised_for_dotnet():
     found = size("[cpu: 1ms]", "{clients: 2}", pool__policy="dotnet")
-    assert found.verdict[0].startswith("A minimum of 8 threads, the default, reaches 95%")
+    assert (found.threads, found.answers[0].is_the_default) == (8, True)
 
 
 def test_a_slowly_growing_pool_is_kept_above_what_would_stall_it():
@@ -151,7 +151,7 @@ def test_a_pool_is_kept_clear_of_a_collapse_that_its_own_runs_missed():
     found = size(kinds, "{phases: [burst: 100]}", cpus=2)
     assert binom.sf(found.threads - 1, 100, 0.5) < 1 / 1000
     assert found.threads < 100  # which could never deadlock
-    assert "some runs collapse: the server is deadlocked" in found.verdict[1]
+    assert found.answers[0].brink.status == "deadlocked"
 
 
 def test_what_the_goals_alone_need_is_given_beside_a_stall_free_minimum():
@@ -160,7 +160,7 @@ def test_what_the_goals_alone_need_is_given_beside_a_stall_free_minimum():
         handler, "{rate: 900/s, for: 0.2s}", cpus=4, goals__mean="100min", pool__grow_delay="500ms"
     )
     assert found.threads > 10
-    assert any(said.startswith("The goals alone need 1 thread:") for said in found.verdict)
+    assert found.answers[0].bare.value == 1
 
 
 def test_a_saturated_pool_outlasts_runs_far_longer_than_its_trials():
@@ -169,4 +169,4 @@ def test_a_saturated_pool_outlasts_runs_far_longer_than_its_trials():
     found = iocpsim.size(server, jobs=1, cache=False)
     setting = {"pool.threads": found.threads, "port.concurrency": found.concurrency}
     longer = server.set(setting | {"run.requests": 50_000, "run.replications": 2, "run.seed": 2})
-    assert iocpsim.run(longer, jobs=1).summary.status[0] == "ok"
+    assert iocpsim.run(longer, jobs=1, advice=False).summary.status[0] == "ok"

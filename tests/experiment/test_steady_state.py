@@ -10,6 +10,8 @@ from pytest import approx
 import iocpsim
 from iocpsim import theory
 from iocpsim.experiment.exact import exact
+from iocpsim.experiment.findings.of_points import OneReplication
+from iocpsim.experiment.findings.of_sweeps import Comparison
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Histogram
 
@@ -118,7 +120,7 @@ def test_every_column_of_a_server_with_no_randomness():
     assert got.switches_per_s == approx(5000)
     assert (got.cpu_busy, got.switch_overhead) == approx((106 / 800, 6 / 800))
     assert (got.active_mean, got.active_max, got.over_limit) == approx((106 / 400, 1, 0))
-    assert (got.queue_mean, got.threads_used, got.limited_by) == (0, 1, "the load")
+    assert (got.queue_mean, got.threads_used, got.limited_by) == (0, 1, "the pool")
 
 
 @pytest.mark.parametrize("seconds", [5e-6, 50])
@@ -134,9 +136,13 @@ def test_a_rare_long_request_is_not_missed():
     assert abs(got.latency_mean_s - 2e-3) < got.latency_mean_s_ci95 < 0.3e-3
 
 
-def test_a_spent_budget_is_reported():
+def test_a_spent_budget_is_mentioned_only_if_it_leaves_a_goal_open():
     result = simulate(CPU, "{rate: 36000/s}", run__budget=20_000)
-    assert "run.budget" in result.verdict[-1]
+    assert result.points[0].out_of_budget
+    assert "run." not in " ".join(result.verdict)
+    goal = {"goals.mean": f"{result.summary.latency_mean_s[0]:.9f}s"}
+    close = iocpsim.run(result.scenario.set(goal), advice=False, jobs=1)
+    assert close.verdict[-1] == "To settle it, add --set run.replications=20."
 
 
 def test_student_t_interval():
@@ -190,8 +196,7 @@ def test_a_busy_server_is_not_overloaded(rate):
         ({"threads": 64}, "the CPUs"),
         ({"threads": 8}, "the pool"),
         ({"threads": 64, "port__concurrency": 2}, "the concurrency value"),
-        ({"load": "{rate: 1000/s}"}, "the load"),
-        ({"load": "{clients: 3}"}, "the load"),
+        ({"load": "{rate: 1000/s}", "threads": 64}, "the CPUs"),
         ({"load": "{clients: 100}", "threads": 8}, "the pool"),
     ],
 )
@@ -213,7 +218,9 @@ def test_every_point_sees_the_same_work():
 
 def test_results_are_identical_for_any_number_of_jobs():
     swept = scenario(BLOCKING, run__requests=1000, extra="sweep: {pool.threads: [4, 16]}")
-    one, two = (iocpsim.run(swept, jobs=jobs, cache=False).replications for jobs in (1, 2))
+    one, two = (
+        iocpsim.run(swept, jobs=jobs, cache=False, advice=False).replications for jobs in (1, 2)
+    )
     assert one.equals(two)
 
 
@@ -237,16 +244,15 @@ def test_no_exact_percentile_where_packets_overtake():
 
 
 def test_a_verdict_does_not_rank_noise():
-    verdict = simulate(CPU, run__requests=3000, extra="sweep: {run.seed: [1, 2, 3]}").verdict
-    assert verdict[0].startswith("There is no clear difference between run.seed 1, run.seed 2 and")
+    result = simulate(CPU, run__requests=3000, extra="sweep: {run.seed: [1, 2, 3]}")
+    assert (len(result.found(Comparison).best), result.found(Comparison).worse) == (3, ())
 
 
 def test_one_replication_ranks_nothing():
     sweep = "sweep: {machine.cpus: [1, 8]}"
-    verdict = simulate(CPU, run__requests=1000, run__replications=1, extra=sweep).verdict
-    assert verdict == [
-        "One replication gives no intervals, so no difference can be told from noise."
-    ]
+    result = simulate(CPU, run__requests=1000, run__replications=1, extra=sweep)
+    assert result.found(OneReplication)
+    assert not result.found(Comparison)
 
 
 @pytest.mark.parametrize(("threads", "burst"), [(64, "100us"), (5, exp("20us"))])

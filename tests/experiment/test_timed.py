@@ -1,7 +1,7 @@
 """Loads with a start and an end."""
 
 import pandas as pd
-from helpers import row, said, scenario, simulate
+from helpers import row, scenario, simulate
 from pytest import approx
 
 import iocpsim
@@ -17,14 +17,16 @@ def test_timed_clients_are_sized_by_what_they_get_while_they_send():
     # 40 clients could fill 4 CPUs, at 4,000/s. That keeps 4,000 x 4 ms = 16 threads busy.
     handler = "{usual: {weight: 999, steps: [cpu: 1ms, block: 1ms]}, slow: {steps: [block: 2s]}}"
     found = iocpsim.size(scenario(handler, "{clients: 40, for: 1s}", cpus=4), jobs=1)
-    assert found.answers[0].trials.estimate(found.answers[0].setting).mean > 0.94 * 4000
+    assert found.answers[0].found.estimate.value > 0.94 * 4000
 
 
 def test_a_spike_is_placed_in_time():
     load = "{phases: [{rate: 200/s, for: 30s}, {rate: 2400/s, for: 1s}, {rate: 200/s, for: 30s}]}"
     result = simulate("[cpu: 2ms, block: 5ms]", load, cpus=4, threads=64, run__replications=2)
     assert result.summary.status[0] == "ok"
-    assert "the CPUs, which are full between 30.2 s and 3" in said(result)
+    assert result.summary.limited_by[0] == "the CPUs"
+    full = result.over_time.query("cpu_busy > 0.95").time_s
+    assert 30 < full.min() < full.max() < 32
 
 
 def test_a_backlog_at_a_resource_is_seen_and_is_not_ok(tmp_path):

@@ -70,9 +70,9 @@ def test_a_crowd_that_switches_overwhelm_is_still_given_time_to_settle():
 def test_a_search_simulates_no_pool_that_the_demands_rule_out():
     sizing = iocpsim.size(scenario(POOL, "{rate: 5000/s}"), "30ms", jobs=1, cache=False)
     [answer] = sizing.answers
-    too_few = [runs for setting, runs in answer.trials.outcomes.items() if setting.threads <= 25]
-    assert too_few
-    assert not any(run.simulated for runs in too_few for run in runs)
+    too_few = [tried for tried in answer.trials if tried.value <= 25]
+    assert [tried.status for tried in too_few] == ["overloaded"]  # the 2x rule's
+    assert not too_few[0].estimate
 
 
 def test_the_rough_time_follows_the_work_and_the_cores():

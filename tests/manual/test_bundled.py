@@ -6,13 +6,28 @@ from pytest import approx
 from ruamel.yaml import YAML
 
 import iocpsim
+from iocpsim.experiment.findings.of_advice import Advice, TimeSlice
+from iocpsim.experiment.findings.of_points import DeadlockRisk, Standing, StormRisk
+from iocpsim.experiment.findings.of_sweeps import Choice, Cliff, Comparison, PoolSizes, RuleOfThumb
 from iocpsim.scenario import bundled, json_schema, starter
 from iocpsim.scenario.catalogue import BY_QUESTION
 
 
-def run(name, **changes):
+def run(name, advice=False, **changes):
     changes = {key.replace("__", "."): value for key, value in changes.items()}
-    return iocpsim.run(iocpsim.load(name, changes), jobs=1, cache=False)
+    return iocpsim.run(iocpsim.load(name, changes), jobs=1, cache=False, advice=advice)
+
+
+def labels(levels):
+    return [level.label for level in levels]
+
+
+def enough(result):
+    return [sweep.enough.threads for sweep in result.found(PoolSizes).sweeps]
+
+
+def recommended(result):
+    return [action.kind for action in result.found(Advice).changes[0].actions]
 
 
 @pytest.mark.parametrize("path", [*bundled().values(), starter()], ids=lambda path: path.stem)
@@ -27,17 +42,19 @@ def test_each_is_listed_under_one_question():
 
 
 def test_rule_of_thumb():
-    verdict = run("rule-of-thumb", sweep__params__wait=["0.5ms", "1ms", "4ms"]).verdict
-    assert "holds where handlers wait 0.5 times as long as they compute (100%)" in verdict[0]
-    assert "falls short at 1 and 4 (92% and 40%)" in verdict[0]
-    assert "24 at 1 (theory: 18); 48 at 4 (theory: 43)" in verdict[2]
-    assert verdict[3].startswith("Switches take at most 0.")
+    result = run("rule-of-thumb", advice=True, sweep__params__wait=["0.5ms", "1ms", "4ms"])
+    rule = result.found(RuleOfThumb)
+    assert (rule.holds_up_to, rule.fails_from) == (0.5, 1)
+    assert [each.double.share for each in rule.sweeps] == approx([0.997, 0.921, 0.4], abs=0.005)
+    assert [(each.enough.threads, each.exact) for each in rule.sweeps[1:]] == [(24, 18), (48, 43)]
+    assert result.summary.switch_overhead.max() < 0.01
+    assert not result.found(Advice)  # a lesson has no server to advise on
 
 
 def test_concurrency():
     result = run("concurrency", pool__threads="8x", sweep__port__concurrency=[6, 8, 16])
     below, at, above = result.points
-    assert result.verdict[0] == "Choose concurrency 8, the CPU count."
+    assert labels(result.found(Comparison).best)[0] == "8"
     assert below.status == "overloaded"
     assert not at["throughput_per_s"].differs_from(above["throughput_per_s"])
     for column in ("switches_per_request", "latency_p99_s"):
@@ -61,8 +78,10 @@ def test_switch_cost():
     assert list(got["thread per client"]) == approx([8 / 63.4e-6, 8 / 96.2e-6], rel=0.02)
     assert got.port[256] == approx(got.port[128], rel=0.01)
     assert got["thread per client"][256] < got["FIFO pool"][256] < 0.9 * got.port[256]
-    assert "a cliff between 128 and 256 threads" in result.verdict[0]
-    assert result.verdict[2].startswith('With "port", there is none up to 256 threads')
+    cliff, choice = result.found(Cliff), result.found(Choice).row
+    assert [fall[1:3] for fall in cliff.falls] == [(128, 256)] * 2
+    assert labels(cliff.spared[0]) == labels(choice.case) == ["port"]
+    assert (choice.threads, choice.concurrency) == (128, 8)
 
 
 def test_fast_path():
@@ -81,9 +100,7 @@ def test_lifo_stack():
 
 
 def test_blocking_vs_async():
-    blocking, awaiting = run("blocking-vs-async").verdict
-    assert "48 threads are enough" in blocking  # the first size tried above 8 x (1 + 4)
-    assert ", 8 threads are enough" in awaiting
+    assert enough(run("blocking-vs-async")) == [48, 8]  # 48 is the first tried above 8 x (1 + 4)
 
 
 def test_starvation():
@@ -96,24 +113,22 @@ def test_starvation():
 
 def test_hill_climbing():
     result = run("hill-climbing", sweep__pool__threads=[4, 24], run__replications=8)
-    assert result.verdict[0].startswith("A minimum of 24 threads is enough")
+    assert enough(result) == [24]
     assert list(result.summary.latency_mean_s) == approx([0.68, 0.0307], rel=0.3)  # the real pool's
 
 
 def test_pool_deadlock():
-    result = run("pool-deadlock")
+    result = run("pool-deadlock", advice=True)
     summary = result.summary
-    assert result.verdict[0].startswith("49 threads are enough")
-    assert result.verdict[-1].startswith("Await in place of blocking")
+    assert recommended(result) == ["async"]
+    assert result.found(DeadlockRisk).clients == (48, 49)
     assert list(summary.status == "deadlocked") == list(summary["pool.threads"] <= 48)
 
 
 def test_cold_burst():
     result = run("cold-burst", sweep__pool__threads=[8, 40])
     small, large = result.summary.itertuples()
-    assert result.verdict[0].startswith("A minimum of 40 threads is enough")
-    assert "of requests time out" in result.verdict[1]
-    assert "as it grows from 8" in result.verdict[2]
+    assert enough(result) == [40]
     assert (small.status, small.limited_by) == ("ok", "the pool")
     assert small.latency_p99_s > 3
     assert small.timeout_share > 0.25
@@ -121,7 +136,10 @@ def test_cold_burst():
 
 
 def test_long_requests():
-    gated, open_ = run("long-requests", sweep__port__concurrency=["1x", "4x"]).points
+    result = run("long-requests", advice=True, sweep__port__concurrency=["1x", "4x"])
+    gated, open_ = result.points
+    assert recommended(result) == ["concurrency"]
+    assert result.found(TimeSlice).after > result.found(Advice).changes[0].after.value
     assert open_["short.latency_p99_s"].mean < gated["short.latency_p99_s"].mean / 10
     assert open_["long.latency_mean_s"].mean > gated["long.latency_mean_s"].mean
     assert open_["long.latency_mean_s"].differs_from(gated["long.latency_mean_s"])
@@ -138,7 +156,7 @@ def test_lock_convoy():
     result = run("lock-convoy", port__concurrency=0, sweep__pool__threads=[8, 64])
     few, many, _, unfair = result.summary.throughput_per_s
     assert min(few, unfair) > 1.08 * many
-    assert "More do harm: with 64 threads" in result.verdict[0]
+    assert [s.tried[-1].is_enough for s in result.found(PoolSizes).sweeps] == [False, True]
     assert list(result.summary.spin_overhead > 0) == [False, False, True, True]
     # Where each heir finds an idle CPU, the lock is held for its 4 us, a switch and a refill.
     roomy = {"machine__cpus": 16, "pool__threads": 64, "port__concurrency": 0}
@@ -147,17 +165,25 @@ def test_lock_convoy():
 
 
 def test_runtimes():
-    summary = run("runtimes", run__replications=1).summary.set_index("variant")
+    result = run("runtimes", advice=True, run__replications=2, run__budget=200_000)
+    summary = result.summary.set_index("variant")
+    assert [row.threads for _, row in result.found(Comparison).rows] == [16, 16, 1, 16, 16, 16]
+    assert result.found(Advice).is_sound
     assert list(summary.index[summary.status == "overloaded"]) == ["libuv"]
     assert summary.throughput_per_s["libuv"] == approx(1 / 300e-6, rel=0.02)
     assert summary.cache_overhead.idxmax() == "Java executor"
-    assert summary.threads_mean[".NET"] > 8  # hill climbing looks above the minimum
+    assert summary.threads_mean[".NET"] >= 16
 
 
 def test_retry_storm():
     result = run("retry-storm", run__replications=1)
     got = result.summary.set_index("variant")
-    assert result.verdict[0].endswith('it stays down with "as it is".')
+    assert [row.recovery.stays_down for row in result.rows] == [True, False, False, False, False]
+    assert result.found(Standing).storm
+    assert [labels(case) for case in result.found(StormRisk).cases] == [
+        ["higher minimum"],
+        ["async"],
+    ]
     assert list(got.failed_share[["higher minimum", "async"]]) == [0, 0]
     # For 20 s of the 90, nearly all that arrive are turned away.
     assert got.failed_share["queue limit"] == approx(20 / 90, rel=0.1)
@@ -169,7 +195,7 @@ def test_two_pools():
     one, two = result.summary["quick.latency_p99_s"]
     assert two == approx(50e-6 * 4.6, rel=0.1)  # that of its own parsing
     assert one > 5 * two
-    assert result.verdict[0].startswith('"two pools" does better than "one pool"')
+    assert labels(result.found(Comparison).best) == ["two pools"]
 
 
 def test_fan_out():
@@ -180,6 +206,6 @@ def test_fan_out():
 
 def test_child_tasks():
     result = run("child-tasks", run__replications=1)
-    assert result.verdict[0] == 'The server recovers with "awaited"; it stays down with "blocking".'
+    assert [row.recovery.stays_down for row in result.rows] == [True, False]
     # It adds a thread every 250 ms for as long as it is down, and each takes a new request.
     assert result.summary.threads_max[0] > 4 * 40

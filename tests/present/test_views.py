@@ -86,7 +86,7 @@ def test_the_parts_of_a_requests_time(pools):
     ],
 )
 def test_any_sweep_has_its_charts(sweep, tmp_path):
-    paths = iocpsim.save(simulate(HANDLER, extra=f"sweep: {sweep}", **QUICK), tmp_path)
+    paths = iocpsim.save(simulate(HANDLER, extra=f"sweep: {sweep}", **QUICK), tmp_path, "all")
     assert {"throughput.png", "latency.png", "overhead.png"} <= {path.name for path in paths}
 
 
@@ -102,7 +102,7 @@ def test_names_stay_text_in_charts_and_notebooks(tmp_path):
         assert "$a_$" not in what._repr_html_()
     figure = Figure()
     plot.over_time(result, figure)
-    assert HOSTILE.replace("$", r"\$") in figure.get_suptitle()
+    assert r"\$a" in " ".join(text.get_text() for text in figure.legends[0].get_texts())
     assert len(figure.legends[0].get_texts()) == 3  # both variants, and the arrivals
 
 
@@ -200,8 +200,11 @@ def test_the_views_work_on_a_kernel_program(tmp_path):
         (lambda result: plot.throughput(result.scenario), "takes what iocpsim.run returns"),
         (lambda result: plot.over_time(result), "no timed load"),
         (lambda result: iocpsim.load("overshoot", ["a=1"]), "is not a dict of dotted keys"),
-        (lambda result: iocpsim.run("overshoot", jobs="1"), "jobs must be a whole number"),
-        (lambda result: iocpsim.run({}), "is not a scenario"),
+        (
+            lambda result: iocpsim.run("overshoot", jobs="1", advice=False),
+            "jobs must be a whole number",
+        ),
+        (lambda result: iocpsim.run({}, advice=False), "is not a scenario"),
     ],
 )
 def test_misuse_from_python_is_named(pools, misuse, message):
@@ -210,7 +213,7 @@ def test_misuse_from_python_is_named(pools, misuse, message):
 
 
 def test_python_values_and_names_are_accepted():
-    assert iocpsim.run("overshoot", jobs=1).summary.active_max[0] == 2
+    assert iocpsim.run("overshoot", jobs=1, advice=False).summary.active_max[0] == 2
     swept = iocpsim.load("overshoot", {"sweep.pool.threads": range(2, 4)})
     assert [point.model.front.threads for point in swept.points] == [2, 3]
 

@@ -3,13 +3,15 @@
 import math
 
 import pytest
-from helpers import exp, row, said, scenario, simulate
+from helpers import exp, row, scenario, simulate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
 import iocpsim
 from iocpsim import invariants
+from iocpsim.experiment.findings.of_points import Standing
+from iocpsim.experiment.findings.of_sweeps import PoolSizes
 from iocpsim.kernel import ms, us
 from iocpsim.server import Deadlock, Server
 from iocpsim.server.task import Request
@@ -118,9 +120,8 @@ def test_a_server_stays_down_with_retries_and_recovers_without():
         "overloaded",
         True,
     )
-    assert "they raise the load from 60/s to 180/s, and it serves 100/s, 100% of it for" in said(
-        down
-    )
+    storm = down.found(Standing).storm
+    assert (storm.first_attempts, storm.attempts) == approx((60, 180), rel=0.01)
     # The backlog is (60 - 10) x 10 = 500, and falls by 40 a second.
     assert outage("retries: 0").summary.recovered_after_s[0] == approx(12.5, rel=0.01)
     # Five queued take 50 ms, within one sample of a third of a second.
@@ -135,7 +136,7 @@ def test_a_steady_storm_is_not_judged_by_a_probe_without_retries():
 
     storm = steady(2)
     assert (storm.summary.status[0], storm.summary.goodput_per_s[0]) == ("overloaded", 0)
-    assert "Retries keep it down" in said(storm)
+    assert storm.found(Standing).storm.wasted == 1
     assert steady(0).summary.status[0] == "ok"
 
 
@@ -143,8 +144,8 @@ def test_turning_requests_away_is_no_way_to_be_quick():
     # 10 erlangs on N threads, and a queue of one: Erlang B says that 1% takes about 17.
     shedding = scenario(f"[block: {exp('10ms')}]", "{rate: 1000/s}", admission__max_queue=1)
     assert iocpsim.size(shedding, "1s", jobs=1).threads in (17, 18)
-    swept = iocpsim.run(shedding.set({"sweep.pool.threads": [4, 32]}), jobs=1)
-    assert swept.verdict[0].startswith("32 threads are enough")
+    swept = iocpsim.run(shedding.set({"sweep.pool.threads": [4, 32]}), jobs=1, advice=False)
+    assert swept.found(PoolSizes).sweeps[0].enough.threads == 32
 
 
 times = st.sampled_from(["0", "1us", "5us", exp("3us")])

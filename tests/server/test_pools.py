@@ -6,6 +6,7 @@ from pytest import approx
 
 import iocpsim
 from iocpsim import theory
+from iocpsim.experiment.findings.of_sweeps import PoolSizes
 
 
 def server(pools, handler, load="{arrivals: [0]}", extra=""):
@@ -16,7 +17,7 @@ def server(pools, handler, load="{arrivals: [0]}", extra=""):
 
 
 def run(*args, **options):
-    return iocpsim.run(server(*args, **options), jobs=1)
+    return iocpsim.run(server(*args, **options), jobs=1, advice=False)
 
 
 TWO = "{io: {threads: 2}, Logic: {threads: 4}}"
@@ -54,7 +55,8 @@ def test_the_limit_names_its_pool(load):
 def test_a_sweep_and_a_search_of_each_pool():
     load, sweep = "{rate: 3500/s}", "sweep: {pools.Logic.threads: [2, 8]}"
     result = run(TWO, TANDEM, load, extra=f"{sweep}\nrun: {{requests: 3000}}")
-    assert result.verdict[0].startswith("8 threads in Logic are enough")
+    [sweep] = result.found(PoolSizes).sweeps
+    assert (sweep.pool, sweep.enough.threads) == ("Logic", 8)
     found = iocpsim.size(result.scenario, jobs=1).to_dict()["answers"]
     assert [(answer["pool"], answer["threads"]) for answer in found] == [("io", 2), ("Logic", 4)]
 
@@ -79,7 +81,7 @@ def test_a_pool_that_waits_for_a_busy_one_is_no_deadlock():
 def test_a_branch_that_wants_its_parents_lock_is_a_deadlock():
     handler = "[{hold: lock, steps: [parallel: [[{hold: lock, steps: [cpu: 1ms]}]]]}]"
     got = row(handler, "{arrivals: [0]}", resources__lock=1)
-    assert "whoever holds lock waits for a task" in got.detail
+    assert "Whoever holds lock waits for a task" in got.detail
 
 
 def test_a_trace_shows_each_pool(tmp_path):

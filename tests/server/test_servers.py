@@ -82,7 +82,7 @@ def test_a_lock_order_deadlock_is_found_while_other_threads_are_free():
         kinds, at("{at: 0, kind: ab}", "{at: 0, kind: ba}", "9s"), extra="resources: {A: 1, B: 1}"
     )
     assert (got.status, got.deadlock_at_s) == ("deadlocked", 1e-3)
-    assert "whoever holds A waits for B" in got.detail
+    assert "Whoever holds A waits for B" in got.detail
     assert "T16 waits for B" in got.detail
 
 

@@ -44,7 +44,7 @@ def test_the_stored_ledger_still_guards_an_edited_file(output):
 def test_a_fixed_pool_gives_the_stored_figures_in_the_stored_columns(output):
     stored = pd.read_csv(output / "replications.csv").query("variant == 'fixed'")
     scenario = iocpsim.load(output / "resolved.yaml", {"variant": "fixed"})
-    today = iocpsim.run(scenario, jobs=1).replications
+    today = iocpsim.run(scenario, jobs=1, advice=False).replications
     assert set(stored.dropna(axis="columns")) <= set(today)
     # The same requests take the same times. Means are now adjusted, and have plain twins.
     for column in (
@@ -70,7 +70,7 @@ def test_a_stored_scenario_opens_whole_and_its_first_point_runs(path):
     assert iocpsim.from_text(scenario.to_yaml()).points == scenario.points
     first = {axis.key: scenario.first_value(axis.key) for axis in scenario.axes}
     brief = scenario.points[0].model.measuring(200) | {"run.replications": 1, "measured": []}
-    [row] = iocpsim.run(scenario.set(first | brief), jobs=1).summary.itertuples()
+    [row] = iocpsim.run(scenario.set(first | brief), jobs=1, advice=False).summary.itertuples()
     assert row.throughput_per_s > 0 or row.status == "deadlocked"
 
 

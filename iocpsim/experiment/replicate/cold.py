@@ -2,7 +2,6 @@
 
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.scenario.model.demand import POOL, of_pool
 from iocpsim.server import Server
 
 
@@ -62,9 +61,6 @@ class ColdStart:
 
 def waits_for_growth(server: Server) -> bool:
     return bool(server.machine.dispatcher.idle_cpus) and any(
-        stage.patience
-        and stage.size < stage.most
-        and stage.queued
-        and server.why_queued(stage) == of_pool(POOL, stage.name)
+        stage.patience and stage.size < stage.most and stage.queued and server.lacks_threads(stage)
         for stage in server.stages
     )

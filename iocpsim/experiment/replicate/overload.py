@@ -3,7 +3,8 @@
 import math
 from functools import lru_cache
 
-from iocpsim.scenario import THREADS, Demand, Model, Shortcut, limits, trial
+from iocpsim.scenario import THREADS, Model, Shortcut, limits, trial
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.server import Deadlock
 
 from .batches import Progress

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from iocpsim.measure import metrics
-from iocpsim.scenario import Demand, Model
+from iocpsim.scenario import Model
+from iocpsim.scenario.model.demand import Demand
 
 # Past these shares of the attempts at its end, a phase has not kept up.
 _REJECTING, _LATE = 0.05, 0.5

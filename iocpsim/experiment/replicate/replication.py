@@ -1,17 +1,17 @@
 """One replication of one point, from a model to its outcome."""
 
-import math
-
 from iocpsim.garbage import collected_if_large, seldom_collected
+from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
-from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import THREADS, Demand, Model, Pool, limits, trial
-from iocpsim.server import Deadlock, Reading, Server
+from iocpsim.measure.outcome import CUT_SHORT, DEADLOCKED, OK, OVERLOADED, Outcome
+from iocpsim.scenario import Model
+from iocpsim.server import Deadlock, Reading, Server, TooLong
 
-from . import bottleneck
 from .overload import BacklogWatch, OverCapacity, needs_watching, stressed, surely_overloaded
 from .steady import FallsBehind, SteadyRun
 from .timed import run_timed
+
+_EVENTS_PER_REQUEST = 4  # for a run whose own count is lost
 
 
 @collected_if_large()
@@ -22,10 +22,13 @@ def replicate(model: Model, replication: int) -> Outcome:
             return run_timed(Server(model, replication))
         if needs_watching(model):
             return _run_watched(model, replication)
-        return _run_closed(SteadyRun(model, replication), replication)
+        return _run(SteadyRun(model, replication))
     except Deadlock as deadlock:
         columns = {metrics.THROUGHPUT: 0.0, metrics.DEADLOCK_AT: deadlock.time / 1e9}
-        return Outcome(DEADLOCKED, columns, deadlock.finished, "a deadlock", deadlock.waits)
+        events = _EVENTS_PER_REQUEST * deadlock.finished
+        return Outcome(DEADLOCKED, columns, deadlock.finished, deadlock.waits, events=events)
+    except TooLong:
+        return Outcome(CUT_SHORT, {}, 0, events=model.run.most_events or 0)
 
 
 def _run_watched(model: Model, replication: int) -> Outcome:
@@ -34,60 +37,40 @@ def _run_watched(model: Model, replication: int) -> Outcome:
     run = SteadyRun(model, replication)
     watch = BacklogWatch(run)
     try:
-        if model.load.clients:
-            outcome = _run_closed(run, replication)
-        else:
-            reading = run.run()
-            outcome = _outcome(run, reading, bottleneck.of_open_run(model, reading))
+        outcome = _run(run)
         watch.after_run()
     except OverCapacity:
         outcome = _at_capacity(model, replication)
         outcome.simulated += run.server.finished
+        outcome.events += events_scheduled(run.server.machine.env)
     except FallsBehind:
-        reading = run.last_look()
-        # If nothing finishes there are no delays to compare, but the queue still has its reason.
-        fullest = max(run.server.stages, key=lambda stage: stage.queued)
-        otherwise = run.server.why_queued(fullest) if fullest.queued else Demand(model).scarcest
-        limit = max(reading.delays, key=reading.delays.__getitem__, default=otherwise)
-        outcome = _overloaded(_outcome(run, reading, limit))
+        outcome = _overloaded(_outcome(run, run.last_look()))
         outcome.columns[metrics.BACKLOG] = max(run.backlog)
     outcome.probed = watch.probed
+    outcome.events += _EVENTS_PER_REQUEST * watch.probed
     return outcome
 
 
 def _at_capacity(model: Model, replication: int) -> Outcome:
     """This run has clients of its own, so its start says nothing of the real load's."""
-    outcome = _overloaded(_run_closed(SteadyRun(stressed(model), replication), replication))
+    outcome = _overloaded(_run(SteadyRun(stressed(model), replication)))
     for name in (metrics.CAUGHT_UP, metrics.COLD_LONGEST, metrics.COLD_BACKLOG):
         outcome.columns.pop(name, None)
     return outcome
 
 
-def _run_closed(run: SteadyRun, replication: int) -> Outcome:
-    model, reading = run.server.model, run.run()
-
-    def more_threads_help(pool: Pool) -> bool:
-        columns = reading.columns
-        if pool.policy.grows or model.sheds or pool.threads == limits.THREADS:
-            return True
-        more = min(math.ceil(1.15 * pool.threads), limits.THREADS)
-        changes = {pool.key(THREADS): more} | model.measuring(round(columns[metrics.REQUESTS]) or 1)
-        try:
-            larger = SteadyRun(trial(model, changes), replication).run().columns
-        except Deadlock:
-            return False
-        return larger[metrics.THROUGHPUT] > 1.01 * columns[metrics.THROUGHPUT]
-
-    return _outcome(run, reading, bottleneck.of_closed_run(model, reading, more_threads_help))
+def _run(run: SteadyRun) -> Outcome:
+    return _outcome(run, run.run())
 
 
-def _outcome(run: SteadyRun, reading: Reading, limited_by: str) -> Outcome:
-    outcome = reading.outcome(OK, run.server.finished, limited_by)
+def _outcome(run: SteadyRun, reading: Reading) -> Outcome:
+    outcome = reading.outcome(OK, run.server.finished)
     outcome.out_of_budget, outcome.still_growing = run.out_of_budget, run.still_growing
+    outcome.events = events_scheduled(run.server.machine.env)
     return outcome
 
 
 def _overloaded(outcome: Outcome) -> Outcome:
-    outcome.status, outcome.latencies, outcome.delays = OVERLOADED, {}, {}
+    outcome.status, outcome.latencies = OVERLOADED, {}
     outcome.columns = {name: value for name, value in outcome.columns.items() if not name.backlog}
     return outcome

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iocpsim import theory
-from iocpsim.scenario import Demand, Model, Pool, limits
-from iocpsim.scenario.model.demand import CPUS, Need, resource
+from iocpsim.scenario import Model, Pool, limits
+from iocpsim.scenario.model.capacities import CPUS, resource
+from iocpsim.scenario.model.demand import Demand, Need
 from iocpsim.scenario.model.steps import Hold, Leg, Step, branches, flatten
 
 YEAR = 365 * 86_400.0
@@ -35,6 +36,8 @@ class Risk:
         )
         self._share = demand.share(partial(_waits_for_a_task, pool))
         self.waits_for_tasks = self._share > 0
+        makes_up = pool.policy.makes_up_for_task_waits and pool.cooperative_blocking
+        self._pool, self._added_at_once = pool, model.machine.cpus if makes_up else 0
         flows = load.flows and not load.saturated
         self._parts = list(self._stuck(pool, demand)) if flows else []
         # Those queued for a thread will be stuck too, ahead of the packets that could free it.
@@ -57,6 +60,16 @@ class Risk:
         if len(chances) < threads:
             return math.inf
         return float((np.cumsum(chances) / np.maximum(chances, 1e-200)).sum() / self._rate)
+
+    @property
+    def time_to_stall(self) -> float:
+        """What would deadlock a fixed pool stalls one that grows slowly."""
+        pool = self._pool
+        return self.mean_time(pool.threads + self._added_at_once) if pool.grows_slowly else math.inf
+
+    @property
+    def stall_free_minimum(self) -> int:
+        return max(1, self.safe_size - self._added_at_once) if self._pool.grows_slowly else 1
 
     @cached_property
     def safe_size(self) -> int:

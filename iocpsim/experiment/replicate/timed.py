@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
 from iocpsim.scenario import Source
 from iocpsim.server import Meter, Server
 
-from . import bottleneck
 from .recovery import Course
 
 _SAMPLES = 120
@@ -40,10 +40,8 @@ def run_timed(server: Server) -> Outcome:
     if load.on_until:
         reading.columns[metrics.RECOVERED] = course.recovered_after()
     status = OVERLOADED if course.ends_falling_behind() else OK
-    outcome = reading.outcome(
-        status, server.finished, bottleneck.of_open_run(server.model, reading)
-    )
-    outcome.series = dict(series)
+    outcome = reading.outcome(status, server.finished)
+    outcome.series, outcome.events = dict(series), events_scheduled(server.machine.env)
     return outcome
 
 

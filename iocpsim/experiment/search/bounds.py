@@ -10,8 +10,9 @@ from iocpsim.experiment.replicate.overload import surely_overloaded
 from iocpsim.experiment.targets import Target
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OVERLOADED, Outcome
-from iocpsim.scenario import Demand, Model, Shortcut, Time
-from iocpsim.scenario.model.demand import CPUS
+from iocpsim.scenario import Model, Shortcut, Time
+from iocpsim.scenario.model.capacities import CPUS
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.sources import Kind
 from iocpsim.scenario.model.steps import own_times
 from iocpsim.server.streams import Streams
@@ -30,7 +31,7 @@ def overloaded_outcome(model: Model) -> Outcome | None:
         return None
     demand = Demand(model)
     columns = {metrics.THROUGHPUT: demand.capacity, metrics.DURATION: 1}
-    return Outcome(OVERLOADED, columns, 0, demand.scarcest)
+    return Outcome(OVERLOADED, columns, 0, fullness={demand.scarcest: 1})
 
 
 def at_best(demand: Demand, target: Target) -> float | None:

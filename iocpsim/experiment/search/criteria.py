@@ -11,7 +11,8 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario import Demand, Model, Shortcut
+from iocpsim.scenario import Model, Shortcut
+from iocpsim.scenario.model.demand import Demand
 
 from .bounds import at_best
 from .trials import Trials

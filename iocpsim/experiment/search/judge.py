@@ -23,7 +23,7 @@ class Proof(NamedTuple):
 
     def decides(self, lead: Estimate, progress: float) -> bool | None:
         if progress == 1:
-            return lead.ci95 < math.inf and lead.mean >= self.at_last * lead.ci95
+            return lead.ci95 != math.inf and lead.mean >= (self.at_last and lead.ci95)
         if lead.mean >= self.early * lead.ci95:
             return True
         # Too small a lead to clear the interval, even once the last replications narrow it.
@@ -62,8 +62,8 @@ class Judge[Setting: Hashable]:
         return {each for each in (KEEPS_UP, *self.criteria) if each.rules_out(model)}
 
     def _stages(self, setting: Setting) -> list[int]:
-        each = max(outcome.simulated for outcome in self.trials.result(setting).outcomes)
         first, *later = self.proof.replications
+        each = max(outcome.simulated for outcome in self.trials.result(setting, first).outcomes)
         return [first, *(n for n in later if self.proof.at_last or n * each < _REQUESTS_AT_A_VALUE)]
 
     def _simulated(self, setting: Setting, stages: Sequence[int]) -> set[Criterion]:

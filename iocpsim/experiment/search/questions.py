@@ -5,7 +5,7 @@ from iocpsim.experiment.execute.runner import Runner
 from iocpsim.scenario import CONCURRENCY, THREADS, Model, Scenario, dotted_key
 
 from .reach import Reach, reach
-from .sizing import Answer, answer, answers
+from .sizing import Sized, answer, answers
 
 _LOADS = ("load.rate", "load.clients")
 
@@ -19,7 +19,7 @@ def narrowed(scenario: Scenario, vary: str | None) -> Scenario:
     return scenario.without_sweep_of(*{p.key(k) for p in pools for k in (THREADS, CONCURRENCY)})
 
 
-def answered(scenario: Scenario, vary: str | None, runner: Runner) -> list[Answer | Reach]:
+def answered(scenario: Scenario, vary: str | None, runner: Runner) -> list[Sized | Reach]:
     found = [
         each
         for point in scenario.points
@@ -30,7 +30,7 @@ def answered(scenario: Scenario, vary: str | None, runner: Runner) -> list[Answe
     return found
 
 
-def _at(label: str, model: Model, key: str | None, runner: Runner) -> list[Answer] | list[Reach]:
+def _at(label: str, model: Model, key: str | None, runner: Runner) -> list[Sized] | list[Reach]:
     if key is None:
         return answers(label, model, runner)
     for pool in model.pools:

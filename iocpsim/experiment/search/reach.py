@@ -7,7 +7,8 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.targets import Target, main_target, targets_of
 from iocpsim.measure import metrics
-from iocpsim.scenario import Demand, Knob, Model, ScenarioError
+from iocpsim.scenario import Knob, Model, ScenarioError
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.read.knob import with_load_for
 
 from .criteria import Criterion, FewFailures, Goal

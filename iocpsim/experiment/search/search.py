@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED
-from iocpsim.scenario import Demand, ScenarioError, Shortcut
+from iocpsim.scenario import ScenarioError, Shortcut
+from iocpsim.scenario.model.demand import Demand
 
 from .criteria import Criterion
 from .judge import Judge
@@ -50,13 +51,13 @@ class Search[Setting: Hashable]:
     def find(self, start: float) -> Edge:
         if (passing := self.first_to_pass(start)) is None:
             return Edge(None)
-        edge = self._edge(passing, self._axis.harder)
+        edge = self.edge(passing, self._axis.harder)
         if edge.beyond is not None or self._axis.is_a_supply:
             return edge
         if edge.value == 1 and self._axis.whole:  # there is no less, but does more matter?
             self.passes([1, *self._walk(passing, 1)][:4][-1])
             return edge
-        other = self._edge(passing, -self._axis.harder)
+        other = self.edge(passing, -self._axis.harder)
         return edge if other.beyond is None else other
 
     def first_to_pass(self, start: float) -> float | None:
@@ -85,11 +86,30 @@ class Search[Setting: Hashable]:
             start = more
         return self._scan_below(start) if self._axis.may_peak else start
 
+    def edge(self, passing: float, direction: int, must_stop: Callable[[], bool] = bool) -> Edge:
+        """The last value to pass in that direction."""
+        for value in self._walk(passing, direction):
+            if must_stop():
+                break
+            if self._is_ruled_out(value):  # so the demands can narrow the gap, for nothing
+                _, value = self.bisect(passing, value, self._is_ruled_out)
+            if not self.passes(value):
+                beyond, found = self.bisect(value, passing, self.passes, must_stop)
+                return Edge(found, beyond)
+            passing = value
+        return Edge(passing)
+
     def bisect(
-        self, failing: float, passing: float, test: Callable[[float], bool]
+        self,
+        failing: float,
+        passing: float,
+        test: Callable[[float], bool],
+        must_stop: Callable[[], bool] = bool,
     ) -> tuple[float, float]:
         """The two, brought as near to each other as they can be."""
         while (middle := self._between(failing, passing)) not in (failing, passing):
+            if must_stop():
+                break
             failing, passing = (failing, middle) if test(middle) else (middle, passing)
         return failing, passing
 
@@ -101,16 +121,6 @@ class Search[Setting: Hashable]:
 
     def rounded(self, value: float) -> float:
         return max(1, round(value)) if self._axis.whole else float(f"{value:.3g}")
-
-    def _edge(self, passing: float, direction: int) -> Edge:
-        for value in self._walk(passing, direction):
-            if self._is_ruled_out(value):  # so the demands can narrow the gap, for nothing
-                _, value = self.bisect(passing, value, self._is_ruled_out)
-            if not self.passes(value):
-                beyond, found = self.bisect(value, passing, self.passes)
-                return Edge(found, beyond)
-            passing = value
-        return Edge(passing)
 
     def _walk(self, start: float, direction: int) -> Iterator[float]:
         """In ever longer strides, as far as the scenario's limits allow."""

@@ -9,8 +9,8 @@ from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.experiment.targets import Target, helped_by_threads, main_target, targets_of
 from iocpsim.measure import metrics
-from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Demand, Model, Pool, limits, trial
-from iocpsim.scenario.model.demand import CPUS, GATE, POOL, of_pool
+from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Model, Pool, limits, trial
+from iocpsim.scenario.model.demand import Demand
 
 from . import collapse
 from .bounds import at_best, over_capacity
@@ -26,7 +26,7 @@ class Setting(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Sized:
     """For one pool of one variant or point. `setting` is None if nothing meets the goal."""
 
     label: str
@@ -48,8 +48,6 @@ class Answer:
     brink: Setting | None = None  # the largest pool that collapsed, if the answer has a margin
     bare: Setting | None = None  # the pool that the goals alone need, if a stall sets the answer
     falls_short: Setting | None = None  # the setting that meets the rest, if it misses `also`
-    short_of: str = ""  # what the demands alone show to be too small for the load
-    hopeless: tuple[Target, float] | None = None  # a goal that they rule out, and the best figure
 
     @property
     def key(self) -> str:
@@ -60,7 +58,7 @@ class Answer:
         return self.setting.threads if self.setting else None
 
 
-def answers(label: str, model: Model, runner: Runner) -> list[Answer]:
+def answers(label: str, model: Model, runner: Runner) -> list[Sized]:
     """One for each pool, sized in turn: with those before it as found, and those after it ample."""
     pools = [pool for pool in model.pools if pool.policy.reuses_threads]
     # The search chooses each concurrency value, so the scenario's rules nothing out.
@@ -68,7 +66,7 @@ def answers(label: str, model: Model, runner: Runner) -> list[Answer]:
     model = trial(model, changes)
     for pool in pools[1:]:
         model = trial(model, {pool.key(THREADS): min(ample_size(model, pool), _largest(pool))})
-    found: list[Answer] = []
+    found: list[Sized] = []
     for pool in pools:
         found.append(last := answer(label, model, model.pool(pool.name), runner, len(pools)))
         if last.setting is None:
@@ -79,16 +77,13 @@ def answers(label: str, model: Model, runner: Runner) -> list[Answer]:
 
 def answer(
     label: str, model: Model, pool: Pool, runner: Runner, pools: int = 1, keeps_gate: bool = False
-) -> Answer:
+) -> Sized:
     """`keeps_gate` leaves the scenario's concurrency value alone."""
     gated = pool.policy.gated and not keeps_gate
     question = _question(label, model, pool, runner, gated)
     demand, trials = question.demand, question.trials
-    if over_capacity(demand):
-        return replace(question, short_of=demand.scarcest)
-    for target in targets_of(model):
-        if (best := at_best(demand, target)) is not None:
-            return replace(question, hopeless=(target, best))
+    if over_capacity(demand) or any(at_best(demand, t) is not None for t in targets_of(model)):
+        return question
     found = _Sizer(question, gated, pools).sized()
     if (setting := found.setting) and found.relative and trials.result(found.best).failed > 0.5:
         setting = None  # to be near the best is then nothing
@@ -107,7 +102,7 @@ def ample_size(model: Model, pool: Pool) -> int:
     return max(math.ceil(2 * busy) + model.machine.cpus, Risk(model, pool).safe_size)
 
 
-def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool) -> Answer:
+def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool) -> Sized:
     """All that is known before any trial."""
     load, cpus, most = model.load, model.machine.cpus, _largest(pool)
     demand, risk, goals = (
@@ -129,14 +124,12 @@ def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool)
         max(requests, 20 * busy),
         runner,
     )
-    # What would deadlock a fixed pool stalls one that grows slowly, too seldom to be seen.
-    added_at_once = cpus if pool.policy.makes_up_for_task_waits and pool.cooperative_blocking else 0
-    stall_free = max(1, risk.safe_size - added_at_once) if pool.grows_slowly else 1
+    stall_free = risk.stall_free_minimum
     fewest = risk.safe_size
     if pool.policy.grows:
         fewest = min(max(stall_free, _least(model, pool)), most)
     usual = cpus if gated else pool.port.concurrency
-    return Answer(
+    return Sized(
         label,
         pool,
         trials,
@@ -157,7 +150,7 @@ def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool)
 class _Sizer:
     """Searches the pool size at each concurrency value that is worth trying."""
 
-    def __init__(self, question: Answer, gated: bool, pools: int) -> None:
+    def __init__(self, question: Sized, gated: bool, pools: int) -> None:
         self._question, self._pool, self._trials = question, question.pool, question.trials
         model, self._ample = question.trials.model, question.best.threads
         self._axis = Axis(
@@ -186,7 +179,7 @@ class _Sizer:
         lasts = LastsAYear(self._pool.name, question.fewest)
         self._judge = Judge(self._trials, [*self._criteria, lasts], proof)
 
-    def sized(self) -> Answer:
+    def sized(self) -> Sized:
         question, found = self._question, None
         for limit in self._limits:
             if found is None:
@@ -236,18 +229,10 @@ class _Sizer:
         runnable = self._axis.highest if self._pool.policy.grows else fewer.threads
         if fewer.threads < self._question.fewest or runnable <= min(limit, found.concurrency):
             return False
+        if max(self._trials.values(fewer, metrics.ACTIVE_MAX)) < min(limit, found.concurrency):
+            return False  # neither value was ever reached
         sure = self._judge.asking(SURE._replace(thorough=self._can_collapse()))
-        return self._cpus_matter(fewer) and sure.passes(fewer._replace(concurrency=limit))
-
-    def _cpus_matter(self, setting: Setting) -> bool:
-        """Where nothing waits for a CPU or the gate, no other concurrency value can help."""
-        if self._question.relative or self._trials.model.machine.has_caches:
-            return True
-        point, name = self._trials.result(setting), self._pool.name
-        if self._trials.failure(setting):
-            return point.limited_by != of_pool(POOL, name) or point[metrics.CPU].mean > 0.7
-        waits = sum(point.delays.get(cause, 0) for cause in (CPUS, of_pool(GATE, name)))
-        return waits > 0.05 * sum(point.delays.values()) or point[metrics.OVERHEAD].mean > 0.05
+        return sure.passes(fewer._replace(concurrency=limit))
 
     def _can_collapse(self) -> bool:
         """Whether luck can tip it into a deadlock, stall or storm that `risk` cannot foresee."""
@@ -315,7 +300,7 @@ def _busy(demand: Demand, pool: Pool, goals: list[Target]) -> int:
     return math.ceil(main_target(goals).value * demand.on_a_thread_at_most(pool) / 1e9)
 
 
-def _rules(found: Answer) -> dict[str, Setting]:
+def _rules(found: Sized) -> dict[str, Setting]:
     demand, pool = found.demand, found.pool
     cpus = demand.model.machine.cpus
     if len(demand.model.pools) > 1:  # the rules are about a server's only pool

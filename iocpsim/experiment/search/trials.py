@@ -13,7 +13,8 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import Demand, Model, Point, trial
+from iocpsim.scenario import Model, Point, trial
+from iocpsim.scenario.model.demand import Demand
 
 from .bounds import overloaded_outcome
 
@@ -40,7 +41,8 @@ def requests_for(model: Model, targets: list[Target]) -> int:
 class Trials[Setting: Hashable]:
     """Replication n has the same requests at every setting, so comparisons are made in pairs.
 
-    `changes` gives a setting's dotted keys, and `column` is what ranks settings.
+    `changes` gives a setting's dotted keys, and `column` is what ranks settings. With no
+    `requests`, a replication is as long as the scenario says. Each setting gets `fewest` of them.
     """
 
     def __init__(
@@ -48,12 +50,14 @@ class Trials[Setting: Hashable]:
         model: Model,
         changes: Callable[[Setting], Mapping[str, object]],
         column: Metric,
-        requests: int,
+        requests: int | None,
         runner: Runner,
+        fewest: int = REPLICATIONS[0],
     ) -> None:
-        self.model, self.column, self.requests = model, column, requests
+        self.model, self.column, self.requests = model, column, requests or 0
+        self.fewest = fewest
         self.outcomes: dict[Setting, list[Outcome]] = {}
-        self._runner, window = runner, model.measuring(requests)
+        self._runner, window = runner, model.measuring(requests) if requests else {}
         self.model_at: Callable[[Setting], Model] = cache(
             lambda setting: trial(model, {**changes(setting), **window})
         )
@@ -65,10 +69,14 @@ class Trials[Setting: Hashable]:
             for outcomes in self.outcomes.values()
         )
 
-    def sample(self, settings: list[Setting], replications: int = REPLICATIONS[0]) -> None:
+    @property
+    def events(self) -> int:
+        return sum(outcome.events for outcomes in self.outcomes.values() for outcome in outcomes)
+
+    def sample(self, settings: list[Setting], replications: int = 0) -> None:
         wanted: list[tuple[Setting, int]] = []
         for setting in dict.fromkeys(settings):
-            missing = range(len(self.outcomes.get(setting, ())), replications)
+            missing = range(len(self.outcomes.get(setting, ())), replications or self.fewest)
             if missing and (known := overloaded_outcome(self.model_at(setting))):
                 self.outcomes.setdefault(setting, []).extend([known] * len(missing))
             else:
@@ -78,7 +86,7 @@ class Trials[Setting: Hashable]:
             for (setting, _), outcome in zip(wanted, outcomes, strict=True):
                 self.outcomes.setdefault(setting, []).append(outcome)
 
-    def result(self, setting: Setting, replications: int = REPLICATIONS[0]) -> PointResult:
+    def result(self, setting: Setting, replications: int = 0) -> PointResult:
         """Of at least that many."""
         self.sample([setting], replications)
         return PointResult(Point(self.model_at(setting), (), {}), self.outcomes[setting])
@@ -120,7 +128,7 @@ class Trials[Setting: Hashable]:
                 return ours < theirs
         by_latency = self.column.unit == "s" and not (self.failure(one) and self.failure(other))
         column = self.column if by_latency else metrics.THROUGHPUT
-        ours, theirs = (sum(self.values(each, column)[: REPLICATIONS[0]]) for each in (one, other))
+        ours, theirs = (sum(self.values(each, column)[: self.fewest]) for each in (one, other))
         if by_latency:
             return ours < (1 - _SAME_LATENCY) * theirs
         return ours > (1 + SAME_THROUGHPUT) * theirs

@@ -20,7 +20,7 @@ _MOST_ROWS = 24
 
 @style.chart
 def cpu_time(result: Result, ax: Target = None) -> Axes:
-    points, cell = _rows(result, ax, "Where the CPU time went")
+    points, cell = _rows(result, ax, metrics.CPU)
     busy, overhead, cache = _means(points, metrics.CPU, metrics.OVERHEAD, metrics.CACHE_OVERHEAD)
     [spinning] = np.nan_to_num(_means(points, metrics.SPINNING))
     parts = {
@@ -31,13 +31,13 @@ def cpu_time(result: Result, ax: Target = None) -> Axes:
         "idle": (1 - busy, PALE),
     }
     _stack(ax, cell, parts, "Share of all CPU time")
-    _notes(cell, [point.limited_by for point in points], "limited by")
+    _notes(cell, [point.limited_by for point in points], "fullest")
     return cell
 
 
 @style.chart
 def request_time(result: Result, ax: Target = None) -> Axes:
-    points, cell = _rows(result, ax, "Where a request's time went")
+    points, cell = _rows(result, ax, metrics.MEAN)
     colours = {
         metrics.TIME_QUEUED: SKY,
         metrics.TIME_READY: ORANGE,
@@ -46,7 +46,7 @@ def request_time(result: Result, ax: Target = None) -> Axes:
     }
     times = _means(points, *colours)
     totals = np.where(times.sum(axis=0) > 0, times.sum(axis=0), np.nan)
-    names = ("in the queue", "ready", "on a CPU", "blocked, or\nawaiting I/O")
+    names = ("in the queue", "waiting for\na CPU", "on a CPU", "blocked, or\nawaiting I/O")
     parts = dict(zip(names, zip(times / totals, colours.values(), strict=True), strict=True))
     _stack(ax, cell, parts, "Share of the mean latency")
     mean = metrics.MEAN
@@ -57,7 +57,7 @@ def request_time(result: Result, ax: Target = None) -> Axes:
 
 @style.chart
 def packets_per_thread(result: Result, ax: Target = None) -> Axes:
-    points, cell = _rows(result, ax, "Packets per thread")
+    points, cell = _rows(result, ax, metrics.THREADS_USED)
     for row, point in enumerate(points):
         if shares := point.thread_shares:
             tops = row + 0.4 - 0.8 * np.array(shares) / shares[0]
@@ -75,11 +75,11 @@ def packets_per_thread(result: Result, ax: Target = None) -> Axes:
     return cell
 
 
-def _rows(result: Result, target: Target, topic: str) -> tuple[list[PointResult], Axes]:
+def _rows(result: Result, target: Target, about: metrics.Metric) -> tuple[list[PointResult], Axes]:
     points = spread(result.points, _MOST_ROWS)
     width, lines = (12, 3) if isinstance(target, style.Narrow) else (48, 1)
     height = 1.7 + len(points) * (0.5 if lines > 1 else 0.3 if len(points) < 16 else 0.19)
-    [ax] = style.grid(target, title_of(result, topic, len(points)), height)
+    [ax] = style.grid(target, title_of(result, about, points), height)
     ax.set_yticks(range(len(points)), [plain(point_label(result, p), width, lines) for p in points])
     ax.set_ylim(len(points) - 0.5, -0.5)
     ax.tick_params(left=False)

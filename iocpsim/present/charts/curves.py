@@ -12,7 +12,6 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult, spread
-from iocpsim.experiment.targets import targets_of
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
@@ -32,9 +31,7 @@ _FAILURE_MARKERS = {OVERLOADED: "^", DEADLOCKED: "x"}
 def throughput(result: Result, ax: Target = None) -> Drawn:
     retry = any(point.model.load.gives_up for point in result.points)
     names = [metrics.THROUGHPUT, *[metrics.GOODPUT] * retry]
-    if any(point[metrics.CACHE_OVERHEAD].mean > 0.1 for point in result.points):  # and why it falls
-        names.append(metrics.OVERHEAD)
-    return columns(result, names, ax, topic="Throughput")
+    return columns(result, names, ax)
 
 
 @style.chart
@@ -44,7 +41,7 @@ def overhead(result: Result, ax: Target = None) -> Drawn:
         names += [metrics.CACHE_OVERHEAD, metrics.THREADS_USED]
     if any(point[metrics.SPINNING].known for point in result.points):
         names.append(metrics.SPINNING)
-    return columns(result, names, ax, topic="Context switches")
+    return columns(result, names, ax)
 
 
 @style.chart
@@ -56,16 +53,18 @@ def latency(result: Result, ax: Target = None) -> Drawn:
     if any(point.model.sheds for point in result.points):  # never latency without its price
         names.append(metrics.FAILED)
     known = [name for name in names if any(point[name].known for point in result.points)]
-    return columns(result, known or [metrics.MEAN], ax, topic="Latency")
+    return columns(result, known or [metrics.MEAN], ax)
 
 
 @style.chart
 def goals(result: Result, ax: Target = None) -> Drawn:
-    stated = dict.fromkeys(t.metric for point in result.points for t in targets_of(point.model))
+    stated = dict.fromkeys(
+        metrics.by_short_name(name) for point in result.points for name in point.model.goals
+    )
     if not stated:
         raise InputError("this scenario has no goals to chart")
     known = [name for name in stated if any(point[name].known for point in result.points)]
-    return columns(result, known[:6] or [metrics.THROUGHPUT], ax, topic="Goals")
+    return columns(result, known[:6] or [metrics.THROUGHPUT], ax)
 
 
 @style.chart
@@ -74,7 +73,7 @@ def resources(result: Result, ax: Target = None) -> Drawn:
     names = [each.of(name) for name in found[:4] for each in (metrics.USE, metrics.SLOT_WAIT)]
     if not names:
         raise InputError("this scenario has no resources to chart")
-    return columns(result, names, ax, topic="Resources")
+    return columns(result, names, ax)
 
 
 @style.chart
@@ -85,7 +84,6 @@ def columns(
     *,
     x: str | None = None,
     by: str | None = None,
-    topic: str = "Results",
 ) -> Drawn:
     """Chart any summary columns. `x` and `by` choose the swept keys for the axis and the lines."""
     shown = checked_columns(result, names)
@@ -102,7 +100,7 @@ def columns(
         row_height = 4.2 if rows * across * squeeze == 1 else 3.3 if rows == 1 else 2.7
     else:
         row_height = 1.1 + 0.33 * min(len(points_in(panels[:1])), 60)
-    title = title_of(result, topic, len(points_in(panels)))
+    title = title_of(result, shown[0], points_in(panels))
     axes = style.grid(ax, title, 0.5 + rows * row_height, rows, across)
     real = _measured_along(result, layout)
     used: list[Axes] = []
@@ -168,7 +166,7 @@ def draw_measured(ax: Axes, real: list[tuple[float, Check]], name: Metric) -> di
 
 
 def _goals(points: list[PointResult], name: Metric) -> set[float]:
-    return {t.value for point in points for t in targets_of(point.model) if t.metric == name}
+    return {x for p in points for n, x in p.model.goals.items() if metrics.by_short_name(n) == name}
 
 
 def column_title(name: Metric, width: int = 32) -> str:

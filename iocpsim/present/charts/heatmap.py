@@ -17,6 +17,7 @@ from .curves import column_title
 from .layout import Layout, Panel, checked_columns, key_title, points_in, title_of
 from .style import Drawn, Target, plain
 
+_FAILS = "✕"
 _USUAL = (metrics.THROUGHPUT, metrics.OVERHEAD, metrics.P99)
 
 
@@ -43,7 +44,7 @@ def heatmap(
         if any(point[name].known for point in points)
     ]
     row_height = min(1.4 + 0.27 * len(panels[0].lines), 4)
-    title = title_of(result, "Map", len(points))
+    title = title_of(result, shown[0], points)
     axes = style.grid(ax, title, 0.5 + len(shown) * row_height, len(shown), len(panels))
     for row, name in enumerate(shown):
         values = [point[name].mean for point in points if point[name].known]
@@ -55,6 +56,8 @@ def heatmap(
         axes[0].images[0], ax=axes, location="bottom", aspect=40, fraction=0.04, pad=0.03
     )
     bar.set_ticks([0, 0.5, 1], labels=["far worse", "half as good", "the best"])
+    if any(point.status != OK for point in points):
+        bar.set_label(f"{_FAILS} marks a server that is overloaded or deadlocked", size=8)
     return style.drawn(axes)
 
 
@@ -99,12 +102,8 @@ def _draw(
             mean = point[name].mean
             text = style.quantity(name, mean).removesuffix("/s")
             if point.status != OK:
-                roomy = text and room > 2 * len(row)
-                text = (
-                    f"{text} ({point.status})"
-                    if roomy
-                    else text or (point.status if room > len(row) + 1 else "fails")
-                )
+                fits = room > (2 if text else 1) * len(row) + 1
+                text = " ".join(filter(None, (text, f"({point.status})" if fits else _FAILS)))
             colour = "white" if merits[y, x] < 0.55 else "black"
             ax.text(
                 x, y, text, ha="center", va="center", fontsize=8 - (len(row) > room), color=colour

@@ -9,6 +9,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.output.tables import measured_columns
 from iocpsim.present.results import Result
+from iocpsim.present.words import titles
 from iocpsim.present.words.wording import short as short
 from iocpsim.scenario import CONCURRENCY, THREADS, VARIANT, Source
 from iocpsim.scenario.problems import suggest
@@ -95,10 +96,14 @@ def points_in(panels: Iterable[Panel]) -> list[PointResult]:
     return [result for panel in panels for line in panel.lines.values() for result in line]
 
 
-def title_of(result: Result, topic: str, shown: int | None = None) -> str:
+def title_of(result: Result, about: Metric | str, shown: Sequence[PointResult]) -> str:
+    """`about` is the message, or the column to take it from."""
+    rows = dict(zip(result.points, result.rows, strict=True))
+    text = str(about)
+    if isinstance(about, Metric):
+        text = titles.of_column(result.findings, {point: rows[point] for point in shown}, about)
     total = len(result.points)
-    part = f" ({shown} of {total} points)" if shown is not None and shown < total else ""
-    return f"{topic}{part}: {result.scenario.name}"
+    return f"{text} ({len(shown)} of {total} points)" if len(shown) < total else text
 
 
 def key_title(key: str | None) -> str:

@@ -7,11 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from iocpsim.errors import InputError
+from iocpsim.experiment.findings.of_fits import Match
 from iocpsim.experiment.measured import Check
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
 from iocpsim.present.results import Checked
+from iocpsim.present.words.fits import match_in_brief
 
 from . import style
 from .curves import column_title, draw_measured, share_y
@@ -37,7 +39,7 @@ def measured(result: Checked, ax: Target = None) -> Drawn:
         panels += [(key, group, name) for name in list(ordered)[:4]]
     across = 1 if isinstance(ax, style.Narrow) else min(2, len(panels))
     rows = math.ceil(len(panels) / across)
-    title = f"The model and the real server: {result.scenario.name}"
+    title = match_in_brief([each for each in result.findings if isinstance(each, Match)][-1])
     axes = style.grid(ax, title, 0.9 + 2.7 * rows, rows, across)
     keys = {"model": style.key("model", BLUE, marker="o", markersize=4)}
     for cell, panel in zip(axes, panels, strict=False):

@@ -3,13 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 
 from iocpsim.errors import InputError
+from iocpsim.experiment.findings.of_sweeps import Comparison
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.results import Result
+from iocpsim.present.words import wording
 
 from . import style
 from .layout import point_label, title_of
@@ -30,12 +33,23 @@ _DASHES = ("-", "--", "-.", ":")
 
 
 @style.chart
-def over_time(result: Result, ax: Target = None) -> Drawn:
-    shown = spread([point for point in result.points if point.course], len(COLOURS))
+def over_time(result: Result, ax: Target = None, *, brief: bool = False) -> Drawn:
+    """`brief` keeps to three panels, and to the points that the verdict compares."""
+    timed = [point for point in _compared(result) if point.course] if brief else []
+    shown = spread(timed or [point for point in result.points if point.course], len(COLOURS))
     if not shown:
         raise InputError("this result has no timed load to chart")
     panels = _panels(shown)
-    title = title_of(result, "Over time", len(shown))
+    if brief:
+        third = metrics.THREADS if metrics.THREADS in panels else metrics.QUEUE
+        panels = {name: panels[name] for name in (metrics.THROUGHPUT, metrics.MEAN, third)}
+    peaks = {point: np.nanmax(point.course[metrics.MEAN], initial=0) for point in shown}
+    worst = max(peaks, key=peaks.__getitem__)
+    case = result.rows[result.points.index(worst)].case
+    message = wording.in_case(
+        case, f"mean latency reaches {wording.time(peaks[worst])} at its worst"
+    )
+    title = title_of(result, message, shown)
     axes = style.grid(ax, title, 0.9 + 1.3 * len(panels), len(panels))
     handles: list[Artist] = []
     for index, point in enumerate(shown):
@@ -67,6 +81,12 @@ def over_time(result: Result, ax: Target = None) -> Drawn:
     axes[0].figure.align_ylabels(axes)
     style.legend(ax, axes[0], handles)
     return axes
+
+
+def _compared(result: Result) -> list[PointResult]:
+    within = set(found.within) if (found := result.found(Comparison)) else set()
+    pairs = zip(result.points, result.rows, strict=True)
+    return [point for point, row in pairs if within <= set(row.case)]
 
 
 def _panels(points: list[PointResult]) -> dict[Metric, str]:

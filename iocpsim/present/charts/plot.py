@@ -3,6 +3,7 @@
 `ax` may be an Axes, which is subdivided if the chart has several panels, or a Figure.
 """
 
+from .advice import advice, time_spent
 from .breakdown import cpu_time, packets_per_thread, request_time
 from .curves import columns, goals, latency, overhead, resources, throughput
 from .heatmap import heatmap
@@ -13,6 +14,7 @@ from .size_chart import sizing
 from .timeline import timeline
 
 __all__ = [
+    "advice",
     "columns",
     "cpu_time",
     "goals",
@@ -27,5 +29,6 @@ __all__ = [
     "resources",
     "sizing",
     "throughput",
+    "time_spent",
     "timeline",
 ]

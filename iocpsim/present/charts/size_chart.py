@@ -1,22 +1,23 @@
 """The settings that a sizing search tried, against its goal."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
+from iocpsim.experiment.findings.of_searches import KeyAnswer, PoolAnswer, Tried
 from iocpsim.experiment.points import spread
-from iocpsim.experiment.search.reach import Reach
-from iocpsim.experiment.search.sizing import Answer
-from iocpsim.experiment.targets import tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.present.results import Sizing, sentences
+from iocpsim.measure.outcome import OK
+from iocpsim.present.results import Sizing
 from iocpsim.present.words import wording
-from iocpsim.present.words.reach import amount
+from iocpsim.present.words.searches import amount
 from iocpsim.present.words.text import typeset
+from iocpsim.present.words.verdict import verdict
 
 from . import style
 from .curves import column_title
@@ -28,77 +29,70 @@ from .style import COLOURS, GREEN, GREY, MARKERS, Drawn, Target, plain
 def sizing(result: Sizing, ax: Target = None) -> Drawn:
     answers = spread(result.answers, 6)
     height = 4.6 if len(answers) == 1 else 0.5 + 2.9 * len(answers)
-    axes = style.grid(ax, f"Sizing: {result.scenario.name}", height, len(answers))
-    for cell, answer in zip(axes, answers, strict=True):
-        if not answer.trials.outcomes:  # the demands alone gave the answer
+    leads = [verdict([answer])[0] for answer in answers]
+    title = (
+        leads[0].partition(". ")[0].rstrip(".")
+        if len(answers) == 1
+        else "Each case has its own answer"
+    )
+    axes = style.grid(ax, title, height, len(answers))
+    for cell, answer, lead in zip(axes, answers, leads, strict=True):
+        if not any(tried.replications for tried in answer.trials):  # the demands alone gave it
             cell.set_axis_off()
-            said = " ".join([answer.label, *sentences(answer)])
-            cell.text(0, 1, plain(said, 90, 6), va="top", transform=cell.transAxes)
-        elif isinstance(answer, Answer):
+            cell.text(0, 1, plain(lead, 90, 6), va="top", transform=cell.transAxes)
+        elif isinstance(answer, PoolAnswer):
             _draw_pools(cell, answer)
-        else:
+        elif isinstance(answer, KeyAnswer):
             _draw_values(cell, answer)
     return style.drawn(axes)
 
 
-def _draw_pools(ax: Axes, answer: Answer) -> None:
-    search = answer
+def _draw_pools(ax: Axes, answer: PoolAnswer) -> None:
     handles: list[Artist] = []
-    failed = sorted({s.threads for s in search.trials.outcomes if search.trials.failure(s)})
-    limits = {setting.concurrency for setting in search.trials.outcomes}
-    for index, limit in enumerate(sorted(limits, key=lambda limit: limit != search.usual)):
-        tried = sorted(
-            s
-            for s in search.trials.outcomes
-            if s.concurrency == limit and not search.trials.failure(s)
-        )
-        if tried and index < len(COLOURS):
-            mean, ci95 = np.array([search.trials.estimate(setting) for setting in tried]).T
-            threads = [setting.threads for setting in tried]
-            gated = search.pool.policy.gated
-            label = f"concurrency {wording.concurrency(limit)}" if gated else "tried"
-            handles += ax.plot(
-                threads, mean, f"-{MARKERS[index]}", color=COLOURS[index], label=label, lw=1, ms=4
-            )
-            ax.vlines(threads, mean - ci95, mean + ci95, color=COLOURS[index])
-    handles += _marks(ax, failed, search.threshold)
-    for (rule, setting), dashes in zip(answer.rules.items(), (":", "-."), strict=False):
-        label = plain(f"{rule}: {setting.threads:,}", 32)
-        handles.append(ax.axvline(setting.threads, color=GREY, linestyle=dashes, label=label))
-    if answer.setting:
-        handles.append(_answer(ax, answer.setting.threads, wording.threads(answer.setting.threads)))
-    _scale(ax, "", search.trials.column, search.threshold)
+    limits = {tried.concurrency or 0 for tried in answer.trials}
+    ordered = sorted(limits, key=lambda limit: (limit != answer.usual, limit))
+    for index, limit in enumerate(ordered[: len(COLOURS)]):
+        label = f"concurrency {wording.concurrency(limit)}" if answer.usual else "tried"
+        handles += _line(ax, [x for x in answer.trials if x.concurrency == limit], index, label)
+    handles += _marks(ax, answer.trials, answer.threshold)
+    for (rule, tried), dashes in zip(answer.rules.items(), (":", "-."), strict=False):
+        label = plain(f"{rule}: {tried.value:,}", 32)
+        handles.append(ax.axvline(tried.value, color=GREY, linestyle=dashes, label=label))
+    if answer.value:
+        handles.append(_answer(ax, answer.value, wording.threads(round(answer.value))))
+    _scale(ax, "", metrics.named(answer.column), answer.threshold)
     ax.set_xlabel("Pool size (threads)")
-    ax.set_title(plain(", ".join(filter(None, (answer.label, search.pool.name))), 70))
+    ax.set_title(plain(", ".join(filter(None, (answer.label, answer.pool))), 70))
     style.legend(ax, ax, handles)
 
 
-def _draw_values(ax: Axes, reach: Reach) -> None:
-    """Against the goal that is nearest to being missed."""
-    search, knob = reach, reach.knob
-    points = {value: search.trials.result(value) for value in sorted(search.trials.outcomes)}
-    at = next(x for x in (reach.beyond, reach.value, *points) if x in points)
-    column, goal = tightest(search.targets, points[at]) if search.targets else (metrics.MEAN, 0)
-    failed = [value for value in points if search.trials.failure(value)]
-    mean, ci95 = np.array([point.figure(column) for point in points.values()]).T
-    handles: list[Artist] = [
-        *ax.plot(list(points), mean, "-o", color=COLOURS[0], label="tried", lw=1, ms=4)
-    ]
-    ax.vlines(list(points), mean - ci95, mean + ci95, color=COLOURS[0])
-    handles += _marks(ax, failed, goal)
-    if reach.value and reach.beyond:
-        handles.append(_answer(ax, reach.value, typeset(amount(knob, reach.value))))
-    _scale(ax, knob.unit, column, goal)
-    if knob.whole and ax.get_xscale() == "linear":
+def _draw_values(ax: Axes, answer: KeyAnswer) -> None:
+    simulated = [tried for tried in answer.trials if tried.replications]
+    handles = [*_line(ax, simulated, 0, "tried"), *_marks(ax, simulated, answer.threshold)]
+    if answer.value and answer.beyond:
+        handles.append(_answer(ax, answer.value, typeset(amount(answer.unit, answer.value))))
+    _scale(ax, answer.unit, metrics.named(answer.column), answer.threshold)
+    if answer.is_whole and ax.get_xscale() == "linear":
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    ax.set_xlabel(plain(key_title(knob.key), 60))
-    ax.set_title(plain(reach.label, 70))
+    ax.set_xlabel(plain(key_title(answer.key), 60))
+    ax.set_title(plain(answer.label, 70))
     style.legend(ax, ax, handles)
 
 
-def _marks(ax: Axes, failed: Sequence[float], goal: float) -> list[Artist]:
+def _line(ax: Axes, trials: Sequence[Tried], index: int, label: str) -> list[Artist]:
+    known = [(x.value, *astuple(x.estimate)) for x in trials if x.status == OK and x.estimate]
+    if not known:
+        return []
+    values, means, lows, highs = np.array(known, dtype=float).T
+    ax.vlines(values, lows, highs, color=COLOURS[index])
+    return [
+        *ax.plot(values, means, f"-{MARKERS[index]}", color=COLOURS[index], label=label, lw=1, ms=4)
+    ]
+
+
+def _marks(ax: Axes, trials: Sequence[Tried], goal: float) -> list[Artist]:
     marks: list[Artist] = [style.goal_line(ax, goal)] if goal else []
-    if failed:
+    if failed := sorted({tried.value for tried in trials if tried.status != OK}):
         marks += ax.plot(
             failed, [0.97] * len(failed), "x", color=GREY, transform=ax.get_xaxis_transform(),
             label="overloaded or deadlocked",

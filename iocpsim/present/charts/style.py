@@ -19,7 +19,7 @@ lazy from matplotlib import pyplot  # only here, so that saving files never star
 from iocpsim.errors import InputError
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
-from iocpsim.present.words.text import printable, typeset
+from iocpsim.present.words.text import printable, typeset, unbroken
 from iocpsim.scenario import format_time
 
 #: Where a chart goes: in place of an Axes, over a whole Figure, or (None) in a new pyplot figure.
@@ -129,7 +129,9 @@ def grid(
     narrow = isinstance(target, Narrow)
     target.set_size_inches(_NARROW_WIDTH if narrow else WIDTH, height + 0.3 * narrow)
     target.set_layout_engine("constrained")
-    target.suptitle(plain(title, 42 if narrow else 85, 3), x=0.01, ha="left", fontsize=12 - narrow)
+    target.suptitle(
+        plain(unbroken(title), 40 if narrow else 85, 3), x=0.01, ha="left", fontsize=12 - narrow
+    )
     return list(target.subplots(rows, columns, squeeze=False, gridspec_kw=layout).flat)
 
 

@@ -61,7 +61,7 @@ class SweepAxis:
             where = ax.get_xaxis_transform()
             ax.annotate(
                 label, (place, height), (3, 0), xycoords=where, textcoords="offset points",
-                color=GREY, fontsize=8, bbox=_PAPER,
+                color=GREY, fontsize=8, bbox=_PAPER, zorder=1.9,
             )  # fmt: skip
 
 

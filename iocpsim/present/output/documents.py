@@ -1,77 +1,87 @@
-"""What size.json and fit.json hold."""
+"""What advice.json, size.json and fit.json hold."""
 
-import math
+from collections.abc import Sequence
 from typing import Any
 
-from iocpsim.experiment.findings.identifying import confounded, unsettled
-from iocpsim.experiment.fitting import Solution
-from iocpsim.experiment.measured import Check
-from iocpsim.experiment.search.reach import Reach
-from iocpsim.experiment.search.sizing import Answer, Setting
-from iocpsim.measure.estimate import Estimate
-from iocpsim.present.words.measured import worst
+from iocpsim.experiment.findings.of_advice import Advice
+from iocpsim.experiment.findings.of_fits import Fitted, Match
+from iocpsim.experiment.findings.of_searches import Answer, PoolAnswer, Tried
+from iocpsim.experiment.findings.parts import Finding, Interval
 from iocpsim.scenario import UNLIMITED
 
 
-def of_fit(solution: Solution, checks: list[Check]) -> dict[str, Any]:
-    keys, values = [knob.key for knob in solution.knobs], solution.values
-    factors = [math.exp(min(doubt, 20)) for doubt in solution.doubts]
+def of_advice(advice: Advice) -> dict[str, Any]:
+    changes = [
+        {
+            "kinds": [action.kind for action in change.actions],
+            "set": dict(change.set),
+            "after": change.after.value,
+            "low": change.after.low,
+            "high": change.after.high,
+            "meets_goals": change.meets_goals,
+        }
+        for change in advice.changes
+    ]
+    return {"metric": str(advice.metric), "before": advice.before, "changes": changes}
 
-    def errors(fitted: bool) -> dict[str, float]:
-        furthest = worst([check for check in checks if check.measurement.fitted == fitted])
-        return {str(name): check.error(name) for name, check in furthest.items()}
 
+def of_fit(findings: Sequence[Finding]) -> dict[str, Any]:
+    [fit] = (each for each in findings if isinstance(each, Fitted))
+    errors = {
+        match.which: {str(each.column): each.error for each in match.errors}
+        for match in findings
+        if isinstance(match, Match)
+    }
     return {
-        "values": dict(zip(keys, values, strict=True)),
-        "intervals": {k: [x / f, x * f] for k, x, f in zip(keys, values, factors, strict=True)},
-        "fits": solution.fits,
-        "unsettled": [keys[index] for index in unsettled(solution)],
-        "confounded": [[keys[a], keys[b]] for a, b in confounded(solution)],
-        "worst_errors": errors(True),
-        "worst_errors_left_out": errors(False),
+        "values": {each.key: each.value for each in fit.values},
+        "intervals": {x.key: [x.value / x.factor, x.value * x.factor] for x in fit.values},
+        "fits": fit.fits,
+        "unsettled": list(fit.unsettled),
+        "confounded": list(map(list, fit.confounded)),
+        "worst_errors": errors["fitted"],
+        "worst_errors_left_out": errors.get("held back", {}),
     }
 
 
-def of_answer(answer: Answer | Reach, verdict: list[str]) -> dict[str, Any]:
+def of_answer(answer: Answer, verdict: list[str]) -> dict[str, Any]:
     return {
         "key": answer.key,
         "value": answer.value,
-        "requests_simulated": answer.trials.requests_simulated,
+        "requests_simulated": answer.requests_simulated,
         "point": answer.label,
-        "verdict": verdict,
-        **(_of_pool(answer) if isinstance(answer, Answer) else _of_key(answer)),
+        "verdict": list(map(str, verdict)),
+        **(_of_pool(answer) if isinstance(answer, PoolAnswer) else _of_key(answer)),
     }
 
 
-def _of_pool(answer: Answer) -> dict[str, Any]:
-    def named(setting: Setting | None) -> dict[str, Any]:
-        threads, limit = setting or (None, None)
+def _of_pool(answer: PoolAnswer) -> dict[str, Any]:
+    def named(tried: Tried | None) -> dict[str, Any]:
+        threads, limit = (tried.value, tried.concurrency) if tried else (None, None)
         return {"threads": threads, "concurrency": "unlimited" if limit == UNLIMITED else limit}
 
-    search = answer
-    return named(answer.setting) | {
-        **({"pool": search.pool.name} if search.pool.name else {}),
-        "rules": {name: setting.threads for name, setting in answer.rules.items()},
+    return named(answer.found) | {
+        **({"pool": answer.pool} if answer.pool else {}),
+        "rules": {name: tried.value for name, tried in answer.rules.items()},
         "trials": [
-            named(setting)
-            | _finite(search.trials.column, search.trials.estimate(setting))
-            | {"replications": len(outcomes)}
-            for setting, outcomes in sorted(search.trials.outcomes.items())
+            named(each) | _cells(answer.column, each.estimate) | {"replications": each.replications}
+            for each in answer.trials
         ],
     }
 
 
-def _of_key(search: Reach) -> dict[str, Any]:
-    def trial(value: float) -> dict[str, Any]:
-        row: dict[str, Any] = {"value": value, "meets": search.passed[value]}
-        for target in search.targets if value in search.trials.outcomes else ():
-            row |= _finite(target.metric, search.trials.result(value).figure(target.metric))
-        return row | {"replications": len(search.trials.outcomes.get(value, ()))}
+def _of_key(answer: Answer) -> dict[str, Any]:
+    def trial(tried: Tried) -> dict[str, Any]:
+        figures = {**_cells(each.goal.column, each.figure) for each in tried.goals}
+        return {
+            "value": tried.value,
+            "meets": tried.meets,
+            **figures,
+            "replications": tried.replications,
+        }
 
-    return {"trials": [trial(value) for value in sorted(search.passed)]}
+    return {"trials": list(map(trial, answer.trials))}
 
 
-def _finite(column: str, estimate: Estimate) -> dict[str, float | None]:
-    """JSON has no NaN."""
-    mean, ci95 = (x if math.isfinite(x) else None for x in estimate)
-    return {str(column): mean, f"{column}_ci95": ci95}
+def _cells(column: str, figure: Interval | None) -> dict[str, float | None]:
+    doubt = figure.high - figure.value if figure and figure.high is not None else None
+    return {str(column): figure.value if figure else None, f"{column}_ci95": doubt}

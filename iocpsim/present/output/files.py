@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from iocpsim.errors import InputError
+from iocpsim.experiment.findings.of_advice import Advice
 from iocpsim.garbage import seldom_collected
 from iocpsim.present.charts import plot, style
 from iocpsim.present.replay import perfetto
@@ -12,7 +13,7 @@ from iocpsim.present.replay.recording import Recording
 from iocpsim.present.results import Fit, Result, Sizing
 from iocpsim.version import __version__
 
-from . import report, tables
+from . import documents, report, tables
 from .folder import Folder
 
 _NAMES = {
@@ -21,6 +22,7 @@ _NAMES = {
         "replications.csv",
         "over-time.csv",
         "measured.csv",
+        "advice.json",
         "resolved.yaml",
         "report.html",
         *report.CHARTS,
@@ -43,10 +45,17 @@ def folder_for(command: str, path: str | os.PathLike[str]) -> Folder:
 
 
 @seldom_collected()
-def save(what: Result | Recording | Sizing | Fit, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write what `iocpsim run`, `trace`, `size` or `fit` would, and return the paths."""
+def save(
+    what: Result | Recording | Sizing | Fit, folder: str | os.PathLike[str], charts: str = "main"
+) -> list[Path]:
+    """Write what `iocpsim run`, `trace`, `size` or `fit` would, and return the paths.
+
+    `charts` is "main" for those of a run's charts that answer its question, or "all".
+    """
+    if charts not in ("main", "all"):
+        raise InputError(f"charts: {charts!r} is neither main nor all")
     if isinstance(what, Result):
-        command, files = "run", _of_run(what)
+        command, files = "run", _of_run(what, charts == "all")
     elif isinstance(what, Recording):
         command, files = "trace", _of_trace(what)
     elif isinstance(what, Sizing):
@@ -61,18 +70,20 @@ def save(what: Result | Recording | Sizing | Fit, folder: str | os.PathLike[str]
     return [Path(folder, name) for name in files]
 
 
-def _of_run(result: Result) -> dict[str, str | bytes]:
+def _of_run(result: Result, every_chart: bool) -> dict[str, str | bytes]:
     names = [name for name, chart in report.CHARTS.items() if chart.applies(result)]
+    names, advice = names if every_chart else report.leading(result), result.found(Advice)
     pictures = {name: report.draw_chart(name, result) for name in names}
     course = tables.over_time(result.points)
     return {
         "report.html": report.page(result, pictures),
-        "summary.csv": tables.as_csv(tables.summary(result.points)),
+        "summary.csv": tables.as_csv(tables.summary(result.points, result.rows)),
         "replications.csv": tables.as_csv(tables.replications(result.points)),
         **({"over-time.csv": tables.as_csv(course)} if len(course) > 1 else {}),
         **(
             {"measured.csv": tables.as_csv(tables.measured(result.checks))} if result.checks else {}
         ),
+        **({"advice.json": _json(documents.of_advice(advice))} if advice else {}),
         "resolved.yaml": result.scenario.to_yaml(),
         **pictures,
     }
@@ -94,7 +105,7 @@ def _of_trace(recording: Recording) -> dict[str, str | bytes]:
 
 def _of_sizing(sizing: Sizing) -> dict[str, str | bytes]:
     return {
-        "size.json": _json(sizing),
+        "size.json": _json(sizing.to_dict()),
         "size.png": style.png(lambda figure: plot.sizing(sizing, figure)),
         "size-resolved.yaml": sizing.scenario.to_yaml(),
     }
@@ -104,9 +115,9 @@ def _of_fit(fit: Fit) -> dict[str, str | bytes]:
     return {
         "fit.png": style.png(lambda figure: plot.measured(fit, figure)),
         "fitted.yaml": fit.scenario.as_written(),
-        "fit.json": _json(fit),
+        "fit.json": _json(fit.to_dict()),
     }
 
 
-def _json(found: Sizing | Fit) -> str:
-    return json.dumps(found.to_dict() | {"version": __version__}, indent=2) + "\n"
+def _json(found: dict[str, object]) -> str:
+    return json.dumps(found | {"version": __version__}, indent=2) + "\n"

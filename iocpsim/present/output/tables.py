@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from io import StringIO
 from itertools import zip_longest
 
+from iocpsim.experiment.findings.parts import Row
 from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.targets import ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
@@ -25,17 +25,17 @@ def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
     ]
 
 
-def summary(points: Sequence[PointResult]) -> Rows:
+def summary(points: Sequence[PointResult], facts: Sequence[Row]) -> Rows:
     columns = measured_columns(points)
     estimates = [name + suffix for name in columns for suffix in ("", "_ci95")]
     goals = any(point.model.goals for point in points)
     rows: Rows = [
         [*points[0].point.values, "status", *estimates, *["goals"] * goals, "limited_by", "detail"]
     ]
-    for result in points:
+    for result, row in zip(points, facts, strict=True):
         cells = [number for name in columns for number in result[name]]
         why = result.limited_by, wording.deadlock(result.typical[0].waits)
-        rows.append(_row(result, result.status, *cells, *[ruling(result)] * goals, *why))
+        rows.append(_row(result, result.status, *cells, *[row.ruling] * goals, *why))
     return rows
 
 

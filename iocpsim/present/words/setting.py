@@ -17,7 +17,8 @@ def in_a_line(models: Sequence[Model]) -> str:
     loads = [model.load for model in models]
     forms = dict.fromkeys(_form(load) for load in loads)
     said = (_load([load for load in loads if _form(load) == form]) for form in forms)
-    return f"{cpus} CPU{'s' * (cpus != '1')}; {', or '.join(pools)}; {', or '.join(said)}."
+    machine = "1 CPU" if cpus == "1" else f"{cpus} CPUs"
+    return f"We simulated {machine} and {', or '.join(pools)}, with {', or '.join(said)}."
 
 
 def _kind(model: Model) -> tuple[object, ...]:

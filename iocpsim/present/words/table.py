@@ -1,19 +1,21 @@
 """The summary as a person reads it, in the terminal and in the report."""
 
-from iocpsim.experiment.findings import symptoms
+from collections.abc import Sequence
+
+from iocpsim.experiment.findings.parts import Row
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.targets import ruling, targets_of
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Scenario
 
-from . import incident, wording
+from . import wording
+from .points import recovery
 
 _OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT, metrics.QUEUE)
 
 
 def summary_table(
-    scenario: Scenario, points: list[PointResult], wide: bool = False
+    scenario: Scenario, points: list[PointResult], facts: Sequence[Row], wide: bool = False
 ) -> tuple[list[str], list[list[str]]]:
     """Headings and rows. `wide` adds every column of the kinds and resources."""
     axes = scenario.axes
@@ -30,11 +32,9 @@ def summary_table(
         tails = [name for name in owned if name.base == metrics.P99][:3]
         main += [name for name in tails if any(point[name].known for point in points)]
         columns = {name: f"{name.owner} {name.short}".strip() for name in main}
-    for target in (target for point in points for target in targets_of(point.model)):
-        if any(point[target.metric].known for point in points):
-            columns.setdefault(
-                target.metric, f"{target.metric.owner} {target.metric.short}".strip()
-            )
+    for goal in map(metrics.by_short_name, {**point.model.goals for point in points}):
+        if any(point[goal].known for point in points):
+            columns.setdefault(goal, f"{goal.owner} {goal.short}".strip())
     sheds = any(point.model.sheds for point in points)
     extras = (
         [metrics.GOODPUT, metrics.FAILED, metrics.REJECTED, metrics.WASTED]
@@ -44,22 +44,24 @@ def summary_table(
     columns |= {name: name.short for name in extras if any(point[name].known for point in points)}
     if sheds and not wide:
         del columns[metrics.SWITCHES]
-    incidents = any(map(symptoms.is_an_incident, points))
+    if any(point.model.load.saturated for point in points):
+        columns |= {name: f"{columns[name]} (no queue)" for name in columns if name.backlog}
+    incidents = any(row.recovery for row in facts)
     goals = any(point.model.goals for point in points)
     rows = []
-    for point in points:
+    for point, row in zip(points, facts, strict=True):
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]
         for name in columns:
             text = wording.quantity(name, point[name].mean)
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
                 text = f"{text} {wording.margin(point[name])}".strip()
             cells.append(text or point.status * (name == metrics.MEAN and point.status != OK))
-        cells += [incident.recovery(point) if symptoms.is_an_incident(point) else ""] * incidents
-        rows.append([*cells, *[ruling(point)] * goals, point.limited_by])
+        cells += [recovery(row.recovery) if row.recovery else ""] * incidents
+        rows.append([*cells, *[row.ruling] * goals, point.limited_by])
     return [
         *(wording.short(axis.key) or axis.key for axis in axes),
         *columns.values(),
         *["last phase"] * incidents,
         *["goals"] * goals,
-        "limited by",
+        "fullest",
     ], rows

@@ -13,3 +13,8 @@ def printable(text: str) -> str:
 def typeset(text: str) -> str:
     """With the signs that a page can show and a cp1252 console may not."""
     return re.sub(r"(?<=\d) us\b", " µs", text).replace("+/-", "±")
+
+
+def unbroken(text: str) -> str:
+    """For a page or a chart, so that no line ends between a number and its unit."""
+    return re.sub(r"(?<=\d) (?=[mµn]?s\b)", "\N{NO-BREAK SPACE}", typeset(text))

@@ -1,7 +1,19 @@
 """Numbers and column names in words, for verdicts, tables and charts."""
 
 import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 
+from iocpsim.experiment.findings.parts import (
+    UNDECIDED,
+    Case,
+    Goal,
+    GoalResult,
+    Interval,
+    Level,
+    Load,
+)
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
@@ -12,12 +24,11 @@ from iocpsim.scenario import (
     UNLIMITED,
     VARIANT,
     Measurement,
-    Point,
-    Pool,
-    Scenario,
     Source,
     format_time,
 )
+
+CONCURRENCY_IS = "The concurrency value is how many threads the port lets run at once."
 
 
 def name_of(column: Metric) -> str:
@@ -52,11 +63,6 @@ def margin(estimate: Estimate) -> str:
     return f"+/-{estimate.ci95 / estimate.mean:.1%}"
 
 
-def with_margin(column: Metric, estimate: Estimate) -> str:
-    interval = margin(estimate)
-    return quantity(column, estimate.mean) + (f" ({interval})" if interval else "")
-
-
 def counted(count: int, noun: str, plural: str = "s") -> str:
     return f"{count:,} {noun}{plural * (count != 1)}"
 
@@ -65,12 +71,10 @@ def threads(count: int) -> str:
     return counted(count, "thread")
 
 
-def pool_size(pool: Pool, size: int = 0, detail: str = "") -> str:
-    least, where = (
-        "a minimum of " * pool.policy.grows,
-        f" in {pool.name}" * bool(pool.name),
-    )
-    return least + threads(size or pool.threads) + detail + where
+def pool_size(size: str, is_a_minimum: bool, pool: str = "") -> str:
+    text = "1 thread" if size == "1" else f"{size} threads"
+    text = f"a minimum of {text}" if is_a_minimum else text
+    return f"{text} in {pool}" if pool else text
 
 
 def time(seconds: float) -> str:
@@ -99,26 +103,90 @@ def short(key: str) -> str:
     return "" if key == VARIANT else key
 
 
-def setting(scenario: Scenario, point: Point, key: str) -> str:
+def level(of: Level) -> str:
     """One swept value, as a noun."""
-    index = [axis.key for axis in scenario.axes].index(key)
-    label, model = scenario.axes[index].labels[point.levels[index]], point.model
-    return {
-        **{pool.key(THREADS): pool_size(pool) for pool in model.pools},
+    key, label = of.key, of.label
+    if key == THREADS or (key.startswith("pools.") and key.endswith(".threads")):
+        return pool_size(label, of.is_a_minimum, ".".join(key.split(".")[1:-1]))
+    plural = "" if label == "1" else "s"
+    nouns = {
         VARIANT: f'"{label}"',
-        CONCURRENCY: f"concurrency {concurrency(model.front.port.concurrency)}",
-        "machine.cpus": counted(model.machine.cpus, "CPU"),
-        "load.clients": f"{label} client{'s' * (model.load.clients != 1)}",
-        "load.rate": f"a load of {quantity(metrics.THROUGHPUT, model.load.rate)}",
-    }.get(key, f"{short(key)} {label}")
+        CONCURRENCY: "no concurrency limit"
+        if label == "unlimited"
+        else f"a concurrency value of {label}",
+        "machine.cpus": f"{label} CPU{plural}",
+        "load.clients": f"{label} client{plural}",
+        "load.rate": f"a load of {label}",
+    }
+    return nouns.get(key, f"{short(key)} {label}")
 
 
-def load_name(load: Source) -> str:
+def levels(several: Sequence[Level]) -> str:
+    """Of one key, such as "a concurrency value of 4 or 6"."""
+    if several[0].key == VARIANT:
+        return listed(list(map(level, several)), "or")
+    return level(replace(several[0], label=listed([each.label for each in several], "or")))
+
+
+def load_name(load: Load | Source) -> str:
     if load.rate:
         return quantity(metrics.THROUGHPUT, load.rate)
     if load.clients:
         return counted(load.clients, "client")
     return "the saturated load" if load.saturated else "the timed load"
+
+
+def shown(column: str, value: float | None) -> str:
+    """A figure of a finding."""
+    if value is None:
+        return ""
+    name = metrics.named(column)
+    return percent(value) if name.unit == "%" else quantity(name, value)
+
+
+def bounds(column: str, figure: Interval) -> str:
+    """Such as "25 ms to 29 ms"; empty if it is too narrow to show."""
+    low, high = (shown(column, end) for end in (figure.low, figure.high))
+    return "" if low == high else f"{low} to {high}"
+
+
+def with_bounds(column: str, figure: Interval) -> str:
+    value, ends = shown(column, figure.value), bounds(column, figure)
+    return f"{value} ({ends})" if ends else value
+
+
+def label(column: str) -> str:
+    name = metrics.named(column)
+    return "failed requests" if name == metrics.FAILED else brief_name(name)
+
+
+def heading(column: str) -> str:
+    return capitalized(label(column))
+
+
+def is_or_are(column: str) -> str:
+    return "are" if column == metrics.FAILED else "is"
+
+
+def aim(goal: Goal) -> str:
+    """Such as "keeps p99 within 50 ms"."""
+    name, limit = label(goal.column), shown(goal.column, goal.limit)
+    if metrics.named(goal.column).unit == "/s":
+        return f"reaches a {name} of {limit}"
+    return f"keeps {name} within {limit}"
+
+
+def standing(result: GoalResult) -> str:
+    """Such as "p99 is 41 ms"."""
+    column = result.goal.column
+    if result.failed:
+        return f"{percent(result.failed)} of requests fail"
+    if not result.figure:
+        return f"too few requests finish to know {label(column)}"
+    value = shown(column, result.figure.value)
+    if result.ruling == UNDECIDED and (ends := bounds(column, result.figure)):
+        value = f"somewhere from {ends}"
+    return f"{label(column)} {is_or_are(column)} {value}"
 
 
 def as_read(row: Measurement) -> str:
@@ -127,39 +195,46 @@ def as_read(row: Measurement) -> str:
     return f"at {load_name(row.model.load)}: {said}"
 
 
-def case(scenario: Scenario, point: Point, *but: str) -> str:
-    return listed([setting(scenario, point, key) for key in scenario.swept if key not in but])
+def case(of: Case) -> str:
+    return listed(list(map(level, of)))
 
 
-def in_case(case: str, sentence: str) -> str:
-    return f"With {case}, {sentence}" if case else capitalized(sentence)
+def cases(several: Sequence[Case], most: int = 6, link: str = "and") -> str:
+    names = [case(each) for each in several[:most]]
+    if rest := len(several) - len(names):
+        names.append(counted(rest, "other case"))
+    return listed(names, link) if len(several[0]) == 1 else f", {link} with ".join(names)
+
+
+def in_case(of: Case, sentence: str) -> str:
+    return f"With {case(of)}, {sentence}" if of else capitalized(sentence)
 
 
 def concurrency(limit: int) -> str:
     return "unlimited" if limit == UNLIMITED else f"{limit:,}"
 
 
-def listed(items: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+def listed(items: Sequence[str], link: str = "and") -> str:
+    return f" {link} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def capitalized(text: str) -> str:
-    return text if text.startswith("p99") else text[:1].upper() + text[1:]
+    return text if re.match(r"p\d", text) else text[:1].upper() + text[1:]
 
 
-def deadlock(waits: Waits | None) -> str:
+def deadlock(waits: Waits | None, by_name: bool = True) -> str:
     if waits is None:
         return ""
     clauses = [
-        f"{_some(names)} {'waits' if len(names) == 1 else 'wait'} for {reason}"
+        f"{_some(names) if by_name else threads(len(names))} "
+        f"{'waits' if len(names) == 1 else 'wait'} for {reason}"
         for reason, names in waits["threads"].items()
     ]
     for held, wanted in waits["holders"].items():
         clauses.append(f"whoever holds {held} waits for {' or '.join(wanted)}")
     if not waits["holders"]:
-        packets = "a task or frees a slot" if len(waits["threads"]) > 1 else "that wait"
-        clauses.append(f"the packet that ends {packets} needs a pool thread, and none is free")
-    return "; ".join(clauses)
+        clauses.append("the work that would end the wait needs a pool thread, and none is free")
+    return ". ".join([*clauses[:1], *map(capitalized, clauses[1:])])
 
 
 def _some(names: list[str]) -> str:

@@ -6,18 +6,11 @@ from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
 
+from .capacities import CPUS, GATE, POOL, of_pool, resource
 from .model import Model
 from .pools import Pool
 from .steps import Hold, Leg, Place, Timed, flatten, route
 from .times import ByPhase
-
-# What can limit a server, as the column `limited_by` names it.
-CPUS = "the CPUs"
-POOL = "the pool"
-GATE = "the concurrency value"
-BATCH = "the batch"
-ADMISSION = "the admission limit"
-LOAD = "the load"
 
 #: Which legs to count.
 Counted = Callable[[Leg], object]
@@ -29,22 +22,6 @@ def computing(leg: Leg) -> bool:
 
 def own(leg: Leg) -> bool:
     return not leg.in_branch
-
-
-def resource(name: str) -> str:
-    return f"the resource {name}"
-
-
-def of_pool(limit: str, name: str) -> str:
-    """POOL, GATE or BATCH, for one of several pools."""
-    return f"{limit} {'of ' * (limit != POOL)}{name}" if name else limit
-
-
-def located(limit: str, model: Model) -> tuple[str, Pool]:
-    """The reverse of `of_pool`: the plain limit, and its pool or else the first."""
-    pairs = ((plain, pool) for pool in model.pools for plain in (POOL, GATE, BATCH))
-    named = (pair for pair in pairs if of_pool(pair[0], pair[1].name) == limit)
-    return next(named, (limit, model.front))
 
 
 class Need(NamedTuple):

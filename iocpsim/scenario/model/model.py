@@ -1,7 +1,7 @@
 """One simulated server, with its load and how long to run it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
@@ -69,6 +69,7 @@ class RunOptions(NamedTuple):
     seed: int
     precision: float
     budget: int | None
+    most_events: int | None = None  # after which a trial is given up; no scenario sets it
 
 
 class Written(NamedTuple):
@@ -121,6 +122,9 @@ class Model:
     @cached_property
     def _holding(self) -> Shortcut:
         return holding_for(self)
+
+    def within(self, most_events: int | None) -> Model:
+        return replace(self, run=self.run._replace(most_events=most_events))
 
     def measuring(self, requests: int) -> dict[str, object]:
         """The changes that make a steady run this long. A timed one has its own length."""

@@ -39,7 +39,8 @@ class Override(NamedTuple):
 def trial(model: Model, changes: Mapping[str, object]) -> Model:
     """The point with dotted keys changed, checked as any other. A `2x` follows a new CPU count."""
     overrides = [Override(key_path(key), value, ()) for key, value in changes.items()]
-    return Draft(Document(model.written.data, Place("a trial")), overrides).finish()
+    changed = Draft(Document(model.written.data, Place("a trial")), overrides).finish()
+    return changed.within(model.run.most_events)
 
 
 def with_value(data: Any, key: KeyPath, value: object, params: Any = None) -> Any:

@@ -1,7 +1,6 @@
 """A numeric key that a search turns: a count, a number, a rate, a time or a whole distribution."""
 
 from contextlib import suppress
-from typing import Any
 
 from iocpsim.errors import InputError
 from iocpsim.scenario.model.model import Model
@@ -12,12 +11,12 @@ from iocpsim.scenario.units import (
     parse_count,
     parse_number,
     parse_rate,
-    parse_time,
     write_time,
 )
 
 from .document import key_path
 from .draft import trial
+from .edits import scaled
 from .overrides import unused_param
 from .values import value_in
 
@@ -54,7 +53,7 @@ class Knob:
     def written(self, value: float) -> object:
         """As a scenario would have it."""
         if self.is_random:
-            return _scaled(self._written, value / self.value)
+            return scaled(self._written, value / self.value)
         if self.whole:
             return round(value)
         return (
@@ -94,14 +93,6 @@ class Knob:
 
     def _refuse(self, reason: str) -> InputError:
         return InputError(f"vary: {self.key}: {reason}")
-
-
-def _scaled(time: Any, factor: float) -> Any:
-    if isinstance(time, dict):
-        return {key: x if key == "weights" else _scaled(x, factor) for key, x in time.items()}
-    if isinstance(time, list):
-        return [_scaled(item, factor) for item in time]
-    return time and write_time(parse_time(time) * factor)
 
 
 def with_load_for(model: Model, key: str) -> Model:

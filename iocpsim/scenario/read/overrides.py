@@ -1,6 +1,8 @@
 """Changing a document's keys, as `--set` does."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +35,10 @@ _MERGED_SECTIONS = (
 _SET = Place("--set")
 
 
+class Typed(dict[str, object]):
+    """Changes that were given on the command line, so that an error can name the option."""
+
+
 def variant_keys(variant: Mapping[str, Any]) -> dict[KeyPath, KeyPath]:
     """The keys that a variant sets, each with its path inside the variant."""
     keys: dict[KeyPath, KeyPath] = {}
@@ -61,16 +67,18 @@ def unused_param(key: KeyPath, data: object) -> str | None:
     return None
 
 
-def parse_assignments(assignments: list[str]) -> dict[str, object]:
+def parse_assignments(assignments: list[str]) -> Typed:
     """KEY=VALUE pairs, each value in YAML."""
-    changes: dict[str, object] = {}
+    changes = Typed()
     for assignment in assignments:
         key, _, text = assignment.partition("=")
         if not key.strip() or not text.strip():
             message = f"{shown(assignment)} is not KEY=VALUE, such as pool.threads=4x"
             raise ScenarioError([Problem(_SET, (), message)])
         if key_path(key) in (("name",), ("question",), (VARIANT,)):
-            changes[key] = text
+            changes[key] = text  # as it stands, unless it is in quotes, as advice.json has it
+            with suppress(ValueError):
+                changes[key] = json.loads(text) if text.startswith('"') else text
             continue
         value = read(text, f"--set {key}")
         if value.problems:
@@ -89,11 +97,13 @@ def apply(document: Document, changes: Mapping[str, object]) -> Document:
         key, value = key_path(name), _plain(value)
         if key[0] == "sweep" and len(key) > 1:
             key = ("sweep", dotted(key_path(dotted(key[1:]))))
-        place = Place("--goal") if key[0] == "goals" else _SET
+        place = Place("set")
+        if isinstance(changes, Typed):
+            place = Place("--goal") if key[0] == "goals" else _SET
         try:
             data = _pick_variant(data, value) if key == (VARIANT,) else _set(data, key, value)
         except ValueError as error:
-            problems.append(Problem(_SET, key, str(error)))
+            problems.append(Problem(place, key, str(error)))
         places = {path: place for path, place in places.items() if not _within(path, key)}
         places[key] = place
         if key[0] not in document.data:

@@ -29,7 +29,7 @@ def rewritten(text: str, data: object) -> str:
     for start, end, new in sorted(set(_edits(root, read(text, "").data, data, 0)), reverse=True):
         edited = edited[:start] + new.replace("\n", newline) + edited[end:]
     with suppress(ScenarioError):
-        if read(edited, "").data == read(_inline(data), "").data:
+        if read(edited, "").data == read(inline(data), "").data:
             return edited
     return write(data)
 
@@ -49,9 +49,9 @@ def _edits(node: Node, old: Any, new: Any, key_end: int) -> Iterator[_Edit]:
     ):
         yield from _in_mapping(node, old, new)
     elif key_end and (_is_empty(node) or _is_block(node)):
-        yield _Edit(key_end, key_end + 1 if _is_empty(node) else _end(node), f": {_inline(new)}")
+        yield _Edit(key_end, key_end + 1 if _is_empty(node) else _end(node), f": {inline(new)}")
     else:
-        yield _Edit(node.start_mark.index, _end(node), _inline(new))
+        yield _Edit(node.start_mark.index, _end(node), inline(new))
 
 
 def _in_mapping(node: MappingNode, old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Edit]:
@@ -59,7 +59,7 @@ def _in_mapping(node: MappingNode, old: dict[str, Any], new: dict[str, Any]) -> 
     gap = ", " if node.flow_style else "\n" + " " * node.value[0][0].start_mark.column
     added = gap.join(_pair(key, value) for key, value in new.items() if key not in old)
     if node.flow_style and len(old.keys() - new.keys()) > bool(added):  # commas would be left
-        yield _Edit(node.start_mark.index, _end(node), _inline(new))
+        yield _Edit(node.start_mark.index, _end(node), inline(new))
         return
     for key, (name, value) in pairs.items():
         if key in new:
@@ -88,13 +88,13 @@ def _end(node: Node) -> int:
 
 
 def _pair(key: str, value: object) -> str:
-    return f"{_inline(key)}: {_inline(value)}"
+    return f"{inline(key)}: {inline(value)}"
 
 
-def _inline(value: object) -> str:
+def inline(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(_pair(*item) for item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_inline, value)) + "]"
+        return "[" + ", ".join(map(inline, value)) + "]"
     plain = isinstance(value, str) and _PLAIN.fullmatch(value)
     return str(value) if plain else json.dumps(value, ensure_ascii=False)

@@ -97,6 +97,24 @@ class Scenario:
         asked = ("load", "goals", "run", "sweep", "name", "question", "measured")
         return [key for key in self.changes if key_path(key)[0] not in asked]
 
+    @property
+    def own_point(self) -> Point | None:
+        """The first variant, with the file's own value for each swept key, if that is a point."""
+        if len(self.points) == 1:
+            return self.points[0]
+        choices = _choices(self._document, [])
+        single = [*options[0].overrides for k, options in choices.items() if k not in self.swept]
+        variant = choices[VARIANT][0].overrides if VARIANT in choices else []
+        with suppress(ScenarioError):
+            own = Draft(self._document, variant + single).finish()
+            return next((point for point in self.points if point.model == own), None)
+        return None
+
+    def pins(self, point: Point) -> dict[str, object]:
+        """The changes that leave only this point."""
+        choices = _choices(self._document, [])
+        return {key: choices[key][point.levels[index]].value for key, index in self.swept.items()}
+
     def __repr__(self) -> str:
         return f"<Scenario {self.name!r}, {len(self.points)} points>"
 
@@ -155,7 +173,11 @@ class Scenario:
             defaults = {key: defaults[key] for key in ("machine", "run")}
         for section, values in defaults.items():
             if isinstance(given := data.get(section) or {}, dict):
-                data[section] = given | {k: v for k, v in values.items() if k not in given}
+                data[section] = given | {
+                    k: v
+                    for k, v in values.items()
+                    if k not in given and f"{section}.{k}" not in self.swept
+                }
         return write(data)
 
 

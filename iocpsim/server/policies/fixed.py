@@ -41,10 +41,8 @@ class FixedPool(Stage):
                 yield from got.script
                 continue
             received = clock()
-            self.hoarded += len(worker.batch or ())
             yield from got.script
             while worker.batch:
                 worker.task = worker.batch.popleft()
-                self.hoarded -= 1
                 self.hoarded_ns += clock() - received
                 yield from worker.task.script

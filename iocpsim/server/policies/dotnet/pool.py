@@ -45,6 +45,10 @@ class DotNetPool(Stage):
         return False  # work waits only while the goal keeps idle threads from it
 
     @property
+    def occupancy(self) -> float:
+        return self._governor.working / self._governor.goal
+
+    @property
     def goal_ns(self) -> int:
         return self._governor.goal_ns
 

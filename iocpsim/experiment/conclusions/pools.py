@@ -6,17 +6,19 @@ from functools import cached_property
 from itertools import pairwise
 
 from iocpsim.experiment.exact import exact
+from iocpsim.experiment.findings.parts import MET, MISSED
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.criteria import ENOUGH, LATENCY_SLACK, lead_on_the_best
-from iocpsim.experiment.targets import FEW_FAILURES, MET, MISSED, helped_by_threads, ruling
+from iocpsim.experiment.targets import FEW_FAILURES, helped_by_threads, ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK
-from iocpsim.scenario import THREADS, Demand, Pool, limits, trial
-from iocpsim.scenario.model.demand import POOL, of_pool
+from iocpsim.scenario import THREADS, Pool, limits, trial
+from iocpsim.scenario.model.capacities import POOL, of_pool
+from iocpsim.scenario.model.demand import Demand
 
 from .comparing import WORSE_STATUS
-from .symptoms import outgrows_the_cache, starts_badly
+from .risks import starts_badly
 
 
 class PoolSweep:
@@ -96,11 +98,16 @@ class PoolSweep:
 def best_pair(points: list[PointResult], ample: PointResult | None) -> PointResult | None:
     """Of pools and concurrency values, the smallest that is enough, nearest the CPU count."""
 
-    def oddness(point: PointResult) -> tuple[bool, int, int]:
-        beyond = point.model.front.port.concurrency - point.model.machine.cpus
-        return beyond < 0, abs(beyond), point.model.front.threads
+    def oddness(point: PointResult) -> tuple[bool, int, bool, int]:
+        pool = point.model.front
+        beyond = pool.port.concurrency - point.model.machine.cpus
+        return beyond < 0, abs(beyond), pool.port.wake_order != "lifo", pool.threads
 
     return PoolSweep(sorted(points, key=oddness), ample, "").enough
+
+
+def outgrows_the_cache(point: PointResult) -> bool:
+    return point[metrics.THREADS_USED].mean > point.model.machine.cached_sets
 
 
 def _standing(point: PointResult) -> tuple[float, float, float]:

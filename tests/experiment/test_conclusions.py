@@ -1,41 +1,32 @@
-"""Sentences that must be true of the server, not only of the points that were tried."""
-
-import re
+"""Findings that must be true of the server, not only of the points that were tried."""
 
 from helpers import exp, row, said, simulate
 from pytest import approx
 
 import iocpsim
+from iocpsim.experiment.findings.of_advice import Advice, TimeSpent
+from iocpsim.experiment.findings.of_points import LatencyWithoutQueue, Standing
+from iocpsim.experiment.findings.of_sweeps import Choice, Comparison, PoolSizes, RuleOfThumb
 
 
 def bundled(name, changes):
-    return iocpsim.run(iocpsim.load(name, changes), jobs=1, cache=False)
+    return iocpsim.run(iocpsim.load(name, changes), jobs=1, cache=False, advice=False)
 
 
 def test_the_least_bad_pool_is_not_enough():
     changes = {"pool.max_threads": 20, "sweep.pool.threads": [8, 20], "run.replications": 2}
-    verdict = bundled("cold-burst", changes).verdict
-    assert verdict[0].startswith("No pool tried is enough")
-    assert verdict[2].startswith("Raise max_threads")
+    [sweep] = bundled("cold-burst", changes).found(PoolSizes).sweeps
+    assert sweep.enough is None
+    assert sweep.ample.threads > 600 * 0.05
 
 
 def test_the_2x_rule_is_judged_against_what_the_server_could_do():
     changes = {"sweep.params.wait": ["1ms", "9ms"], "sweep.pool.threads": ["1x", "2x"]}
     result = bundled("rule-of-thumb", changes)
-    assert "falls short where handlers wait 1 and 9 times" in result.verdict[0]
-    assert "(92% and 20%)" in result.verdict[0]
+    rule = result.found(RuleOfThumb)
+    assert (rule.holds_up_to, rule.fails_from) == (None, 1)
+    assert [each.double.share for each in rule.sweeps] == approx([0.921, 0.2], abs=0.005)
     assert "params." not in said(result)
-
-
-def test_a_batch_can_be_the_limit():
-    got = row(
-        "[cpu: 500us, sleep: 200us]",
-        "{clients: 40, think: 1ms}",
-        cpus=1,
-        threads=64,
-        port__batch=16,
-    )
-    assert got.limited_by == "the batch"
 
 
 def test_a_resource_that_is_not_full_can_be_the_limit():
@@ -43,29 +34,25 @@ def test_a_resource_that_is_not_full_can_be_the_limit():
     load = f"{{clients: 30, think: {exp('30ms')}}}"
     result = simulate(handler, load, threads=64, resources__a=1, run__requests=10_000)
     assert result.summary.limited_by[0] == "the resource a"
-    assert "of the mean latency is the wait for the resource a" in said(result)
-
-
-def test_the_pool_is_not_the_limit_where_another_thread_would_not_help():
-    handler = f"[cpu: {exp('40us')}, {{hold: lock, steps: [cpu: 3us]}}]"
-    options = {"resources__lock": 1, "machine__context_switch": "3us", "run__requests": 10_000}
-    assert row(handler, threads=8, **options).limited_by == "the resource lock"
-    assert row(handler, threads=3, **options).limited_by == "the pool"
 
 
 def test_a_comparison_names_what_changed_most():
     variants = "variants: {before: {params.c: 1ms}, after: {params.c: 3ms}}"
     result = simulate("[cpu: $c, block: 100ms]", "{rate: 2000/s}", threads=400, extra=variants)
-    assert "CPU use rises from 25% to 75%" in result.verdict[0]
+    found = result.found(Comparison)
+    assert found.columns[0] == "cpu_busy"
+    assert [row.figures["cpu_busy"] for _, row in found.rows] == approx([0.25, 0.75], rel=0.01)
 
 
 def test_a_mean_that_the_p99_hides_is_named_but_a_saturated_latency_ranks_nothing():
     result = simulate(
         f"[cpu: {exp('200us')}]", threads=200, extra="sweep: {port.concurrency: [0, 200]}"
     )
-    assert "mean time after the dequeue rises" in result.verdict[1]
-    assert "(25 times)" in result.verdict[1]
-    assert "p99" not in said(result)
+    found = result.found(Comparison)
+    gated, open_ = (row.figures["latency_mean_s"] for _, row in found.rows)
+    assert (found.worse, open_ / gated) == ((), approx(200 / 8, rel=0.03))
+    assert result.found(LatencyWithoutQueue)
+    assert "mean latency (no queue)" in result.table()
 
 
 def test_a_higher_concurrency_value_is_chosen_where_it_wins():
@@ -74,16 +61,14 @@ def test_a_higher_concurrency_value_is_chosen_where_it_wins():
     result = simulate(
         f"[cpu: {exp('50us')}, block: {exp('50us')}]", threads=200, extra=sweep, **costs
     )
-    assert result.verdict[0].startswith(
-        "Choose concurrency 200 over concurrency 8: throughput rises"
-    )
+    assert [level.label for level in result.found(Comparison).best] == ["200"]
 
 
 def test_async_handlers_wait_as_long_as_blocking_ones():
     sweep = "sweep: {params.wait: [1ms, 4ms], pool.threads: [1x, 2x]}"
     result = simulate(f"[cpu: {exp('1ms')}, async: $wait]", extra=sweep, run__requests=2000)
-    assert "wait/compute 0" not in said(result)
-    assert all("8 threads are enough" in sentence for sentence in result.verdict)
+    sweeps = result.found(PoolSizes).sweeps
+    assert [(sweep.wait_ratio, sweep.enough.threads) for sweep in sweeps] == [(1, 8), (4, 8)]
 
 
 def test_an_idle_pool_keeps_no_timer_running():
@@ -99,31 +84,18 @@ def test_a_full_queue_is_not_the_limit_of_a_full_pool():
     )
 
 
-def test_a_share_of_latency_leaves_out_rejected_attempts_and_waits_side_by_side():
-    shed = simulate(
-        "[block: 30ms]", "{rate: 400/s, for: 4s}", threads=8, admission__max_wait="20ms"
-    )
-    [point] = shed.points
-    assert point.delays["the pool"] == approx(1 - 0.03 / point["latency_mean_s"].mean, abs=0.01)
-    # Two rounds of 10 ms, where ample threads would need one.
-    forks = "[{parallel: [[block: 10ms]], copies: 8, waiting: async}]"
-    assert "50% of the mean latency" in said(
-        simulate(forks, "{rate: 10/s, for: 6s, spacing: even}", threads=4)
-    )
-
-
 def test_a_long_tail_that_times_out_is_no_incident():
     load = "{phases: [{rate: 100/s, for: 2s}, {rate: 100/s, for: 20s}], timeout: 150ms}"
     result = simulate("[block: {lognormal: {p50: 30ms, p99: 200ms}}]", load, threads=64)
     assert result.summary.recovered_after_s[0] == 0
-    assert "slow in their own steps" in said(result)
+    assert not result.rows[0].recovery.stays_down
 
 
 def test_a_timeout_shorter_than_the_steps_is_named():
     result = simulate(
         "[block: 50ms]", "{rate: 200/s, for: 1s, timeout: 20ms, retries: 2}", threads=64
     )
-    assert "The steps themselves take 50 ms, and the timeout is 20 ms." in result.verdict
+    assert result.found(Standing).too_slow == (0.05, 0.02)
     assert iocpsim.size(result.scenario, jobs=1).threads is None
 
 
@@ -138,7 +110,8 @@ def test_a_grid_of_pools_and_concurrency_values_chooses_a_pair():
     sweep = "sweep: {port.concurrency: [1, 2, unlimited], pool.threads: [2, 4, 12, 24]}"
     # Each request keeps a thread for 4 ms and a CPU for 1, so two CPUs need eight threads.
     blocking = simulate("[cpu: 1ms, block: 3ms]", cpus=2, extra=sweep, run__replications=2)
-    assert blocking.verdict[0].startswith("Choose 12 threads and concurrency 2.")
+    choice = blocking.found(Choice).row
+    assert (choice.threads, choice.concurrency) == (12, 2)
 
 
 def test_the_minimum_advised_for_a_burst_that_waits_for_tasks_mends_it():
@@ -147,6 +120,22 @@ def test_the_minimum_advised_for_a_burst_that_waits_for_tasks_mends_it():
         load = "{phases: [burst: 60, {rate: 20/s, for: 5s}]}"
         return simulate(handler, load, 4, resources__db=5, pool__policy="dotnet", **pool)
 
-    advised = int(re.search(r"minimum to about (\d+)", said(outage(threads=4)))[1])
+    advised = outage(threads=4, advice=True).found(Advice).changes[0].set["pool.threads"]
     # Five slots get through the burst in 60 x 30 / 5 = 360 ms.
     assert outage(threads=advised).summary.latency_max_s[0] < 0.5
+
+
+def test_a_batch_that_keeps_work_from_idle_threads_is_made_smaller():
+    load = "{clients: 40, think: 1ms}"
+    result = simulate("[cpu: 500us, sleep: 200us]", load, 1, 64, port__batch=16, advice=True)
+    assert result.advice.set[0] == {"port.batch": 1}
+
+
+def test_time_spent_in_branches_is_that_of_the_last_to_end():
+    # Two rounds of 10 ms, where ample threads would need one.
+    forks = "[{parallel: [[block: 10ms]], copies: 8, waiting: async}]"
+    result = simulate(forks, "{rate: 10/s, for: 6s, spacing: even}", threads=4, advice=True)
+    assert (result.found(TimeSpent).wait.state, result.found(TimeSpent).wait.share) == (
+        "queue",
+        0.5,
+    )

@@ -1,0 +1,1 @@
+"""Finding what to change, by trying each change."""

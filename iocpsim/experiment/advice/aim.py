@@ -1,0 +1,167 @@
+"""What a change is judged on: whatever the user asked about."""
+
+import math
+from enum import IntEnum
+from functools import lru_cache
+
+from iocpsim.experiment.conclusions.risks import (
+    deadlocks_within_a_year,
+    stalls_within_a_year,
+    starts_badly,
+)
+from iocpsim.experiment.findings.parts import MET, MISSED
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.targets import FEW_FAILURES, ruling, targets_of, tightest
+from iocpsim.measure import metrics
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import Metric
+from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
+
+#: A smaller gain is not worth mentioning: as a share of today's figure, by its unit.
+_NOTICEABLE = {"/s": 0.02, "s": 0.04, "%": 0.04}
+#: A setting that gains this much was wrong, even if there is no goal.
+_WORTH_SETTING = 0.1
+
+
+class Health(IntEnum):
+    SOUND = 0
+    AT_RISK = 1
+    OVERLOADED = 2
+    DEADLOCKED = 3
+
+
+@lru_cache(maxsize=128)  # each trial is asked many times over
+def health(point: PointResult) -> Health:
+    """A timed load that ends behind still has figures to improve, so it counts as working."""
+    if point.status == DEADLOCKED:
+        return Health.DEADLOCKED
+    if point.status == OVERLOADED and not point.model.load.timed:
+        return Health.OVERLOADED
+    at_risk = starts_badly(point) or any(
+        check(point.model) for check in (deadlocks_within_a_year, stalls_within_a_year)
+    )
+    return Health.AT_RISK if at_risk else Health.SOUND
+
+
+def failures(point: PointResult) -> float:
+    return point[metrics.FAILED].mean if point[metrics.FAILED].known else 0
+
+
+class Aim:
+    """The goal that is not met; or else failures; or else throughput if closed, and latency."""
+
+    def __init__(self, today: PointResult) -> None:
+        load, self.today, self.health = today.model.load, today, health(today)
+        self.targets = targets_of(today.model)
+        rate = metrics.GOODPUT if load.gives_up else metrics.THROUGHPUT
+        self.felt = self.metric = rate if load.closed else metrics.MEAN
+        unmet = [target for target in self.targets if target.ruling(today) != MET]
+        fails = failures(today) > FEW_FAILURES and not (self.targets and not unmet)
+        goal = tightest(unmet or self.targets, today).metric if self.targets else None
+        # Where requests are turned away, the rest can be quick and the goal still be missed.
+        if (
+            goal
+            and (today[goal].known or self.health > Health.AT_RISK)
+            and not (goal.unit == "s" and today.failed > FEW_FAILURES)
+        ):
+            self.metric = goal
+        elif fails:
+            self.metric = metrics.FAILED
+        self.is_troubled = bool(unmet or fails or self.health or today.status != OK)
+
+    def cost(self, point: PointResult, column: Metric | None = None) -> float:
+        """Lower is better."""
+        column = column or self.metric
+        figure = point.figure(column)
+        if not figure.known or health(point) > Health.AT_RISK:
+            return math.inf
+        return -figure.mean if column.unit == "/s" else figure.mean
+
+    def gain(self, point: PointResult, before: PointResult, column: Metric | None = None) -> float:
+        """As a share of the figure before."""
+        ours, theirs = self.cost(point, column), self.cost(before, column)
+        if math.inf in (ours, theirs) or not theirs:
+            return 0 if ours == theirs else math.copysign(1, theirs - ours)
+        return (theirs - ours) / abs(theirs)
+
+    def harms(self, point: PointResult, before: PointResult) -> bool:
+        """In anything but the figure itself."""
+        met = (target for target in self.targets if target.ruling(self.today) == MET)
+        fewer = self.felt.unit == "/s" and self.gain(point, before, self.felt) < -_WORTH_SETTING
+        return (
+            health(point) > self.health
+            or failures(point) > max(FEW_FAILURES, 1.1 * failures(before), failures(self.today))
+            or any(target.ruling(point) == MISSED for target in met)
+            or (fewer and self.health <= Health.AT_RISK)
+        )
+
+    def effect(self, point: PointResult, before: PointResult) -> int:
+        """1 if it seems to help, -1 if it seems to do harm, and otherwise 0."""
+        gain, least = self.gain(point, before), _NOTICEABLE[self.metric.unit]
+        if health(point) > Health.AT_RISK and self.health > Health.AT_RISK:
+            return 0
+        if self.harms(point, before) or (gain < -least and self.health <= Health.AT_RISK):
+            return -1
+        return int(self.cost(point) < math.inf and (health(point) < self.health or gain > least))
+
+    def surely_helps(self, point: PointResult, before: PointResult) -> bool:
+        if self.effect(point, before) < 1 or len(point.outcomes) < 2:
+            return False
+        if health(point) < self.health:
+            return True
+        if self.gain(point, self.today) < _NOTICEABLE[self.metric.unit]:
+            return False
+        mean, doubt = self._paired(point, before)
+        return mean > doubt or point.figure(self.metric).differs_from(self.today[self.metric])
+
+    def surely_harms(self, point: PointResult, before: PointResult) -> bool:
+        mean, doubt = self._paired(point, before)
+        apart = point.figure(self.metric).differs_from(before.figure(self.metric))
+        return self.effect(point, before) < 0 and (
+            health(point) > self.health or apart or mean < -doubt
+        )
+
+    def suffices(self, point: PointResult, before: PointResult) -> bool:
+        if not self.is_troubled:
+            return self.gain(point, before) > _WORTH_SETTING
+        if point.status != OK or health(point):
+            return False
+        if self.targets:
+            return ruling(point) != MISSED and all(t.lead(point).mean > 0 for t in self.targets)
+        return failures(point) <= FEW_FAILURES
+
+    def is_near(self, point: PointResult, best: PointResult, before: PointResult) -> bool:
+        """Whether it has nearly all that the best gains, and is nearly as good."""
+        if self.effect(point, before) < 1 or health(point) > health(best):
+            return False
+        if self.suffices(best, before) and not self.suffices(point, before):
+            return False
+        for column in dict.fromkeys((self.metric, self.felt)):
+            ours, least, most = (self.cost(each, column) for each in (point, best, before))
+            slack = FEW_FAILURES / 5 if column == metrics.FAILED else abs(least) / 20
+            if column == self.metric and least < most:
+                slack = min(slack, (most - least) / 25)
+            if ours > least + slack:
+                return False
+        return True
+
+    def promise(self, point: PointResult, before: PointResult) -> Estimate:
+        """The trials' own figure; or today's, changed as they changed it, if that is surer."""
+        own, today = point.figure(self.metric), self.today.figure(self.metric)
+        if self.metric.unit == "s" and today.mean > 0:
+            gain, doubt = self._paired(point, before)
+            scaled = today.mean * math.exp(-gain)
+            if (ci95 := scaled * math.hypot(doubt, today.ci95 / today.mean)) < own.ci95:
+                return Estimate(scaled, ci95)
+        return own
+
+    def _paired(self, point: PointResult, before: PointResult) -> Estimate:
+        """The gain in each replication; for a latency, which varies by factors, its logarithm."""
+        name, gains = self.metric, []
+        for runs in zip(point.outcomes, before.outcomes, strict=False):
+            ours, theirs = (run.columns.get(name, math.nan) for run in runs)
+            if name.unit == "s":
+                gains.append(math.log(theirs / ours) if ours and theirs else math.nan)
+            else:
+                gains.append(ours - theirs if name.unit == "/s" else theirs - ours)
+        return Estimate.of(gains)

@@ -1,0 +1,1 @@
+"""Deciding what results show. Each decision is returned as one of `findings`."""

@@ -1,0 +1,88 @@
+"""What could go wrong with a server that works."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from iocpsim.experiment.execute.runner import Runner
+from iocpsim.experiment.findings.of_points import ColdStart, DeadlockRisk, StallRisk, StormRisk
+from iocpsim.experiment.findings.parts import Case, Finding
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.replicate.risk import YEAR, Risk
+from iocpsim.measure import metrics
+from iocpsim.measure.outcome import DEADLOCKED, OK
+from iocpsim.scenario import Model, Pool, ScenarioError, trial
+from iocpsim.scenario.model.demand import Demand
+
+_FEW_MORE_CLIENTS = 2  # times as many
+_EVENTS_TO_DEADLOCK = 200_000
+
+
+def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Finding]:
+    working = {point: case for point, case in points.items() if point.status == OK}
+    for point, case in working.items():
+        for pool in point.model.pools:
+            risk = Risk(point.model, pool)
+            if (time := risk.mean_time(pool.most)) < YEAR:
+                yield DeadlockRisk(case, pool.name, pool.most, time, risk.safe_size)
+            elif (time := risk.time_to_stall) < YEAR:
+                yield StallRisk(case, pool.name, time, risk.stall_free_minimum)
+            elif risk and (more := _clients_that_deadlock(point.model, pool, runner)):
+                clients = point.model.load.clients, more
+                yield DeadlockRisk(case, pool.name, pool.most, clients=clients)
+        if starts_badly(point):
+            yield _cold_start(point, case)
+    storms = {point: storm for point in working if (storm := _storm(point.model))}
+    if storms:
+        [only, *others] = set(storms.values())
+        yield StormRisk(
+            tuple(points[point] for point in storms), *((None, None) if others else only)
+        )
+
+
+def starts_badly(point: PointResult) -> bool:
+    """Whether a pool that grows is much slower from cold than it ever is once it has settled."""
+    slower = point[metrics.COLD_LONGEST].mean > 1.5 * point[metrics.LONGEST].mean
+    return slower and not point.model.load.saturated and point[metrics.CAUGHT_UP].mean > 0
+
+
+def deadlocks_within_a_year(model: Model) -> bool:
+    return any(Risk(model, pool).mean_time(pool.most) < YEAR for pool in model.pools)
+
+
+def stalls_within_a_year(model: Model) -> bool:
+    return any(Risk(model, pool).time_to_stall < YEAR for pool in model.pools)
+
+
+def waits_for_itself(model: Model) -> bool:
+    """Whether enough requests at once would deadlock a pool that cannot grow."""
+    risks = (Risk(model, pool) for pool in model.pools if not pool.policy.grows)
+    return any(risk or risk.waits_for_tasks for risk in risks)
+
+
+def _clients_that_deadlock(model: Model, pool: Pool, runner: Runner) -> int | None:
+    """A client for each thread, if that is not many more and the server then does deadlock."""
+    if not model.load.clients < pool.most <= _FEW_MORE_CLIENTS * model.load.clients:
+        return None
+    with suppress(ScenarioError):  # such as phases of clients, which have no one number
+        more = trial(model.within(_EVENTS_TO_DEADLOCK), {"load.clients": pool.most})
+        [outcome] = runner.run([(more, 0)])
+        return pool.most if outcome.status == DEADLOCKED else None
+    return None
+
+
+def _cold_start(point: PointResult, case: Case) -> ColdStart:
+    pool = next(pool for pool in point.model.pools if pool.policy.grows)
+    growing = any(run.still_growing for run in point.typical)
+    size = point[(metrics.THREADS_MAX if growing else metrics.THREADS_MEAN).of(pool.name)].mean
+    takes, longest = point[metrics.CAUGHT_UP].mean, point[metrics.COLD_LONGEST].mean
+    return ColdStart(case, takes, longest, pool.least, size, growing)
+
+
+def _storm(model: Model) -> tuple[float, float] | None:
+    """The attempts a second if every request timed out, and the capacity, if that is less."""
+    load = model.load
+    rate = load.stretches[-1].last_rate if load.stretches else load.rate
+    attempts = rate * (1 + min(load.retries, load.retry_budget))
+    capacity = Demand(model).in_each_phase[-1].capacity if attempts > rate else math.inf
+    return (attempts, capacity) if not model.admission and rate < capacity < attempts else None

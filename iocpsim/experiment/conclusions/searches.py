@@ -1,0 +1,198 @@
+"""What a search found, with the evidence for it."""
+
+import math
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from iocpsim.experiment.execute.runner import Runner
+from iocpsim.experiment.findings.of_searches import (
+    Answer,
+    KeyAnswer,
+    OutOfReach,
+    PoolAnswer,
+    Shortage,
+    Tried,
+)
+from iocpsim.experiment.findings.parts import MET, MISSED
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.replicate.risk import YEAR
+from iocpsim.experiment.search.bounds import at_best, over_capacity
+from iocpsim.experiment.search.criteria import near_factor
+from iocpsim.experiment.search.reach import Reach
+from iocpsim.experiment.search.sizing import Setting, Sized
+from iocpsim.experiment.search.trials import Trials
+from iocpsim.experiment.targets import ruling, targets_of, tightest
+from iocpsim.measure import metrics
+from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.outcome import OK, OVERLOADED
+from iocpsim.scenario.model.capacities import CPUS, GATE, POOL, of_pool
+from iocpsim.scenario.model.demand import Demand
+
+from . import comparing
+from .point import goal_of, goal_results, interval_of
+from .risks import risks
+
+
+def answer(found: Sized | Reach, runner: Runner) -> Answer:
+    return _of_pool(found, runner) if isinstance(found, Sized) else _of_key(found, runner)
+
+
+def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
+    trials, pool, found = sized.trials, sized.pool, sized.setting
+
+    def tried(setting: Setting) -> Tried:
+        row = _tried(trials, setting, setting.threads, trials.estimate(setting))
+        lasts = math.inf if pool.policy.grows else sized.risk.mean_time(setting.threads)
+        row = replace(row, concurrency=setting.concurrency)
+        if lasts < YEAR:
+            row = replace(row, deadlocks_after=lasts)
+        if row.status != OK:
+            return row
+        if sized.relative:
+            ours, best = (trials.values(each, trials.column) for each in (setting, sized.best))
+            share = sum(ours[: len(best)]) / (sum(best[: len(ours)]) or math.inf)
+            return replace(row, of_the_best=share if math.isfinite(share) else None)
+        queued = fmean(trials.values(setting, metrics.TIME_QUEUED))
+        return replace(row, queued=queued if math.isfinite(queued) else None)
+
+    rows = {setting: tried(setting) for setting in sorted(trials.outcomes)}
+    nearest = None if found or not rows else sized.falls_short or sized.best
+    shown = trials.result(at) if (at := found or nearest) else None
+    fewer = found._replace(threads=found.threads - 1) if found and not sized.brink else None
+    return PoolAnswer(
+        label=sized.label,
+        key=sized.key,
+        value=found and found.threads,
+        goals=tuple(map(goal_of, (*sized.goals, *sized.also))),
+        column=trials.column,
+        threshold=sized.threshold if math.isfinite(sized.threshold) else 0,
+        trials=tuple(rows.values()),
+        requests_simulated=trials.requests_simulated,
+        ruled_out=None if rows else _ruled_out(sized.demand),
+        nearest=nearest and rows[nearest],
+        fullest=_fullest(shown),
+        risks=tuple(risks({shown: ()}, runner)) if found and shown else (),
+        pool=pool.name,
+        policy=pool.policy.name,
+        is_a_minimum=pool.policy.grows,
+        is_the_default=pool.policy.keeps_one_per_cpu and sized.value == trials.model.machine.cpus,
+        usual=sized.usual if pool.policy.gated else None,
+        near_best=near_factor(trials.column) if sized.relative else None,
+        from_cold=sized.from_cold,
+        found=found and rows[found],
+        one_fewer=fewer and rows.get(fewer),
+        rules=frozendict({name: rows[setting] for name, setting in sized.rules.items()}),
+        brink=sized.brink and rows[sized.brink],
+        bare=sized.bare and rows[sized.bare],
+        set_by_a_stall=1 < sized.stall_free == sized.value,
+        can_deadlock=bool(sized.risk and found and sized.risk.is_possible(found.threads))
+        and not pool.policy.grows,
+    )
+
+
+def _of_key(reach: Reach, runner: Runner) -> KeyAnswer:
+    trials, knob = reach.trials, reach.knob
+    points = {value: trials.result(value) for value in sorted(trials.outcomes)}
+    column, threshold = metrics.MEAN, 0.0
+    if reach.targets and points:  # the goal that is nearest to being missed
+        edge = next(x for x in (reach.beyond, reach.value, *points) if x in points)
+        column, threshold = tightest(reach.targets, points[edge])
+
+    def tried(value: float) -> Tried:
+        if value in points:
+            row = _tried(trials, value, value, points[value].figure(column))
+        else:
+            overloaded = over_capacity(Demand(trials.model_at(value)))
+            row = Tried(value, None, OVERLOADED if overloaded else OK, 0, None)
+        return replace(row, meets=reach.passed[value])
+
+    rows = {value: tried(value) for value in sorted(reach.passed)}
+    shown, nearest, ruled_out = points.get(reach.value or -1), None, None
+    if reach.value is None and points:
+        shown = comparing.best_of(list(points.values()), next(iter(points.values())))
+        nearest = next(rows[value] for value, point in points.items() if point is shown)
+    elif reach.value is None:
+        ruled_out = _ruled_out(min((Demand(trials.model_at(x)) for x in rows), key=_strain))
+    elif reach.beyond and reach.beyond not in points:
+        ruled_out = _ruled_out(Demand(trials.model_at(reach.beyond)))
+    return KeyAnswer(
+        label=reach.label,
+        key=knob.key,
+        value=reach.value,
+        goals=tuple(map(goal_of, reach.targets)),
+        column=column,
+        threshold=threshold,
+        trials=tuple(rows.values()),
+        requests_simulated=trials.requests_simulated,
+        ruled_out=ruled_out,
+        nearest=nearest,
+        fullest=_fullest(shown),
+        risks=tuple(risks({shown: ()}, runner)) if shown and reach.value else (),
+        unit=knob.unit,
+        is_whole=knob.whole,
+        is_a_mean=knob.is_random,
+        beyond=reach.beyond,
+        surely=(_surely(reach, points, MET), _surely(reach, points, MISSED)),
+        makes_no_difference=_makes_no_difference(reach, list(points.values())),
+    )
+
+
+def _tried(trials: Trials[Any], setting: object, value: float, estimate: Estimate) -> Tried:
+    point, status = trials.result(setting), trials.failure(setting) or OK
+    goals, count = goal_results(point), len(point.outcomes)
+    return Tried(value, None, status, count, interval_of(estimate), goals, failed=point.failed)
+
+
+def _fullest(point: PointResult | None) -> tuple[tuple[str, float], ...]:
+    if not point:
+        return ()
+    first = point.limited_by
+    ranked = sorted(point.fullness.items(), key=lambda each: (each[0] != first, -each[1]))
+    return tuple(ranked[:2])
+
+
+def _ruled_out(demand: Demand) -> Shortage | OutOfReach | None:
+    model, name = demand.model, demand.scarcest
+    if over_capacity(demand):
+        need, units = demand.needs[name], {CPUS: "CPUs"}
+        for pool in model.pools:
+            units |= {of_pool(POOL, pool.name): "threads", of_pool(GATE, pool.name): "CPUs"}
+        needed = need.use(model.load.rate) * need.units
+        return Shortage(name, units.get(name, "slots"), needed, need.units)
+    for target in targets_of(model):
+        if (best := at_best(demand, target)) is not None:
+            return OutOfReach(goal_of(target), best, name if best == demand.capacity else "")
+    return None
+
+
+def _strain(demand: Demand) -> tuple[float, float]:
+    bests = ((at_best(demand, target), target.value) for target in targets_of(demand.model))
+    excess = demand.model.load.rate / demand.capacity if over_capacity(demand) else 0
+    return excess, sum(abs(best - goal) for best, goal in bests if best is not None)
+
+
+def _surely(reach: Reach, points: dict[float, PointResult], word: str) -> float | None:
+    """The nearest value to the answer, on that side of it, at which the ruling is sure."""
+    value, beyond = reach.value, reach.beyond
+    if value is None or beyond is None or not reach.targets:
+        return None
+    side = value - beyond if word == MET else beyond - value
+    sure = (
+        x
+        for x, passed in reach.passed.items()
+        if (x - value) * side >= 0
+        and passed == (word == MET)
+        and (x not in points or ruling(points[x]) == word or reach.trials.failure(x))
+    )
+    return min(sure, key=lambda x: abs(x - value), default=None)
+
+
+def _makes_no_difference(reach: Reach, points: list[PointResult]) -> bool:
+    if len(points) < max(2, len(reach.passed)):
+        return False
+    first, *others = points
+    felt = {target.metric for target in reach.targets} | {metrics.THROUGHPUT, metrics.MEAN}
+    return not any(
+        p.status != first.status or felt & {*comparing.changes(p, first)} for p in others
+    )

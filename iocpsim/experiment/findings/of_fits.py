@@ -1,0 +1,60 @@
+"""Findings about a model beside the real server."""
+
+from dataclasses import dataclass
+
+from .parts import Finding, Load
+
+
+@dataclass(frozen=True)
+class Value:
+    key: str
+    unit: str
+    is_a_mean: bool
+    value: float
+    factor: float  # its 95% interval reaches this many times more, and less
+
+
+@dataclass(frozen=True)
+class Fitted(Finding):
+    values: tuple[Value, ...]
+    fits: bool
+    unsettled: tuple[str, ...]
+    confounded: tuple[tuple[str, str], ...]
+    has_cpu_use: bool
+
+
+@dataclass(frozen=True)
+class Misfit(Finding):
+    """How a model that does not fit differs."""
+
+    #: The real server `collapses`, `slows` sooner or `copes` better; or the `means` are off; or
+    #: the model's times should be `narrower` or `wider`.
+    how: str
+    fullest: str
+
+
+@dataclass(frozen=True)
+class Error:
+    """Where the model is furthest off, in one column."""
+
+    column: str
+    error: float
+    load: Load
+    model: float
+    real: float
+
+
+@dataclass(frozen=True)
+class Match(Finding):
+    which: str  # the load tests: `measured`, `fitted` or `held back`
+    tests: int
+    errors: tuple[Error, ...]
+    fails_at: tuple[Load, ...]
+    is_far_off: bool
+    changed: tuple[str, ...] = ()  # keys by which this is not the server that was measured
+
+
+@dataclass(frozen=True)
+class FailuresInTest(Finding):
+    load: Load
+    share: float
