@@ -1,39 +1,47 @@
 """Default answers to random scenarios, against evidence that takes none of their shortcuts.
 
-Usage: python benchmarks/audit.py [FIRST_SEED] [COUNT]      Exits with 1 if too few agree.
+Usage: python benchmarks/audit.py [FIRST_SEED] [COUNT] [runs | advice]
+It exits with 1 if too few agree. `audit.py SEED 1` also prints that scenario.
 
-The evidence is plain runs: a fixed length, no probe, no stagger, no stopping rule, other random
-numbers, and percentiles from every latency. Sizing takes most of the time.
-`audit.py SEED 1` also prints that scenario.
+For runs, the evidence is plain runs: a fixed length, no probe, no stagger, no stopping rule, other
+random numbers, and percentiles from every latency. Sizing takes most of that time. For advice, it
+is the recommended change on other random numbers, beside a whole grid of changes.
 """
 
 import math
+import os
+import statistics
 import sys
+import tempfile
 from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
+import advice_audit
 import joblib
 import numpy as np
 import random_scenarios
 
 import iocpsim
+from iocpsim.experiment.execute.runner import running
+from iocpsim.experiment.search import questions
 from iocpsim.experiment.search.criteria import near_factor
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import DEADLOCK_AT, DURATION, FAILED, MEAN, P99, THROUGHPUT, WARMUP
-from iocpsim.scenario import UNLIMITED, Demand, limits, trial
+from iocpsim.scenario import limits, trial
 from iocpsim.scenario.model.demand import (
-    ADMISSION,
-    BATCH,
-    CPUS,
-    GATE,
-    LOAD,
-    POOL,
-    of_pool,
-    resource,
+    Demand,
 )
 from iocpsim.server import Deadlock, Server
 
-NEEDED = {"estimates": 0.9, "statuses": 0.95, "limits": 0.95, "sizes": 0.95}
+NEEDED = {"estimates": 0.9, "statuses": 0.95, "sizes": 0.95}
+NEEDED |= {
+    "effects": 0.95,
+    "harmless": 1,
+    "near the best": 0.9,
+    "nothing missed": 0.9,
+    "headroom": 0.9,
+}
 BATCHES = 5
 OTHER_NUMBERS = 100  # replications that a default run never reaches
 
@@ -127,63 +135,14 @@ def shown(estimate):
     return f"{estimate.mean:.5g} +/- {estimate.ci95:.2g}"
 
 
-def relaxations(model):
-    """Twice as much of each thing that could be the limit, and nothing else changed."""
-    cpus, load = model.machine.cpus, model.load
-    more_cpus = {"machine.cpus": 2 * cpus}
-    for pool in model.pools:
-        port, key = pool.port, pool.key
-        gate = min(port.concurrency * (2 if port.concurrency >= cpus else 1), UNLIMITED)
-        more_cpus |= {key("pool.threads"): pool.threads, key("port.concurrency"): gate}
-        threads = max(
-            2 * pool.threads, math.ceil(2 * Demand(model).busy_threads(pool)) * pool.policy.grows
-        )
-        most = min(max(threads, 2 * pool.most), 10**5)
-        yield (
-            of_pool(POOL, pool.name),
-            {key("pool.threads"): threads, key("pool.max_threads"): most},
-        )
-        if port.concurrency < cpus:
-            yield of_pool(GATE, pool.name), {key("port.concurrency"): 2 * port.concurrency}
-        if port.batch > 1:
-            yield of_pool(BATCH, pool.name), {key("port.batch"): 1}
-    yield CPUS, more_cpus
-    if model.admission:
-        yield ADMISSION, {"admission": {}}
-    for name, spec in model.resources.items():
-        yield resource(name), {f"resources.{name}.slots": 2 * spec.slots}
-    if load.clients and not load.timed:
-        pause = {"load.think": f"{Demand(model).total / 100:.0f}ns"}  # for a client turned away
-        needed = model.admission and not load.think.moments.mean
-        yield LOAD, {"load.clients": 2 * load.clients} | (pause if needed else {})
-
-
-def check_limit(point, seconds):
-    """The named limit must gain at least half of what the best relaxation does."""
-    model, timed = point.model, point.model.load.timed
-    if point.status == "deadlocked" or (point.limited_by == LOAD and model.load.rate and not timed):
-        return  # its limit is its status, which is checked
-
-    def merit(changes):
-        runs = [plain(trial(model, changes), n, 2 * seconds) for n in range(3 if timed else 1)]
-        if timed:  # a request that fails is worth nothing
-            return np.mean([(1.01 - run.failed) / run.latencies.mean() for run in runs])
-        return runs[0].throughput
-
-    before = merit({}) or 1e-9
-    gains = {name: merit(changes) / before - 1 for name, changes in relaxations(model)}
-    # A timed load is its own limit while waiting is under a quarter of latency: a gain of a third.
-    gain = 1 / 3 if timed and point.limited_by == LOAD else gains.get(point.limited_by, 0)
-    agrees = min(gain, 1) >= min(max(gains.values()), 1) / 2 or max(gains.values()) < 0.03
-    said = ", ".join(f"{name} {gain:+.0%}" for name, gain in gains.items())
-    yield "limits", agrees, f"{point.limited_by}, against {said}"
-
-
 def check_sizes(scenario, point):
     load = point.model.load
     if any(pool.policy.reuses_threads for pool in point.model.pools):
-        p99 = 1.5 * point[P99].mean if load.rate and not load.timed and point[P99].known else None
-        for answer in iocpsim.size(scenario, p99 and f"{p99:.9f}s", jobs=1, cache=False).answers:
+        p99 = 1.5 * point[P99].mean if load.steady_rate and point[P99].known else None
+        scenario = scenario.set({"goals.p99": f"{p99:.9f}s"} if p99 else {})
+        with running(1, False, None, None) as runner:
+            answers = questions.answered(scenario, None, runner)
+        for answer in answers:
             yield from check_size(answer, point, p99)
 
 
@@ -194,7 +153,7 @@ def check_size(answer, point, p99):
     steady_rate, size_key = load.rate and not load.timed, pool.key("pool.threads")
     rate = min(answer.demand.throughput, 10**6)
     seconds = answer.trials.requests / rate * (1 if answer.from_cold else 3)
-    seconds = seconds if answer.from_cold else max(seconds, 10 * point.demand.span / 1e9)
+    seconds = seconds if answer.from_cold else max(seconds, 10 * Demand(point.model).span / 1e9)
 
     def score(threads, limit):
         """Higher is better; for an absolute goal, 1 is just enough."""
@@ -246,41 +205,48 @@ def check_size(answer, point, p99):
     yield "sizes", agrees, f"{threads} threads, against shares of the goal of {said}"
 
 
-def audit(seed):
+def audit_runs(seed):
     scenario = random_scenarios.scenario(seed)
-    result = iocpsim.run(scenario, jobs=1, cache=False)
+    result = iocpsim.run(scenario, advice=False, jobs=1, cache=False)
     [point] = result.points
     seconds = point[WARMUP].mean + point[DURATION].mean
     if point.status == "deadlocked":
         seconds = max(point[DEADLOCK_AT].mean, 1)
     checks = [
         *check_estimates(point, seconds),
-        *check_limit(point, seconds),
         *check_sizes(scenario, point),
     ]
     return seed, checks, result.verdict
 
 
-def main(first=5501, count=100):
-    agreed, checked = Counter(), Counter()
-    if count == 1:
-        print(random_scenarios.scenario(first).to_yaml())
-    calls = (joblib.delayed(audit)(seed) for seed in range(first, first + count))
-    for seed, checks, verdict in joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)(
-        calls
-    ):
+def main(first=5501, count=100, part=""):
+    agreed, checked, seeds = Counter(), Counter(), range(int(first), int(first) + int(count))
+    if len(seeds) == 1:
+        print(random_scenarios.scenario(seeds[0]).to_yaml())
+    audits, seconds = [], []
+    if part != "advice":
+        calls = map(joblib.delayed(audit_runs), seeds)
+        audits.append(joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)(calls))
+    if part != "runs":  # one at a time, since each is timed on all the cores
+        audits.append(advice_audit.audit(seed, seconds) for seed in seeds)
+    for seed, checks, verdict in chain.from_iterable(audits):
         for topic, agrees, evidence in checks:
             checked[topic] += 1
             agreed[topic] += bool(agrees)
             if not agrees:
-                print(
-                    f"Seed {seed}, {topic}: {evidence}\n  It said: {' '.join(verdict)}", flush=True
-                )
+                print(f"Seed {seed}, {topic}: {evidence}\n  It said: {verdict[:3]}", flush=True)
     print("\n| Answers | Agree | Needed |\n|---|---|---|")
-    for topic, needed in NEEDED.items():
-        print(f"| {topic.capitalize()} | {agreed[topic]} of {checked[topic]} | {needed:.0%} |")
+    for topic in filter(checked.get, NEEDED):
+        count = f"{agreed[topic]} of {checked[topic]}"
+        print(f"| {topic.capitalize()} | {count} | {NEEDED[topic]:.0%} |")
+    if seconds:
+        print(
+            f"\nAdvice took {statistics.median(seconds):.1f} s, and {max(seconds):.1f} s at most."
+        )
+        print(*(f"{seed}: {x:.1f}" for seed, x in zip(seeds, seconds, strict=True) if x > 10))
     return int(any(agreed[topic] < needed * checked[topic] for topic, needed in NEEDED.items()))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    with tempfile.TemporaryDirectory() as os.environ["IOCPSIM_CACHE"]:  # so that it starts empty
+        sys.exit(main(*sys.argv[1:]))
