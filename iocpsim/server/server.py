@@ -100,11 +100,16 @@ class Server:
             clients.arrive(load)
         return clients
 
+    @property
+    def work(self) -> int:
+        """What simulating it has cost, in events. Keeping a request costs about two more."""
+        return events_scheduled(self.machine.env) + 2 * self.waiting
+
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
         self._watchdog.check_for_a_stall(bool(self.scripts.in_io))
         env = self.machine.env
-        if (limit := self.model.run.most_events) and events_scheduled(env) > limit:
+        if (limit := self.model.run.most_events) and self.work > limit:
             raise TooLong
         try:
             while or_until and (next_event := env.peek()) < until:

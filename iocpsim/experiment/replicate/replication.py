@@ -1,7 +1,6 @@
 """One replication of one point, from a model to its outcome."""
 
 from iocpsim.garbage import collected_if_large, seldom_collected
-from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import CUT_SHORT, DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import Model
@@ -42,7 +41,7 @@ def _run_watched(model: Model, replication: int) -> Outcome:
     except OverCapacity:
         outcome = _at_capacity(model, replication)
         outcome.simulated += run.server.finished
-        outcome.events += events_scheduled(run.server.machine.env)
+        outcome.events += run.server.work
     except FallsBehind:
         outcome = _overloaded(_outcome(run, run.last_look()))
         outcome.columns[metrics.BACKLOG] = max(run.backlog)
@@ -66,7 +65,7 @@ def _run(run: SteadyRun) -> Outcome:
 def _outcome(run: SteadyRun, reading: Reading) -> Outcome:
     outcome = reading.outcome(OK, run.server.finished)
     outcome.out_of_budget, outcome.still_growing = run.out_of_budget, run.still_growing
-    outcome.events = events_scheduled(run.server.machine.env)
+    outcome.events = run.server.work
     return outcome
 
 

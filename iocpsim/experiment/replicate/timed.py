@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from iocpsim.kernel import events_scheduled
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK, OVERLOADED, Outcome
 from iocpsim.scenario import Source
@@ -41,7 +40,7 @@ def run_timed(server: Server) -> Outcome:
         reading.columns[metrics.RECOVERED] = course.recovered_after()
     status = OVERLOADED if course.ends_falling_behind() else OK
     outcome = reading.outcome(status, server.finished)
-    outcome.series, outcome.events = dict(series), events_scheduled(server.machine.env)
+    outcome.series, outcome.events = dict(series), server.work
     return outcome
 
 
