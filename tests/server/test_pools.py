@@ -69,7 +69,7 @@ def test_a_holder_that_needs_a_thread_of_a_stuck_pool_is_a_deadlock():
     handler = "[{hold: lock, steps: [post: b, cpu: 2ms, post: a, cpu: 1ms]}]"
     result = run(ONE_EACH, handler, "{arrivals: [0, 1ms]}", "resources: {lock: 1}")
     assert result.summary.deadlock_at_s[0] == 2e-3
-    assert "a 1 waits for lock" in said(result).lower()
+    assert "1 thread waits for lock" in said(result).lower()
 
 
 def test_a_pool_that_waits_for_a_busy_one_is_no_deadlock():

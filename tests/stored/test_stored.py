@@ -31,7 +31,10 @@ def test_each_command_runs_its_stored_scenario_into_its_stored_folder(output, co
     before = {path.name for path in output.iterdir()}
     jobs = ["--jobs", "1"] * (command != "trace")
     assert main([command, scenario, "--out", str(output), *jobs]) == 0
-    assert before < {path.name for path in output.iterdir()}
+    after = {path.name for path in output.iterdir()}
+    # A run replaces its earlier files, and draws only the charts that answer its question.
+    assert after - before
+    assert before - after <= {"resources.png"}
     assert iocpsim.load(output / RESOLVED[command]).points == iocpsim.load(scenario).points
 
 
