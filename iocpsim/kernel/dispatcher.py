@@ -106,7 +106,7 @@ class Dispatcher:
                 if len(cpu.marks) > cpu.most_marks:
                     cpu.forget(cpu.busy_ns - self.cache_refill)
             if self.shared_cache and thread.state is EXITED:
-                self.shared_cache.sets.pop(thread.number, None)
+                self.shared_cache.remove(thread.number)
             elif self.shared_cache:
                 self.shared_cache.use(thread.number)
         if not self._summary:

@@ -93,4 +93,4 @@ class Trace:
             self._log("count", None, port, port.active)
         if cache := dispatcher.shared_cache:
             costs = cache.reload_ns, dispatcher.cache_refill
-            self._log("cache", None, None, (cache.room, list(cache.sets), *costs))
+            self._log("cache", None, None, (cache.whole, cache.room, cache.sets, *costs))

@@ -9,7 +9,7 @@ from iocpsim import invariants
 
 RING = "[cpu: 2.2us, block: 1ns]"  # so that each request is one turn on the CPU
 MACHINE = {"cpus": 1, "machine__context_switch": "2.6us", "machine__working_set": "256KiB"}
-RELOAD_US = 256 * 1024 / 8000
+RELOAD_US = (256 + 16) * 1024 / 8000
 
 
 def turn(threads, **changes):
@@ -17,15 +17,24 @@ def turn(threads, **changes):
     return 1e6 / row(RING, threads=threads, **MACHINE | quick | changes).throughput_per_s
 
 
-@pytest.mark.parametrize(("threads", "measured"), [(4, 5.4), (32, 5.8), (1024, 35.3)])
-def test_a_turn_costs_what_it_did_on_a_real_machine(threads, measured):
-    assert turn(threads) == approx(measured, rel=0.2)
+@pytest.mark.parametrize(
+    ("kib", "work", "threads", "measured"),
+    [(256, 2.2, 32, 5.8), (256, 2.2, 64, 10.8), (256, 2.2, 1024, 35.3), (16, 0.1, 1024, 6.9)],
+)
+def test_a_turn_costs_what_it_did_on_a_real_machine(kib, work, threads, measured):
+    changes = {"machine__working_set": f"{kib}KiB", "handler__0__cpu": f"{work}us"}
+    assert turn(threads, **changes) == approx(measured, rel=0.2)
 
 
-def test_the_cliff_is_where_the_sets_fill_the_cache():
-    assert (turn(128), turn(129)) == approx((4.8, 4.8 + RELOAD_US), rel=0.002)
-    assert turn(129, machine__cache_refill="1us") == approx(5.8 + RELOAD_US, rel=0.002)
-    assert turn(129, machine__shared_cache="64 mib") == approx(4.8, rel=0.002)
+def test_the_cost_rises_as_the_sets_fill_from_two_fifths_of_the_cache_to_all_of_it():
+    hundred = {"machine__shared_cache": f"{100 * (256 + 16)} kib"}
+    costs = [turn(threads, **hundred) - 4.8 for threads in (40, 70, 100, 200)]
+    assert costs == approx([0, RELOAD_US / 2, RELOAD_US, RELOAD_US], abs=0.05)
+    assert turn(200, machine__cache_refill="1us") == approx(5.8 + RELOAD_US, rel=0.002)
+
+
+def test_a_lone_thread_reloads_nothing_however_large_its_set():
+    assert turn(1, machine__working_set="1GiB") == approx(4.8, rel=0.002)
 
 
 def test_lifo_release_keeps_a_large_pool_in_the_cache():
@@ -50,8 +59,8 @@ def test_the_checker_notices_a_reload_that_is_not_due():
     ).trace
     invariants.check(trace)
     [place] = [n for n, record in enumerate(trace.records) if record.kind == "cache"]
-    _, *rest = trace.records[place].detail
-    trace.records[place] = trace.records[place]._replace(detail=(1000, *rest))
+    _, _, *rest = trace.records[place].detail
+    trace.records[place] = trace.records[place]._replace(detail=(400, 1000, *rest))
     with pytest.raises(invariants.Violation, match="displaced"):
         invariants.check(trace)
 

@@ -10,6 +10,7 @@ from iocpsim.experiment.findings.parts import MET, MISSED
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.criteria import ENOUGH, LATENCY_SLACK, lead_on_the_best
 from iocpsim.experiment.targets import FEW_FAILURES, helped_by_threads, ruling
+from iocpsim.kernel.shared_cache import SharedCache
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK
@@ -107,7 +108,14 @@ def best_pair(points: list[PointResult], ample: PointResult | None) -> PointResu
 
 
 def outgrows_the_cache(point: PointResult) -> bool:
-    return point[metrics.THREADS_USED].mean > point.model.machine.cached_sets
+    return point[metrics.THREADS_USED].mean > cached_sets(point)
+
+
+def cached_sets(point: PointResult) -> float:
+    """How many threads can take turns, and keep all their data in the shared cache."""
+    machine = point.model.machine
+    cache = SharedCache(machine.shared_cache, machine.working_set, machine.memory_speed)
+    return cache.whole if machine.working_set else math.inf
 
 
 def _standing(point: PointResult) -> tuple[float, float, float]:

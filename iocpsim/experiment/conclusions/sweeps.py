@@ -21,7 +21,7 @@ from iocpsim.scenario.model.demand import Demand
 
 from . import comparing
 from .point import case_of, level_of, row_of
-from .pools import PoolSweep, best_pair, outgrows_the_cache
+from .pools import PoolSweep, best_pair, cached_sets, outgrows_the_cache
 from .risks import waits_for_itself
 
 _MOST_ROWS = 12
@@ -114,7 +114,7 @@ def _cliff(scenario: Scenario, pools: list[PoolSweep]) -> Cliff:
         if sweep.cliff:
             below, above = (sweep.pool(point).threads for point in sweep.cliff)
             falls.append((case, below, above, last[metrics.OVERHEAD].mean))
-            room = round(last.model.machine.cached_sets)
+            room = int(cached_sets(last))
         elif sweep.is_enough(last) and not any(map(outgrows_the_cache, sweep.tried)):
             spared = spared or (case, sweep.pool(last).threads, last[metrics.THREADS_USED].mean)
     return Cliff(tuple(falls), room, spared)

@@ -181,9 +181,9 @@ def cliff(found: Cliff) -> Said:
         text = f"throughput drops as the pool grows from {below:,} to {wording.threads(above)}."
         said.append(f"With {listed(cases, 'or')}, {text}" if any(cases) else capitalized(text))
     said.append(
-        f"The shared cache has room for the data of {wording.threads(found.room)}. Beyond that, "
-        f"switching between them takes up to {percent(max(f[3] for f in found.falls))} of the "
-        "CPU time."
+        f"Beyond {wording.threads(found.room)}, their data begins to fall out of the shared cache. "
+        f"Switching between them then takes up to {percent(max(f[3] for f in found.falls))} of "
+        "the CPU time."
     )
     if found.spared:
         case, largest, used = found.spared

@@ -1,6 +1,5 @@
 """One simulated server, with its load and how long to run it."""
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
@@ -29,11 +28,6 @@ class Hardware:
     @property
     def has_caches(self) -> bool:
         return bool(self.cache_refill or self.working_set)
-
-    @property
-    def cached_sets(self) -> float:
-        """How many threads' working sets the shared cache has room for."""
-        return max(1, self.shared_cache // self.working_set) if self.working_set else math.inf
 
 
 @dataclass(frozen=True)
