@@ -15,14 +15,11 @@ class _Pool:
         self.signals = 0
         self.progress_at = 0
 
-    def take(self, thread: int | None, task: object, may_use_next: bool) -> None:
+    def take(self, thread: int | None, task: object) -> None:
         own = self.queues.get(thread)
-        shared = [
-            self.queues[name] for name in ("next", "completions", "global")[not may_use_next :]
-        ]
         if own:
             require(own.pop() is task, "a worker takes its own newest item first")
-        elif queue := next(filter(None, shared), None):
+        elif queue := self.queues["completions"] or self.queues["global"]:
             require(queue.popleft() is task, "completions go before other work, each oldest first")
         else:
             victims = [queue for queue in self.queues.values() if queue and queue[0] is task]
@@ -49,11 +46,10 @@ class PoolAudit:
             case "enqueue", (task, name, owner):
                 pool.queues[owner if name == "local" else name].append(task)
             case "move", (task, name):
-                pool.take(record.thread, task, may_use_next=False)
+                pool.take(record.thread, task)
                 pool.queues[name].append(task)
-                require(len(pool.queues["next"]) <= 1, "only one item is set aside")
             case "dequeue", task:
-                pool.take(record.thread, task, may_use_next=True)
+                pool.take(record.thread, task)
                 pool.progress_at = record.time
             case "goal", (goal, _):
                 require(pool.least <= goal <= pool.most, "the goal stays within its bounds")

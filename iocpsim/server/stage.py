@@ -96,8 +96,11 @@ class Stage:
         """Work that a pool thread has made ready."""
         self.post(task, now)
 
-    def task_waits(self, change: int, now: int) -> None:
-        """One of its threads has begun (+1) or ended (-1) a wait for a task."""
+    def task_wait_begins(self, worker: Worker, now: int) -> None:
+        """One of its threads is about to block until a task ends."""
+
+    def task_wait_ends(self, now: int) -> None:
+        """That thread has been woken."""
 
     def _work(self, worker: Worker, create_cost: int) -> Program:
         """The life of one thread. It must first call Get, and compute first after any wait."""

@@ -173,7 +173,7 @@ class Scripts:
 
     def _await_children(self, thread: Thread, blocks: bool, now: int) -> object:
         if blocks:
-            thread.local.stage.task_waits(+1, now)
+            thread.local.stage.task_wait_begins(thread.local, now)
         return self._watchdog.wait(thread, self._branches[thread.local.task], blocks, now)
 
     def _join(self, thread: Thread, _: None, now: int) -> None:
@@ -184,7 +184,7 @@ class Scripts:
         if not unfinished:
             del self._branches[child.parent]
             if stage := self._watchdog.resume(child.parent, thread.local, now):
-                stage.task_waits(-1, now)
+                stage.task_wait_ends(now)
 
     def _start_io(self, task: Task, stage: Stage, time: int, now: int) -> None:
         self.in_io[task] = now + time

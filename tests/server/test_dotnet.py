@@ -36,7 +36,8 @@ def burst(count):
 
 def test_threads_are_made_when_needed_and_retire_to_none():
     recording = story("[cpu: 1ms]", "{arrivals: [1s]}", cpus=8, length="60s", machine__timer_tick=0)
-    assert (when("spawn", recording), when("exit", recording)) == ([1000], [21_001])
+    # The first worker asks for a second, which finds nothing to do.
+    assert (when("spawn", recording), when("exit", recording)) == ([1000] * 2, [21_000, 21_001])
 
 
 def test_an_idle_pool_costs_no_events():
@@ -48,7 +49,7 @@ def test_an_idle_pool_costs_no_events():
 
 def test_starvation_adds_a_worker_every_second_duty():
     recording = story("[block: 60s]", burst(5))
-    assert when("spawn", recording) == [0, 0, 1000, 2000, 3000]
+    assert when("spawn", recording) == [0, 0, 1000, 2000, 3000, 4000]  # the fifth asks for one more
     told = " ".join(recording.narration())
     assert "The gate thread saw no progress for 500 ms, so the goal is now 3" in told
     assert "adds no worker: a worker started or finished an item in the last 500 ms" in told
@@ -80,7 +81,7 @@ def test_the_goal_falls_again_when_the_waits_end():
     assert (max(goals), goals[-1]) == (8, 2)
 
 
-def test_a_completion_overtakes_requests_but_not_the_one_set_aside():
+def test_a_completion_overtakes_requests():
     # The first request's I/O ends at 2 ms, while the second computes. The third waits its turn.
     recording = story(
         "[cpu: 1ms, async: 1ms, cpu: 1ms]", burst(4), cpus=1, pool__hill_climbing=False
@@ -99,6 +100,17 @@ def test_local_work_is_stolen_only_when_nothing_else_waits():
     recording = story(kinds, load, resources__lock=1, pool__hill_climbing=False)
     taken = [r.detail.number for r in recording.trace.records if r.kind == "dequeue"]
     assert taken == [1, 2, 3, 4, 5, 2]
+
+
+@pytest.mark.parametrize(("cooperative", "order"), [(True, "1c23"), (False, "123c")])
+def test_a_worker_that_waits_for_its_own_task_puts_it_first(cooperative, order):
+    kinds = (
+        "{parent: {steps: [{parallel: [[cpu: 1ms]], waiting: block}]}, other: {steps: [cpu: 2ms]}}"
+    )
+    load = "{arrivals: [{at: 0, kind: parent}, {at: 0, kind: other}, {at: 0, kind: other}]}"
+    records = story(kinds, load, cpus=1, pool__cooperative_blocking=cooperative).trace.records
+    taken = [r.detail for r in records if r.kind == "dequeue"]
+    assert "".join(getattr(task, "label", "c") for task in taken) == order
 
 
 def test_the_checker_catches_work_taken_out_of_turn():

@@ -146,8 +146,6 @@ class Governor:
         return min(self.goal, self._target)
 
     def task_waits(self, change: int, now: int) -> None:
-        if not self._pool.cooperative_blocking:
-            return
         self._blocked += change
         if change > 0 and self._pending != _PACED and self.goal < self._target:
             self._pending = _PACED

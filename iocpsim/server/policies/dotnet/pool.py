@@ -25,7 +25,6 @@ class DotNetPool(Stage):
         self._global: deque[Task] = deque()
         self._completions: deque[Task] = deque()
         self._locals: dict[Worker, deque[Task]] = {}  # only those with work in them
-        self._next: Task | None = None  # set aside for the worker that starts next
         self._queued = self._queue_ns = 0
         self._dispatcher = machine.dispatcher
         self.post = self._enqueuer(self._global, "global")
@@ -56,7 +55,6 @@ class DotNetPool(Stage):
         pool, record = self._pool, partial(self._machine.record, thread=None, port=self.port)
         record("pool", detail=(self._governor.goal, pool.least, pool.most, pool.grow_delay))
         queues = [
-            ("next", 0, [self._next] if self._next else []),
             ("completions", 0, self._completions),
             ("global", 0, self._global),
         ]
@@ -74,8 +72,14 @@ class DotNetPool(Stage):
         else:
             self.post(task, now)
 
-    def task_waits(self, change: int, now: int) -> None:
-        self._governor.task_waits(change, now)
+    def task_wait_begins(self, worker: Worker, now: int) -> None:
+        if self._pool.cooperative_blocking:
+            self._give_up_local_work(worker, self._completions, "completions")
+            self._governor.task_waits(+1, now)
+
+    def task_wait_ends(self, now: int) -> None:
+        if self._pool.cooperative_blocking:
+            self._governor.task_waits(-1, now)
 
     def _enqueuer(
         self, queue: deque[Task], name: str, owner: int = 0
@@ -110,8 +114,8 @@ class DotNetPool(Stage):
                 governor.progress_at = now = clock()
                 task = self._take(worker, now) if self._queued else None
                 governor.requested = False
-                if self._queued:
-                    self._pass_on(worker, now)
+                if task:  # it may block, so it asks for another worker without looking
+                    governor.release(now, True)
                 while task:
                     worker.task = task
                     if cost:
@@ -123,33 +127,18 @@ class DotNetPool(Stage):
             worker.rest()
             if dispatcher.log:
                 dispatcher.log("idle", thread, self.port, None)
-            if self._locals and worker in self._locals:
-                self._give_up_local_work(worker)
+            if self._locals:
+                self._give_up_local_work(worker, self._global, "global")
             while not (yield get):
                 yield 0
                 if self.size > governor.working:  # or a signal is on its way to it
                     self._resize(-1)
                     governor.retired(clock())
                     return
-            # Taking the only item can share the switch's event; waking another worker cannot.
-            if self._queued != 1 or self.on_dequeue:
-                yield 0
-
-    def _pass_on(self, worker: Worker, now: int) -> None:
-        """A worker that starts and finds a second item sets it aside, and asks for another."""
-        if not self._next:
-            self._next = self._pick(worker)
-            if self._dispatcher.log:
-                self._dispatcher.log("move", worker.thread, self.port, (self._next, "next"))
-        self._governor.release(now, True)
+            yield 0
 
     def _take(self, worker: Worker, now: int) -> Task:
-        if not (self._next or self._locals):
-            task = (self._completions or self._global).popleft()
-        elif self._next and worker not in self._locals:
-            task, self._next = self._next, None
-        else:
-            task = self._pick(worker)
+        task = self._pick(worker) if self._locals else (self._completions or self._global).popleft()
         self._queued -= 1
         self._queue_ns += now
         worker.thread.packets += 1
@@ -172,7 +161,7 @@ class DotNetPool(Stage):
             del self._locals[owner]
         return task
 
-    def _give_up_local_work(self, worker: Worker) -> None:
-        for task in reversed(self._locals.pop(worker)):
-            self._global.append(task)
-            self._machine.record("move", worker.thread, self.port, (task, "global"))
+    def _give_up_local_work(self, worker: Worker, queue: deque[Task], name: str) -> None:
+        for task in reversed(self._locals.pop(worker, ())):
+            queue.append(task)
+            self._machine.record("move", worker.thread, self.port, (task, name))
