@@ -1,4 +1,4 @@
-"""The cache that all CPUs share, which holds less of each working set the more of them there are."""
+"""The cache that all CPUs share, which keeps less of each working set as more are used."""
 
 from bisect import bisect_left
 

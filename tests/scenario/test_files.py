@@ -36,7 +36,7 @@ WRK2 = WRK.replace("Distribution", "Distribution (HdrHistogram - Recorded Latenc
 BOMBARDIER = """\
 Bombarding http://localhost for 10s using 8 connection(s)
 Statistics        Avg      Stdev        Max
-  Reqs/sec       400.00      10.00     450.00
+  Reqs/sec       470.00      10.00     450.00
   Latency       20.00ms     2.00ms    50.00ms
   HTTP codes:
     1xx - 0, 2xx - 3000, 3xx - 600, 4xx - 100, 5xx - 200
@@ -60,6 +60,18 @@ K6 = """\
      http_req_failed................: 10.00% 400 out of 4000
      http_reqs......................: 4000   400.0/s
 """
+K6_FULL = "TOTAL RESULTS\n" + K6.replace("p(99.9)", "count=4000 p(99.9)")
+K6_FULL += "".join(f"  █ {part}: a\n{K6.replace('20ms', '1s')}" for part in ("SCENARIO", "GROUP"))
+K6_READABLE = {
+    "config": {"duration": 10},
+    "results": {
+        "metrics": [
+            {"name": "http_reqs", "values": {"count": 4000}},
+            {"name": "http_req_duration", "values": {"avg": 20, "med": 19, "p95": 30}},
+            {"name": "http_req_failed", "values": {"matches": 400, "total": 4000, "rate": 0.1}},
+        ]
+    },
+}
 JMETER = """\
 timeStamp,elapsed,label,responseMessage,success,Latency
 1700000000970,30,b,OK,true,1
@@ -122,14 +134,65 @@ def times(read, content, options="column: Elapsed, unit: ms"):
             K6_FIGURES,
         ),
         (K6, CLOSED, (8, 0), K6_FIGURES),
+        (K6_FULL, CLOSED, (8, 0), K6_FIGURES),
+        (
+            json.dumps(K6_READABLE),
+            CLOSED,
+            (8, 0),
+            USUAL | {"p50": 0.019, "p95": 0.03, "failed": 0.1},
+        ),
         (JMETER, CLOSED, (8, 0), {"throughput": 3, "mean": 0.02, "p50": 0.02, "failed": 0.3333}),
     ],
-    ids=["wrk", "wrk2", "bombardier", "its JSON", "k6 export", "k6 handler", "k6", "JMeter"],
+    ids=["wrk", "wrk2", "bombardier", "its JSON", *(f"k6 {n}" for n in range(5)), "JMeter"],
 )
 def test_load_tests(read, save, text, given, load, figures):
     [row] = read(save(text), f"file: data/file, {given}").measured
     assert (row.model.load.clients, row.model.load.rate) == load
     assert row.figures == approx(figures)
+
+
+def test_the_mean_of_wrk_leaves_out_the_samples_that_it_adds(read):
+    [row] = read(WRK.replace("20.00ms", "75.00ms"), "file: data/file, P90: 24ms").measured
+    assert (row.figures["mean"], row.figures["p90"]) == approx((8 / 400, 0.024))
+    assert row.corrected == {"p50", "p99"}
+    assert not read(WRK2).measured[0].corrected
+
+
+def test_a_pool_that_grows_slowly_is_measured_after_the_calibration_of_wrk2(read):
+    def window(pool):
+        text = "Thread calibration: mean lat.: 1ms\n" + WRK2.replace("4000 req", "24000 req")
+        return read(text, handler=f"[cpu: 1ms]\npool: {pool}").measured[0].model.run[:2]
+
+    assert window("{policy: dotnet}") == (10e9, 50e9)
+    assert window("{threads: 8}") == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("start", "throughput"),
+    [
+        ("for 10s using 8 connections\n[===] 10s\nDone!", "400/s"),
+        ("for 1m0s using 8 connections\n[=  ] 10s\nDone!", "400/s"),  # it was stopped
+        ("with 4000 requests using 8 connections\n[===] 100% 8s Done!", "470/s"),
+        ("with 4000 requests using 8 connections\n[===] 100% 4s Done!", "800/s"),
+        ("", None),
+    ],
+)
+def test_the_throughput_of_bombardier_agrees_with_its_count_and_time(start, throughput):
+    text = BOMBARDIER.replace("for 10s using 8 connection(s)", start)
+    assert load_test(text).get("throughput") == throughput
+
+
+def test_sub_results_of_jmeter_are_no_requests():
+    rows = [
+        "0,100,home,a",
+        "0,40,home-0,a",  # a redirect
+        "40,60,home-1,a",
+        "50,10,home-1-0,a",
+        "100,200,home-2,a",  # a sampler of its own, after the other has ended
+        "50,950,home-1,b",
+    ]
+    row = load_test("\n".join(["timeStamp,elapsed,label,threadName", *rows]))
+    assert (row["throughput"], row["mean"]) == ("3/s", "416.667ms")
 
 
 def test_a_report_pasted_from_a_page():
@@ -154,9 +217,18 @@ def test_a_row_overrides_its_file_and_connections_that_failed_do_not_count(read)
         (WRK.replace("400.00", "400,25"), "does not give Requests/sec"),
         (WRK.replace("400.00", "40.00"), "needs `load`"),  # so its clients paused
         (K6, "needs `load`, since data/file does not show"),
-        ('{"metrics": {}}', "lacks what such a report should have: 'http_req_duration'"),
+        (
+            '{"metrics": {"http_reqs": {}}}',
+            "lacks what such a report should have: 'http_req_duration'",
+        ),
         (JMETER.replace("1700000000970", "1.7E+12"), "line 2: timeStamp"),
-        ("<testResults/>", "is not a report of wrk"),
+        (K6_FULL + K6_FULL, "holds 2 runs"),
+        ("Tuesday", "is not a report of wrk"),
+        ("<testResults/>", "seems to be JMeter's XML log, and not a report of wrk"),
+        ('{"resourceSpans": [{"metrics": 1}]}\n{}', "seems to be an OpenTelemetry export"),
+        ("#Software: Microsoft Internet Information Services\n", "seems to be an IIS log"),
+        ('{"metric": "http_reqs", "type": "Point"}\n{}', "seems to be k6's list of samples"),
+        (PERFMON, "seems to be a perfmon log"),
     ],
 )
 def test_a_load_test_that_cannot_be_used(read, text, message):
@@ -177,6 +249,20 @@ def test_perfmon(read, save, text):
 
     assert cpu() == approx(0.4)
     assert cpu("column: W3WP") == cpu("column: 2") == approx(0.8 / 4)
+
+
+def test_typeperf_ends_with_words():
+    text = f"\n{PERFMON}\nExiting, please wait...\nThe command completed successfully.\n"
+    assert perfmon.cpu_use(text, 4) == approx(0.4)
+    assert perfmon.cpu_use(text, 4, "w3wp") == approx(0.2)
+
+
+def test_idle_time_is_the_opposite_of_use():
+    idle = PERFMON.replace("(_Total)\\% Processor Time", "(_Total)\\% Idle Time")
+    assert perfmon.cpu_use(idle, 4) == perfmon.cpu_use(idle, 4, 3) == approx(0.6)
+    assert perfmon.cpu_use(PERFMON.replace("w3wp", "Idle"), 4, 2) == approx(0.8)
+    with pytest.raises(ValueError, match="has no CPU use"):
+        perfmon.cpu_use(idle.replace("Processor(", "PhysicalDisk("), 4, 3)
 
 
 def test_a_translated_counter_is_picked_by_its_number(read):
@@ -251,7 +337,7 @@ def test_a_file_that_is_missing_or_too_large(read, monkeypatch):
 
 @settings(max_examples=300)
 @given(
-    st.sampled_from([WRK, WRK2, BOMBARDIER, BOMBARDIER_JSON, K6, JMETER, PERFMON, TIMES]),
+    st.sampled_from([WRK, WRK2, BOMBARDIER, BOMBARDIER_JSON, K6_FULL, JMETER, PERFMON, TIMES]),
     st.integers(0, 400),
     st.integers(0, 12),
     st.text('0.,;"\n-e%{[:\0²', max_size=4),

@@ -190,9 +190,11 @@ def standing(result: GoalResult) -> str:
 
 
 def as_read(row: Measurement) -> str:
-    figures = {metrics.by_short_name(name): value for name, value in row.figures.items()}
-    said = ", ".join(f"{brief_name(name)} {quantity(name, x)}" for name, x in figures.items())
-    return f"at {load_name(row.model.load)}: {said}"
+    said = []
+    for name, value in row.figures.items():
+        column, whose = metrics.by_short_name(name), "wrk's " if name in row.corrected else ""
+        said.append(f"{whose}{brief_name(column)} {quantity(column, value)}")
+    return f"at {load_name(row.model.load)}: {', '.join(said)}"
 
 
 def case(of: Case) -> str:
