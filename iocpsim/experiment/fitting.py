@@ -214,6 +214,8 @@ class _Fitter:
             return []
 
     def _window(self, model: Model) -> dict[str, object]:
+        if model.run.warmup is not None and model.run.duration:  # as the load test had them
+            return {}
         arrivals = 1 if model.load.rate or model.load.think.moments.variance else 0.3
         spread = min(max(arrivals, Demand(model).variability()), 10)
         spread *= min(1, 3 / len(self._rows)) ** 0.5
@@ -223,7 +225,7 @@ class _Fitter:
 
 def _residual(check: Check, name: Metric) -> float:
     point, real = check.simulated, check.real[name]
-    model, noise = point.figure(name).mean, NOISE.get(name.base, USUAL_NOISE)
+    model, noise = check.figure(name).mean, NOISE.get(name.base, USUAL_NOISE)
     if name.unit == "%":  # a small share is known only roughly
         model, real, noise = model + 0.01, real + 0.01, 0.3 if name == metrics.FAILED else noise
     if model > 0:

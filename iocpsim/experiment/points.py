@@ -58,9 +58,9 @@ class PointResult:
         if column.backlog and self.unseen:
             return Estimate()
         if pooling is Pooling.LATENCIES:
-            return self._latencies(kind).percentile(metrics.PERCENTILES[column.base])
+            return self.latencies(kind).percentile(metrics.PERCENTILES[column.base])
         if column.base == metrics.MEAN and kind:
-            return self._latencies(kind).mean()
+            return self.latencies(kind).mean()
         values = self._values(column)
         if pooling is Pooling.LARGEST:
             return Estimate(float(np.fmax.reduce(values)))
@@ -84,7 +84,7 @@ class PointResult:
         name = metrics.named(column)
         return [outcome.columns.get(name, math.nan) for outcome in self.typical]
 
-    def _latencies(self, kind: str) -> Pooled:
+    def latencies(self, kind: str) -> Pooled:
         return Pooled([outcome.latencies.get(kind, "") for outcome in self.typical])
 
     @property
@@ -97,7 +97,7 @@ class PointResult:
         """Kinds that came too seldom for their effect on latency to be known, with how often."""
         if self.model.load.script or len(self.model.kinds) < 2 or not self.typical[0].latencies:
             return {}
-        seen = {kind: sum(self._latencies(kind).counts) for kind in self._demand.weighty_kinds}
+        seen = {kind: sum(self.latencies(kind).counts) for kind in self._demand.weighty_kinds}
         return {kind: count for kind, count in seen.items() if count < FEWEST_SIGHTINGS}
 
     @cached_property

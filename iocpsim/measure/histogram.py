@@ -24,10 +24,10 @@ class Histogram:
         self._sums = np.zeros(_BINS)
         self.longest = math.nan
 
-    def add(self, times: NDArray[np.float64]) -> None:
+    def add(self, times: NDArray[np.float64], counts: NDArray[Any] | int = 1) -> None:
         bins = np.minimum(np.log1p(times) / _BIN_WIDTH, _BINS - 1).astype(np.intp)
-        self._counts += np.bincount(bins, minlength=_BINS)
-        self._sums += np.bincount(bins, times, minlength=_BINS)
+        np.add.at(self._counts, bins, counts)
+        np.add.at(self._sums, bins, times * counts)
         self.longest = float(np.fmax.reduce(times, initial=self.longest))
 
     def pack(self) -> str:
@@ -75,6 +75,21 @@ class Pooled:
         return Estimate.of(
             [s / (n or 1) for s, n in zip(sums, self.counts, strict=True)], self.counts
         )
+
+    def as_wrk_counts(self, interval: float) -> Pooled:
+        """With the samples that wrk adds, for the requests that a slow one kept from being sent.
+
+        `interval` is the mean time between a connection's requests, in ns.
+        """
+        packed = []
+        for part in self._parts:
+            histogram = Histogram.of([part])
+            slow = part[part["mean"] > 2 * interval]
+            added = [np.arange(time - interval, interval, -interval) for time in slow["mean"]]
+            if added:
+                histogram.add(np.concatenate(added), np.repeat(slow["count"], [*map(len, added)]))
+            packed.append(histogram.pack())
+        return Pooled(packed)
 
     def share_slower(self, seconds: float) -> float:
         slower = sum(

@@ -9,7 +9,7 @@ from pytest import approx
 
 import iocpsim
 from iocpsim import theory
-from iocpsim.experiment.findings.of_fits import Match, Misfit
+from iocpsim.experiment.findings.of_fits import Inflated, Match, Misfit
 from iocpsim.scenario.read.document import read
 from iocpsim.scenario.read.rewrite import rewritten
 
@@ -49,6 +49,16 @@ def test_the_server_measured_is_the_first_variant_with_the_files_own_values():
     )
     [row] = scenario("[cpu: 1ms]", threads=7, extra=extra, measured=[finite_source(2)]).measured
     assert (row.model.machine.cpus, row.model.front.threads, row.model.load.clients) == (3, 7, 2)
+
+
+def test_the_model_gets_the_samples_that_wrk_adds():
+    # The mean is 20 ms, so each request of 1,010 ms adds 49, from 990 ms down to 30 ms. A hundred
+    # requests then make 149 samples, and the slowest tenth of those end at the 14th of them.
+    handler = "[block: {samples: [10ms, 1010ms], weights: [99, 1]}]"
+    rows = [{"load": {"clients": 8}, "mean": "20ms", "wrk": {"p90": "730ms"}}]
+    result = simulate(handler, "{clients: 8}", measured=rows, run__requests=20_000)
+    assert result.measured.latency_p90_s[0] == approx(0.73, rel=0.04)
+    assert (result.found(Inflated).true, result.found(Match).is_far_off) == (approx(0.01), False)
 
 
 def test_known_values_are_recovered_from_far_off():

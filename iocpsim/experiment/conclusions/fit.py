@@ -6,7 +6,15 @@ from itertools import combinations
 
 import numpy as np
 
-from iocpsim.experiment.findings.of_fits import Error, FailuresInTest, Fitted, Match, Misfit, Value
+from iocpsim.experiment.findings.of_fits import (
+    Error,
+    FailuresInTest,
+    Fitted,
+    Inflated,
+    Match,
+    Misfit,
+    Value,
+)
 from iocpsim.experiment.findings.parts import Finding
 from iocpsim.experiment.fitting import Solution, Vector
 from iocpsim.experiment.measured import Check
@@ -39,7 +47,7 @@ def findings(solution: Solution, checks: list[Check]) -> Iterator[Finding]:
     yield match(fitted, "fitted")
     if held_back := [check for check in checks if not check.measurement.fitted]:
         yield match(held_back, "held back")
-    yield from failures_in_the_test(checks)
+    yield from about_the_tests(checks)
 
 
 def match(checks: list[Check], which: str) -> Match:
@@ -48,7 +56,7 @@ def match(checks: list[Check], which: str) -> Match:
         for name, real in check.real.items():
             error, load = check.error(name), load_of(check.simulated.model.load)
             if abs(error) >= (abs(errors[name].error) if name in errors else 0):
-                errors[name] = Error(name, error, load, check.simulated.figure(name).mean, real)
+                errors[name] = Error(name, error, load, check.figure(name).mean, real)
     sizes = {name: abs(each.error) for name, each in errors.items()}
     main = [size for name, size in sizes.items() if name.base in _MAIN] or sizes.values()
     tail = max((size for name, size in sizes.items() if name.base == metrics.P99), default=0)
@@ -57,7 +65,12 @@ def match(checks: list[Check], which: str) -> Match:
     return Match(which, len(checks), tuple(errors.values()), fails, far_off)
 
 
-def failures_in_the_test(checks: list[Check]) -> Iterator[FailuresInTest]:
+def about_the_tests(checks: list[Check]) -> Iterator[Finding]:
+    """Where a load test's figures are not what they seem."""
+    inflated = [(check, name) for check in checks for name in check.real if check.is_inflated(name)]
+    for check, name in sorted(inflated, key=lambda each: each[1] != metrics.P99)[:1]:
+        load, true = load_of(check.simulated.model.load), check.simulated[name].mean
+        yield Inflated(load, name, check.real[name], true)
     unexplained = [c for c in checks if metrics.FAILED not in c.real]
     check = max(unexplained, key=lambda c: c.measurement.figures.get("failed", 0), default=None)
     if check and (failed := check.measurement.figures.get("failed", 0)) > 0.01:

@@ -57,7 +57,7 @@ def conclusions(
     ]
     if checks:
         match = replace(fit.match(checks, "measured"), changed=tuple(scenario.changed_server))
-        found += [match, *fit.failures_in_the_test(checks)]
+        found += [match, *fit.about_the_tests(checks)]
     passes = all(row.status == OK and row.ruling in (MET, "") for row in rows)
     return Conclusions(tuple(found), rows, passes)
 

@@ -58,3 +58,13 @@ class Match(Finding):
 class FailuresInTest(Finding):
     load: Load
     share: float
+
+
+@dataclass(frozen=True)
+class Inflated(Finding):
+    """A percentile that wrk printed is well above what requests really took."""
+
+    load: Load
+    column: str
+    printed: float
+    true: float  # by the model

@@ -116,14 +116,9 @@ def columns(
             for goal in _goals(points_in([panel]), name):
                 extras["goal"] = style.goal_line(cell, goal, upright=not numeric)
         if numeric:
-            share_y(
-                cells,
-                points_in(panels),
-                name,
-                across,
-                [c.real[name] for _, c in real if name in c.real],
-            )
-            extras |= draw_measured(cells[0], real, name)
+            alike = [(x, c) for x, c in real if name in c.real and not c.is_inflated(name)]
+            share_y(cells, points_in(panels), name, across, [c.real[name] for _, c in alike])
+            extras |= draw_measured(cells[0], alike, name)
         used += cells
     for cell in set(axes) - set(used):
         cell.set_visible(False)

@@ -54,7 +54,7 @@ def _draw(ax: Axes, key: str, checks: list[Check], name: Metric) -> dict[str, Li
     loads = [check.simulated.model.load for check in checks]
     xs = [(key and (load.rate or load.clients)) or n for n, load in enumerate(loads, start=1)]
     order = np.argsort(xs, kind="stable")
-    mean, ci95 = np.array([check.simulated.figure(name) for check in checks])[order].T
+    mean, ci95 = np.array([check.figure(name) for check in checks])[order].T
     ax.errorbar(
         np.array(xs)[order], mean, ci95, color=BLUE, marker="o", markersize=4, linewidth=1.4
     )
@@ -83,8 +83,9 @@ def _draw(ax: Axes, key: str, checks: list[Check], name: Metric) -> dict[str, Li
         [c.simulated for c in checks],
         name,
         1,
-        [c.real[name] for c in checks if name in c.real],
+        [*mean[mean > 0], *(c.real[name] for c in checks if name in c.real)],
     )
-    ax.set_ylabel(column_title(name, 28))
+    inflated = any(check.is_inflated(name) for check in checks)
+    ax.set_ylabel(column_title(name, 28) + (",\nas wrk counts it" if inflated else ""))
     ax.grid(axis="y")
     return keys

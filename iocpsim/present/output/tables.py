@@ -66,7 +66,7 @@ def measured(checks: Sequence[Check]) -> Rows:
         model, load, cells = check.simulated, check.simulated.model.load, list[float]()
         for name in names:
             real = (check.real[name], check.error(name)) if name in check.real else (math.nan,) * 2
-            cells += [*model.figure(name), *real]
+            cells += [*check.figure(name), *real]
         given = (load.clients or math.nan, load.rate or math.nan, check.measurement.fitted)
         rows.append(_row(model, *given, model.status, *cells, model.limited_by))
     return rows

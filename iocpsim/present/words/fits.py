@@ -1,6 +1,13 @@
 """What a fit found, and how far a model is from the real server."""
 
-from iocpsim.experiment.findings.of_fits import FailuresInTest, Fitted, Match, Misfit, Value
+from iocpsim.experiment.findings.of_fits import (
+    FailuresInTest,
+    Fitted,
+    Inflated,
+    Match,
+    Misfit,
+    Value,
+)
 
 from . import wording
 from .blocks import Said, Section, Table
@@ -106,3 +113,13 @@ def failures_in_test(found: FailuresInTest) -> Said:
             "can fail."
         ),
     )
+
+
+def inflated(found: Inflated) -> Said:
+    name, printed = wording.label(found.column), shown(found.column, found.printed)
+    text = (
+        f"wrk adds made-up samples after a slow request, which raised the {name} that it printed "
+        f"at {load_name(found.load)} to {printed}. The model gets the same samples when it is "
+        f"compared with wrk. Without them, its {name} is {shown(found.column, found.true)}."
+    )
+    yield Section.EVIDENCE, text
