@@ -1,6 +1,7 @@
 """The cache, interruptions and clusters."""
 
 import gc
+import os
 import signal
 import socket
 import subprocess
@@ -14,7 +15,8 @@ lazy from distributed import LocalCluster
 
 import iocpsim
 from iocpsim.cli import main
-from iocpsim.experiment.execute import cache, runner
+from iocpsim.errors import WorkerLost
+from iocpsim.experiment.execute import cache, workers
 
 SWEEP = scenario(
     f"[cpu: {exp('100us')}]",
@@ -27,8 +29,8 @@ SWEEP = scenario(
 @pytest.fixture
 def simulated(monkeypatch):
     """The replications that really ran."""
-    calls, replicate = [], runner.replicate
-    monkeypatch.setattr(runner, "replicate", lambda *task: calls.append(task) or replicate(*task))
+    calls, replicate = [], workers.replicate
+    monkeypatch.setattr(workers, "replicate", lambda *task: calls.append(task) or replicate(*task))
     return calls
 
 
@@ -113,8 +115,8 @@ def test_a_stopped_sweep_resumes_and_leaves_no_process(
         assert process.poll() is None
         time.sleep(0.01)
     children = process.children(recursive=True)
-    workers = [child for child in children if "popen_loky" in " ".join(child.cmdline())]
-    for each in (process, *workers) if how == "ctrl-c" else workers[:1]:
+    loky = [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+    for each in (process, *loky) if how == "ctrl-c" else loky[:1]:
         each.send_signal(signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
     _, errors = process.communicate(timeout=60)
     assert process.returncode == status
@@ -135,12 +137,34 @@ def test_two_runs_at_once_share_the_cache(tmp_path):
     assert one == other
 
 
-def test_a_cluster_gives_identical_results():
-    options = {"processes": True, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        remote = iocpsim.run(SWEEP, cluster=cluster.scheduler_address, cache=False, advice=False)
-        assert cluster.scheduler.n_tasks > 0
-    assert remote.replications.equals(run(cache=False))
+def test_a_cluster_of_one_thread_gives_identical_results_and_its_failures_are_errors(
+    simulated, private_cache, monkeypatch
+):
+    def die_at_24_threads():
+        def doomed(model, number, replicate=workers.replicate):
+            return os._exit(1) if (model.front.threads, number) == (24, 0) else replicate(model, 0)
+
+        workers.replicate = doomed
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, scheduler_kwargs={"allowed_failures": 0}, **options
+    ) as cluster:
+        address = cluster.scheduler_address
+        remote = iocpsim.run(SWEEP, cluster=address, cache=False, advice=False)
+        assert not simulated
+        assert remote.replications.equals(run(cache=False))
+        with cluster.get_client() as client:
+            client.run(die_at_24_threads)
+        with pytest.raises(WorkerLost, match=r"gave up on a replication.*KilledWorker"):
+            iocpsim.run(SWEEP, cluster=address, advice=False)
+        assert len(list(private_cache.iterdir())) >= 2
+        monkeypatch.setattr(workers, "_PATIENCE_SECONDS", 0.5)
+        monkeypatch.setattr(workers, "_RESTART_SECONDS", 0.1)
+        with pytest.raises(WorkerLost, match="no workers left"):
+            iocpsim.run(
+                LONG, cluster=address, advice=False, on_progress=lambda *_: cluster.scale(0)
+            )
 
 
 def test_an_unreachable_cluster_is_a_clear_error(tmp_path, capsys):
