@@ -123,16 +123,16 @@ def check_estimates(point, seconds):
             groups = [group for run in runs for group in np.array_split(run.latencies, BATCHES)]
         references[MEAN] = Estimate.of([group.mean() for group in groups])
         spread = Estimate.of([np.percentile(group, 99) for group in groups]).ci95
-        references[P99] = Estimate(np.percentile(np.concatenate(groups), 99), spread)
+        references[P99] = Estimate.around(np.percentile(np.concatenate(groups), 99), spread)
     for name, theirs in references.items():
         if (ours := point[name]).known:
             bin_width = 0.004 * ours.mean * (name == P99)
-            agrees = abs(ours.mean - theirs.mean) <= ours.ci95 + theirs.ci95 + bin_width + 1e-9
+            agrees = max(ours.low - theirs.high, theirs.low - ours.high) <= bin_width + 1e-9
             yield "estimates", agrees, f"{name} {shown(ours)}, against {shown(theirs)}"
 
 
 def shown(estimate):
-    return f"{estimate.mean:.5g} +/- {estimate.ci95:.2g}"
+    return f"{estimate.mean:.5g} ({estimate.low:.5g} to {estimate.high:.5g})"
 
 
 def check_sizes(scenario, point):

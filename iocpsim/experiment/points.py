@@ -48,7 +48,7 @@ class PointResult:
         """As `[]`, but where no request can fail, none does and all that finish are goodput."""
         if name not in self.typical[0].columns and self.status != DEADLOCKED:
             if name == metrics.FAILED and not self.model.load.timeout:
-                return Estimate(0, 0)
+                return Estimate.around(0)
             if name == metrics.GOODPUT:
                 return self[metrics.THROUGHPUT]
         return self[name]
@@ -65,7 +65,8 @@ class PointResult:
         if pooling is Pooling.LARGEST:
             return Estimate(float(np.fmax.reduce(values)))
         weighted = pooling is not Pooling.EVENLY and self.status != DEADLOCKED
-        estimate = Estimate.of(values, self._values(pooling.value) if weighted else None)
+        weights = self._values(pooling.value) if weighted else None
+        estimate = Estimate.of_amounts(values, weights, 1 if column.unit == "%" else math.inf)
         return self._widened(column, estimate)
 
     def _widened(self, column: Metric, estimate: Estimate) -> Estimate:
@@ -78,7 +79,7 @@ class PointResult:
         timely = column == metrics.MEAN and not self.model.load.script
         if timely and (variability := self._demand.variability()) >= _LONG_TAIL:
             least = max(least, 1.96 * self._demand.total / 1e9 * math.sqrt(variability / requests))
-        return estimate._replace(ci95=max(estimate.ci95, least))
+        return estimate.reaching(max(0, estimate.mean - least), estimate.mean + least)
 
     def _values(self, column: str) -> list[float]:
         name = metrics.named(column)
@@ -160,6 +161,28 @@ def _status(outcomes: Sequence[Outcome], timed: bool) -> str:
     if CUT_SHORT in statuses:
         return CUT_SHORT
     return OVERLOADED if statuses.count(OVERLOADED) > timed * (len(statuses) - 1) / 2 else OK
+
+
+def difference(this: PointResult, that: PointResult, column: Metric) -> Estimate:
+    """Replication by replication, since the nth of each had the same requests.
+
+    Times vary by factors, so theirs is the difference of their logarithms.
+    """
+    differences = []
+    for runs in zip(this.outcomes, that.outcomes, strict=False):
+        ours, theirs = (run.columns.get(column, math.nan) for run in runs)
+        if column.unit == "s":
+            ours, theirs = (math.log(time) if time > 0 else math.nan for time in (ours, theirs))
+        differences.append(ours - theirs)
+    return Estimate.of(differences)
+
+
+def differs(this: PointResult, that: PointResult, column: Metric) -> int:
+    """1 or -1 if this is surely higher or lower, and otherwise 0."""
+    ours, theirs = this.figure(column), that.figure(column)
+    sign = int(ours.mean > theirs.mean) - int(ours.mean < theirs.mean)
+    sure = ours.differs_from(theirs) or difference(this, that, column).sign == sign
+    return sign if sure else 0
 
 
 def grouped(points: Iterable[PointResult], along: int) -> list[list[PointResult]]:

@@ -8,14 +8,13 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Pooled
 from iocpsim.measure.metrics import Metric
-from iocpsim.measure.outcome import OK, Outcome
+from iocpsim.measure.outcome import Outcome
 from iocpsim.scenario import Model
 
 from .findings.parts import MET, MISSED, UNDECIDED
 from .points import PointResult
 
 FEW_FAILURES = 0.01
-_FAR_OVER = 20  # times a goal: chance does that once in as many tries, at most
 
 
 class Target(NamedTuple):
@@ -35,28 +34,30 @@ class Target(NamedTuple):
 
     def lead(self, point: PointResult) -> Estimate:
         """Positive if it is met, as a share of what is allowed."""
-        value, allowed, known = (
-            point.figure(self.metric),
-            self.value,
-            point.figure(self.metric).known,
-        )
-        if self.slower:  # a short run's own percentile is biased low
-            value, allowed = self.share_over(point), self.slower
+        figure, failed = point.figure(self.metric), point.figure(metrics.FAILED)
+        if figure.known:
+            leads = [self._lead(figure, self.value)]
+        elif point.typical[0].latencies:
+            leads = [Estimate.around(0, math.inf)]
+        else:  # it is overloaded or deadlocked
+            return Estimate.around(-1)
+        if self.slower and (failed.mean > 0 or not figure.known):
+            leads.append(self._lead(self._share_too_slow(point), self.slower))
         elif self.metric.unit == "s" and point.failed > FEW_FAILURES:
-            value, allowed = point[metrics.FAILED], FEW_FAILURES
-        if not value.known:
-            return Estimate(0, math.inf) if point.status == OK else Estimate(-1, 0)
-        scale = allowed or FEW_FAILURES
-        lead = (value.mean - allowed if self.at_least else allowed - value.mean) / scale
-        doubt = value.ci95 / scale if known or lead < 0 else math.inf
-        # By Markov's inequality, however much the replications differ.
-        far_over = allowed and not self.at_least and value.mean >= _FAR_OVER * allowed
-        return Estimate(lead, min(doubt, -lead / 2) if far_over else doubt)
+            leads.append(self._lead(failed, FEW_FAILURES))
+        return Estimate(*map(min, zip(*leads, strict=True)))
 
-    def share_over(self, point: PointResult) -> Estimate:
+    def _lead(self, figure: Estimate, allowed: float) -> Estimate:
+        mean, low, high = ((x - allowed) / (allowed or FEW_FAILURES) for x in figure)
+        return Estimate(mean, low, high) if self.at_least else Estimate(-mean, -high, -low)
+
+    def is_met_by(self, figure: Estimate) -> bool:
+        return self._lead(figure, self.value).low >= 0
+
+    def _share_too_slow(self, point: PointResult) -> Estimate:
         """A request that failed counts as too slow."""
         shares, counts = zip(*map(self._share_over, point.typical), strict=True)
-        return Estimate.of(shares, counts if all(counts) else None)
+        return Estimate.of_amounts(shares, counts if all(counts) else None, most=1)
 
     def _share_over(self, outcome: Outcome) -> tuple[float, int]:
         latencies = Pooled([outcome.latencies.get(self.metric.owner, "")])
@@ -65,8 +66,8 @@ class Target(NamedTuple):
         return max(slower, failed), latencies.counts[0]
 
     def ruling(self, point: PointResult) -> str:
-        lead, doubt = self.lead(point)
-        return MET if lead >= doubt else MISSED if lead < -doubt else UNDECIDED
+        lead = self.lead(point)
+        return MET if lead.low >= 0 else MISSED if lead.high < 0 else UNDECIDED
 
 
 def targets_of(model: Model) -> list[Target]:
@@ -90,8 +91,8 @@ def tightest(targets: Iterable[Target], point: PointResult) -> Target:
     """The one most surely missed, or else least surely met."""
 
     def sureness(target: Target) -> tuple[float, float]:
-        lead, doubt = target.lead(point)
-        return lead / max(1e-3, doubt), lead
+        lead = target.lead(point)
+        return lead.mean / max(1e-3, lead.ci95), lead.mean
 
     return min(targets, key=sureness)
 

@@ -8,10 +8,18 @@ from typing import NamedTuple
 
 lazy from scipy.special import stdtrit  # slow to import, and workers never need it
 
+#: By Markov's inequality, chance makes an amount this many times too large once in as many tries.
+FAR_OVER = 20
+
 
 class Estimate(NamedTuple):
     mean: float = math.nan
-    ci95: float = math.nan  # the half-width; NaN with one replication
+    low: float = math.nan  # both ends are NaN with one replication
+    high: float = math.nan
+
+    @classmethod
+    def around(cls, mean: float, half_width: float = 0) -> Estimate:
+        return cls(mean, mean - half_width, mean + half_width)
 
     @classmethod
     def of(cls, samples: Sequence[float], weights: Sequence[float] | None = None) -> Estimate:
@@ -20,19 +28,44 @@ class Estimate(NamedTuple):
         if len(pairs) < 2:
             return cls(pairs[0][0]) if pairs else cls()
         if all(sample == pairs[0][0] for sample, _ in pairs):
-            return cls(pairs[0][0], 0.0)
+            return cls.around(pairs[0][0])
         count, total = len(pairs), math.fsum(weight for _, weight in pairs)
         mean = math.fsum(sample * weight for sample, weight in pairs) / total
         variance = math.fsum(((x - mean) * w / total) ** 2 for x, w in pairs) * count / (count - 1)
-        return cls(mean, _student_t(count - 1) * math.sqrt(variance))
+        return cls.around(mean, _student_t(count - 1) * math.sqrt(variance))
+
+    @classmethod
+    def of_amounts(
+        cls,
+        samples: Sequence[float],
+        weights: Sequence[float] | None = None,
+        most: float = math.inf,
+    ) -> Estimate:
+        """For what is never negative, and so has a low end however much the replications differ."""
+        mean, low, high = cls.of(samples, weights)
+        return cls(mean, max(low, mean / FAR_OVER), min(high, max(most, mean)))
 
     @property
     def known(self) -> bool:
         return not math.isnan(self.mean)
 
+    @property
+    def ci95(self) -> float:
+        """How far it is to the further end."""
+        return max(self.mean - self.low, self.high - self.mean)
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if it is surely above or below zero, and otherwise 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
+    def reaching(self, low: float, high: float) -> Estimate:
+        """With an interval that is at least that wide."""
+        return Estimate(self.mean, min(self.low, low), max(self.high, high))
+
     def differs_from(self, other: Estimate) -> bool:
         """Whether the two intervals are apart."""
-        return abs(self.mean - other.mean) > self.ci95 + other.ci95
+        return self.low > other.high or self.high < other.low
 
 
 @cache

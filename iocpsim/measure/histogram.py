@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .estimate import Estimate
+from .estimate import FAR_OVER, Estimate
 
 _BIN_WIDTH = math.log(1.004)  # so a bin's mean is within 0.4% of anything in it
 _BINS = math.ceil(math.log(2**63) / _BIN_WIDTH) + 1
@@ -72,7 +72,7 @@ class Pooled:
 
     def mean(self) -> Estimate:
         sums = [float(part["count"] @ part["mean"]) / 1e9 for part in self._parts]
-        return Estimate.of(
+        return Estimate.of_amounts(
             [s / (n or 1) for s, n in zip(sums, self.counts, strict=True)], self.counts
         )
 
@@ -113,8 +113,10 @@ class Pooled:
         reaching = self._share_from(index, 1)
         if reaching.mean - reaching.ci95 < slower:
             doubt = max(doubt, reaching.ci95)
-        low, high = (whole._at(slower + change)[0] for change in (doubt, -doubt))
-        return Estimate(time / 1e9, max(time - low, high - time) / 1e9)
+        # A few replications can agree by luck, more closely than independent requests would.
+        doubt = max(doubt, 1.96 * math.sqrt(slower * (1 - slower) / whole.count))
+        ends = min(slower + doubt, FAR_OVER * slower), slower - doubt
+        return Estimate(time / 1e9, *(whole._at(share)[0] / 1e9 for share in ends))
 
     def _share_from(self, index: int, part_of_bin: float) -> Estimate:
         """Of the requests, those above this bin and this part of those in it."""

@@ -15,6 +15,7 @@ from iocpsim.experiment.findings.of_sweeps import PoolSizes
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.targets import ruling
 from iocpsim.measure import metrics
+from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import Outcome
 
 WORK = f"[cpu: {exp('1ms')}]"
@@ -199,5 +200,5 @@ def test_a_goal_is_missed_by_an_outage_in_some_replications():
     [point] = scenario("[cpu: 1ms]", "{rate: 10/s, for: 1s}", goals__mean="1s").points
     runs = [{metrics.MEAN: mean, metrics.REQUESTS: 10} for mean in (100, 100, 0.1, 0.1, 0.1)]
     result = PointResult(point, [Outcome("ok", columns, 10) for columns in runs])
-    assert result[metrics.MEAN].mean - result[metrics.MEAN].ci95 < 1
+    assert Estimate.of([run[metrics.MEAN] for run in runs]).low < 1
     assert ruling(result) == "missed"

@@ -8,10 +8,14 @@ from helpers import exp, row, scenario, simulate
 from pytest import approx
 
 import iocpsim
+from iocpsim.experiment.conclusions import comparing
 from iocpsim.experiment.findings.of_points import ColdStart, DeadlockRisk, RareKind, StormRisk
+from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.replicate.risk import Risk
+from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Histogram, Pooled
+from iocpsim.measure.outcome import Outcome
 
 
 def rare_lock(one_in, **changes):
@@ -27,7 +31,7 @@ def test_a_rare_kind_is_awaited_until_its_effect_is_known():
     # The slowest 1% are the rebuilds (0.067%), and reads that come in the first 280 ms of one.
     point = rare_lock(1500).points[0]
     p99 = point["latency_p99_s"]
-    assert abs(p99.mean - 0.33) < p99.ci95 < 0.1
+    assert 0.23 < p99.low < 0.33 < p99.high < 0.43
 
 
 def test_a_rare_kind_that_was_not_seen_leaves_no_latency():
@@ -50,20 +54,35 @@ def packed(times):
 def test_percentiles_are_pooled_over_replications():
     # One run in five has 10% slow: 2% of all. The mean of the five p99s would be 2.8 s.
     pooled = Pooled([packed([1e9] * 900 + [1e10] * 100), *[packed([1e9] * 1000)] * 4])
-    assert pooled.percentile(0.01) == approx((10, 9))
-    assert pooled.percentile(0.5) == (1, 0)
+    assert pooled.percentile(0.01) == approx((10, 1, 10))
+    assert pooled.percentile(0.5) == (1, 1, 1)
 
 
 def test_a_percentile_that_one_collapsed_run_decides_is_not_exact():
     pooled = Pooled([packed([1e10] * 1000), *[packed([1e9] * 1000)] * 4])
-    assert pooled.percentile(0.01) == approx((10, 9))
+    assert pooled.percentile(0.01) == approx((10, 1, 10))
 
 
 def test_the_pooled_p99_of_short_runs_near_saturation():
     got = row(
         f"[cpu: {exp('1ms')}]", "{rate: 950/s}", cpus=1, run__requests=5000, run__replications=40
     )
-    assert abs(got.latency_p99_s - math.log(100) / 50) < got.latency_p99_s_ci95
+    assert got.latency_p99_s_low < math.log(100) / 50 < got.latency_p99_s_high
+
+
+def test_an_interval_never_reaches_below_a_twentieth_of_an_amount():
+    # The standard error is 20, and t is 2.776.
+    assert Estimate.of_amounts([0, 0, 0, 0, 100]) == approx((20, 1, 75.53), abs=0.01)
+
+
+def test_points_are_compared_by_their_paired_differences():
+    def point(factor):
+        runs = [{metrics.MEAN: factor * luck, metrics.REQUESTS: 10} for luck in (1, 2, 3, 4, 5)]
+        [only] = scenario("[cpu: 1ms]").points
+        return PointResult(only, [Outcome("ok", columns, 10) for columns in runs])
+
+    assert not point(1.1)[metrics.MEAN].differs_from(point(1)[metrics.MEAN])
+    assert comparing.changes(point(1.1), point(1)) == [metrics.MEAN]
 
 
 def test_a_longer_replication_weighs_more():

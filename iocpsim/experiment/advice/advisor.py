@@ -8,11 +8,10 @@ from iocpsim.experiment.conclusions.point import figures_of, interval_of
 from iocpsim.experiment.conclusions.risks import deadlocks_within_a_year, waits_for_itself
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.findings.of_advice import Action, Actions, Advice, Change, TimeSlice
-from iocpsim.experiment.findings.parts import MET, UNDECIDED, Case, Finding
+from iocpsim.experiment.findings.parts import Case, Finding
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.judge import PAIRED, Judge
 from iocpsim.experiment.search.search import Axis, Search
-from iocpsim.experiment.targets import ruling
 from iocpsim.kernel import SERVER_QUANTUM
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import CUT_SHORT, DEADLOCKED, OK
@@ -267,12 +266,19 @@ class _Advisor:
             unsure = [each for each in shown if self._effect(each) == 1 and not self._is_sure(each)]
             first = [x for x in self._ranked(shown)[:1] if count == 4 or self._is_undecided(x)]
             bench.sample([*first, *unsure, *([()] if unsure else [])], up_to, count)
+        for count in (4, 8):
+            bench.sample(list(filter(self._is_undecided, shown)), 0.25, count)
 
     def _is_sure(self, actions: Actions) -> bool:
         return self._aim.surely_helps(self._result(actions), self._paired_with(actions))
 
     def _is_undecided(self, actions: Actions) -> bool:
-        return self._suffices(actions) and ruling(self._result(actions)) == UNDECIDED
+        return (
+            bool(self._aim.targets) and self._suffices(actions) and not self._meets_goals(actions)
+        )
+
+    def _meets_goals(self, actions: Actions) -> bool:
+        return self._aim.meets_goals(self._result(actions), self._paired_with(actions))
 
     def _change(self, actions: Actions, pins: Mapping[str, object]) -> Change:
         point = self._result(actions)
@@ -282,7 +288,7 @@ class _Advisor:
             actions,
             frozendict({**pins, **self._levers.assignments(actions)}),
             after,
-            ruling(point) == MET if self._aim.targets else None,
+            self._meets_goals(actions) if self._aim.targets else None,
             figures_of(point, self._columns),
             self._can_deadlock(actions),
             health(point) < self._aim.health == Health.AT_RISK,

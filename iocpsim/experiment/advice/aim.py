@@ -10,7 +10,7 @@ from iocpsim.experiment.conclusions.risks import (
     starts_badly,
 )
 from iocpsim.experiment.findings.parts import MET, MISSED
-from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.points import PointResult, difference, differs
 from iocpsim.experiment.targets import FEW_FAILURES, ruling, targets_of, tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
@@ -69,6 +69,10 @@ class Aim:
             self.metric = metrics.FAILED
         self.is_troubled = bool(unmet or fails or self.health or today.status != OK)
 
+    @property
+    def _better(self) -> int:
+        return 1 if self.metric.unit == "/s" else -1
+
     def cost(self, point: PointResult, column: Metric | None = None) -> float:
         """Lower is better."""
         column = column or self.metric
@@ -111,15 +115,12 @@ class Aim:
             return True
         if self.gain(point, self.today) < _NOTICEABLE[self.metric.unit]:
             return False
-        mean, doubt = self._paired(point, before)
-        return mean > doubt or point.figure(self.metric).differs_from(self.today[self.metric])
+        apart = point.figure(self.metric).differs_from(self.today[self.metric])
+        return apart or differs(point, before, self.metric) == self._better
 
     def surely_harms(self, point: PointResult, before: PointResult) -> bool:
-        mean, doubt = self._paired(point, before)
-        apart = point.figure(self.metric).differs_from(before.figure(self.metric))
-        return self.effect(point, before) < 0 and (
-            health(point) > self.health or apart or mean < -doubt
-        )
+        sure = health(point) > self.health or differs(point, before, self.metric) == -self._better
+        return sure and self.effect(point, before) < 0
 
     def suffices(self, point: PointResult, before: PointResult) -> bool:
         if not self.is_troubled:
@@ -149,19 +150,17 @@ class Aim:
         """The trials' own figure; or today's, changed as they changed it, if that is surer."""
         own, today = point.figure(self.metric), self.today.figure(self.metric)
         if self.metric.unit == "s" and today.mean > 0:
-            gain, doubt = self._paired(point, before)
-            scaled = today.mean * math.exp(-gain)
-            if (ci95 := scaled * math.hypot(doubt, today.ci95 / today.mean)) < own.ci95:
-                return Estimate(scaled, ci95)
+            change = difference(point, before, self.metric)
+            scaled = today.mean * math.exp(change.mean)
+            factor = math.exp(min(math.hypot(change.ci95, today.ci95 / today.mean), 20))
+            if scaled * (factor - 1 / factor) < own.high - own.low:
+                return Estimate(scaled, scaled / factor, scaled * factor)
         return own
 
-    def _paired(self, point: PointResult, before: PointResult) -> Estimate:
-        """The gain in each replication; for a latency, which varies by factors, its logarithm."""
-        name, gains = self.metric, []
-        for runs in zip(point.outcomes, before.outcomes, strict=False):
-            ours, theirs = (run.columns.get(name, math.nan) for run in runs)
-            if name.unit == "s":
-                gains.append(math.log(theirs / ours) if ours and theirs else math.nan)
-            else:
-                gains.append(ours - theirs if name.unit == "/s" else theirs - ours)
-        return Estimate.of(gains)
+    def meets_goals(self, point: PointResult, before: PointResult) -> bool:
+        """Surely, and with the whole of the interval that is promised."""
+        promise, own = (
+            self.promise(point, before),
+            (t for t in self.targets if t.metric == self.metric),
+        )
+        return ruling(point) == MET and all(target.is_met_by(promise) for target in own)

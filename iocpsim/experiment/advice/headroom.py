@@ -25,7 +25,7 @@ class _Sound(Criterion):
         self._allowed = max(FEW_FAILURES, failures(today))
 
     def lead(self, point: PointResult) -> Estimate:
-        return Estimate(-1 if health(point) or failures(point) > self._allowed else 1, 0)
+        return Estimate.around(-1 if health(point) or failures(point) > self._allowed else 1)
 
 
 def headroom(today: PointResult, runner: Runner) -> Headroom | None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.points import PointResult, differs
 from iocpsim.experiment.targets import FEW_FAILURES
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
@@ -24,7 +24,8 @@ def _differ(this: PointResult, that: PointResult, name: Metric) -> bool:
     least = 0.015 if name == metrics.THROUGHPUT else 0.05 if name.unit == "s" else 0.1
     gap = abs(ours.mean - theirs.mean)
     tiny = gap < {"%": 0.002, "": 0.05}.get(name.unit, 0)
-    return ours.differs_from(theirs) and gap > least * min(ours.mean, theirs.mean) and not tiny
+    matters = gap > least * min(ours.mean, theirs.mean) and not tiny
+    return matters and bool(differs(this, that, name))
 
 
 def changes(this: PointResult, that: PointResult) -> list[Metric]:

@@ -72,9 +72,9 @@ def about_the_tests(checks: list[Check]) -> Iterator[Finding]:
         load, true = load_of(check.simulated.model.load), check.simulated[name].mean
         yield Inflated(load, name, check.real[name], true)
     unexplained = [c for c in checks if metrics.FAILED not in c.real]
-    check = max(unexplained, key=lambda c: c.measurement.figures.get("failed", 0), default=None)
-    if check and (failed := check.measurement.figures.get("failed", 0)) > 0.01:
-        yield FailuresInTest(load_of(check.simulated.model.load), failed)
+    worst = max(unexplained, key=lambda c: c.measurement.figures.get("failed", 0), default=None)
+    if worst and (failed := worst.measurement.figures.get("failed", 0)) > 0.01:
+        yield FailuresInTest(load_of(worst.simulated.model.load), failed)
 
 
 def _misfit(checks: list[Check]) -> Misfit:

@@ -50,12 +50,11 @@ def goal_of(target: Target) -> Goal:
 
 
 def interval_of(estimate: Estimate) -> Interval | None:
-    value, doubt = estimate
-    if not math.isfinite(value):
+    if not math.isfinite(estimate.mean):
         return None
-    if not math.isfinite(doubt):
-        return Interval(value, None, None)
-    return Interval(value, max(0, value - doubt), value + doubt)
+    return (
+        Interval(*estimate) if math.isfinite(estimate.ci95) else Interval(estimate.mean, None, None)
+    )
 
 
 def figures_of(point: PointResult, columns: Iterable[Metric]) -> frozendict[str, float]:

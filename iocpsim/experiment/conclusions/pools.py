@@ -7,12 +7,12 @@ from itertools import pairwise
 
 from iocpsim.experiment.exact import exact
 from iocpsim.experiment.findings.parts import MET, MISSED
-from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.points import PointResult, differs
 from iocpsim.experiment.search.criteria import ENOUGH, LATENCY_SLACK, lead_on_the_best
 from iocpsim.experiment.targets import FEW_FAILURES, helped_by_threads, ruling
 from iocpsim.kernel.shared_cache import SharedCache
 from iocpsim.measure import metrics
-from iocpsim.measure.estimate import Estimate
+from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import THREADS, Pool, limits, trial
 from iocpsim.scenario.model.capacities import POOL, of_pool
@@ -55,10 +55,10 @@ class PoolSweep:
         if point.failed > self.best.failed + FEW_FAILURES or ruling(point) == MISSED:
             return False
         if not self.by_throughput:
-            settled = all(_near(point[n], self.best[n]) for n in (metrics.MEAN, metrics.P99))
+            settled = all(_near(point, self.best, n) for n in (metrics.MEAN, metrics.P99))
             return settled and not starts_badly(point)
         lead = lead_on_the_best(point, self.best, metrics.THROUGHPUT, ENOUGH)
-        return lead.mean > 0 if point is self.best or abs(lead.mean) > lead.ci95 else None
+        return lead.mean > 0 if point is self.best or lead.sign else None
 
     @cached_property
     def enough(self) -> PointResult | None:
@@ -124,6 +124,7 @@ def _standing(point: PointResult) -> tuple[float, float, float]:
     return trouble, round(point.failed / FEW_FAILURES), slowness
 
 
-def _near(latency: Estimate, best: Estimate) -> bool:
-    lost_in_noise = latency.mean - best.mean <= latency.ci95 + best.ci95 < 0.5 * best.mean
-    return not latency.mean > LATENCY_SLACK * best.mean or lost_in_noise
+def _near(point: PointResult, best: PointResult, latency: Metric) -> bool:
+    ratio = point[latency].mean / (best[latency].mean or math.nan)
+    lost_in_noise = ratio < 1.5 and not differs(point, best, latency)
+    return not ratio > LATENCY_SLACK or lost_in_noise

@@ -1,6 +1,5 @@
 """What a search can ask of a setting."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +30,7 @@ class Criterion:
 
     def lead(self, point: PointResult) -> Estimate:
         """Positive if it is met."""
-        return Estimate(math.inf, 0)
+        return Estimate.around(1)
 
 
 #: Missed only by a server that is overloaded or deadlocked, or whose requests fail.

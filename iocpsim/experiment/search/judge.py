@@ -22,13 +22,14 @@ class Proof(NamedTuple):
     thorough: bool = False  # passes only after all of them, since a few can all miss a stall
 
     def decides(self, lead: Estimate, progress: float) -> bool | None:
+        doubt = lead.mean - lead.low
         if progress == 1:
-            return lead.ci95 != math.inf and lead.mean >= (self.at_last and lead.ci95)
-        if lead.mean >= self.early * lead.ci95:
+            return doubt != math.inf and lead.mean >= (self.at_last and doubt)
+        if lead.mean >= self.early * doubt:
             return True
         # Too small a lead to clear the interval, even once the last replications narrow it.
-        hopeless = self.at_last and lead.mean < lead.ci95 * progress
-        return False if hopeless or lead.mean < -lead.ci95 else None
+        hopeless = self.at_last and lead.mean < doubt * progress
+        return False if hopeless or lead.high < 0 else None
 
 
 #: Too close to call counts as missed. A few replications tend to miss the rare long backlogs.

@@ -116,7 +116,7 @@ class Trials[Setting: Hashable]:
         if self.column.unit != "s":
             return pooled if pooled.known else Estimate(math.inf)
         values = self.values(setting, self.column)
-        return pooled if pooled.known and math.inf not in values else Estimate.of(values)
+        return pooled if pooled.known and math.inf not in values else Estimate.of_amounts(values)
 
     def beats(self, one: Setting, other: Setting) -> bool:
         self.sample([one, other])

@@ -182,10 +182,10 @@ def _draw_lines(
     for index, line in enumerate(panel.lines.values()):
         line, colour = sorted(line, key=axis.of), COLOURS[index]
         xs = [axis.of(point) for point in line]
-        mean, ci95 = np.array([point[name] for point in line]).T
+        mean, low, high = np.array([point[name] for point in line]).T
         exact_xs, exact_ys = _exact_curve(axis, line, name)
         has_theory = any(name in point.exact for point in line)
-        ax.vlines(xs, mean - ci95, mean + ci95, color=colour, linewidth=1.2)  # 95% intervals
+        ax.vlines(xs, low, high, color=colour, linewidth=1.2)  # 95% intervals
         marker = MARKERS[index] if len(line) < 40 or has_theory else None
         width = 0 if all(name in point.exact for point in line) else 1.4
         size = 4 + 3.5 * (1 - (index + 1) / len(panel.lines))  # a line hides none beneath it
@@ -233,7 +233,7 @@ def share_y(
     unit = name.unit
     known = [estimate for point in points if (estimate := point[name]).known]
     low = min((estimate.mean for estimate in known), default=0)
-    high = max((mean + (ci95 if ci95 > 0 else 0) for mean, ci95 in known), default=0)
+    high = max((max(estimate.mean, estimate.high) for estimate in known), default=0)
     if known and (marks := [*also, *_goals(points, name)]):
         low, high = min(low, *marks), max(high, *marks)
     for index, ax in enumerate(axes):
@@ -260,14 +260,15 @@ def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: Metric) -> None:
     for index, line in enumerate(panel.lines.values()):
         for row, point in enumerate(spread(line, most)):
             place = row + (index - (len(panel.lines) - 1) / 2) * thickness
-            mean, ci95 = np.nan_to_num(point[name])
-            ax.barh(place, mean, 0.9 * thickness, xerr=ci95 or None, color=COLOURS[index])
+            mean, low, high = np.nan_to_num(point[name])
+            ax.barh(place, mean, 0.9 * thickness, color=COLOURS[index])
+            ax.hlines(place, low, high, color="k")
             value = style.quantity(name, point[name].mean)
             note = ", ".join(filter(None, (value, point.status * (point.status != OK))))
             if name in point.exact:
                 note += f" (exact: {style.quantity(name, point.exact[name])})"
             ax.annotate(
-                note or "too few samples", (mean + ci95, place), xytext=(4, 0),
+                note or "too few samples", (max(mean, high), place), xytext=(4, 0),
                 textcoords="offset points", va="center", fontsize=9,
             )  # fmt: skip
     labels = [

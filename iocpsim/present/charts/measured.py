@@ -54,10 +54,9 @@ def _draw(ax: Axes, key: str, checks: list[Check], name: Metric) -> dict[str, Li
     loads = [check.simulated.model.load for check in checks]
     xs = [(key and (load.rate or load.clients)) or n for n, load in enumerate(loads, start=1)]
     order = np.argsort(xs, kind="stable")
-    mean, ci95 = np.array([check.figure(name) for check in checks])[order].T
-    ax.errorbar(
-        np.array(xs)[order], mean, ci95, color=BLUE, marker="o", markersize=4, linewidth=1.4
-    )
+    mean, low, high = np.array([check.figure(name) for check in checks])[order].T
+    ax.plot(sorted(xs), mean, color=BLUE, marker="o", markersize=4, linewidth=1.4)
+    ax.vlines(sorted(xs), low, high, color=BLUE, linewidth=1.4)
     keys = draw_measured(ax, list(zip(xs, checks, strict=True)), name)
     for x, check in zip(xs, checks, strict=True):
         if check.simulated.status != OK:

@@ -1,6 +1,7 @@
 """What advice.json, size.json and fit.json hold."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 from iocpsim.experiment.findings.of_advice import Advice
@@ -83,5 +84,11 @@ def _of_key(answer: Answer) -> dict[str, Any]:
 
 
 def _cells(column: str, figure: Interval | None) -> dict[str, float | None]:
-    doubt = figure.high - figure.value if figure and figure.high is not None else None
-    return {str(column): figure.value if figure else None, f"{column}_ci95": doubt}
+    value, low, high = astuple(figure) if figure else (None, None, None)
+    doubt = None if high is None else max(high - value, value - low)
+    return {
+        str(column): value,
+        f"{column}_ci95": doubt,
+        f"{column}_low": low,
+        f"{column}_high": high,
+    }

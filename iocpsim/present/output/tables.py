@@ -10,10 +10,12 @@ from iocpsim.experiment.findings.parts import Row
 from iocpsim.experiment.measured import Check
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
+from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
 from iocpsim.present.words import wording
 
 Rows = list[list[object]]  # the first is the header
+_ESTIMATE = ("", "_ci95", "_low", "_high")
 
 
 def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
@@ -27,13 +29,13 @@ def measured_columns(points: Sequence[PointResult]) -> list[Metric]:
 
 def summary(points: Sequence[PointResult], facts: Sequence[Row]) -> Rows:
     columns = measured_columns(points)
-    estimates = [name + suffix for name in columns for suffix in ("", "_ci95")]
+    estimates = [name + suffix for name in columns for suffix in _ESTIMATE]
     goals = any(point.model.goals for point in points)
     rows: Rows = [
         [*points[0].point.values, "status", *estimates, *["goals"] * goals, "limited_by", "detail"]
     ]
     for result, row in zip(points, facts, strict=True):
-        cells = [number for name in columns for number in result[name]]
+        cells = [number for name in columns for number in _cells(result[name])]
         why = result.limited_by, wording.deadlock(result.typical[0].waits)
         rows.append(_row(result, result.status, *cells, *[row.ruling] * goals, *why))
     return rows
@@ -60,16 +62,20 @@ def over_time(points: Sequence[PointResult]) -> Rows:
 
 def measured(checks: Sequence[Check]) -> Rows:
     names = list(dict.fromkeys(name for check in checks for name in check.real))
-    columns = [name + end for name in names for end in ("", "_ci95", "_measured", "_error")]
+    columns = [name + end for name in names for end in (*_ESTIMATE, "_measured", "_error")]
     rows: Rows = [["load.clients", "load.rate", "fitted", "status", *columns, "limited_by"]]
     for check in checks:
         model, load, cells = check.simulated, check.simulated.model.load, list[float]()
         for name in names:
             real = (check.real[name], check.error(name)) if name in check.real else (math.nan,) * 2
-            cells += [*check.figure(name), *real]
+            cells += [*_cells(check.figure(name)), *real]
         given = (load.clients or math.nan, load.rate or math.nan, check.measurement.fitted)
         rows.append(_row(model, *given, model.status, *cells, model.limited_by))
     return rows
+
+
+def _cells(estimate: Estimate) -> tuple[float, ...]:
+    return estimate.mean, estimate.ci95, estimate.low, estimate.high
 
 
 def _row(result: PointResult, *cells: object) -> list[object]:

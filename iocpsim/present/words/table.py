@@ -54,7 +54,7 @@ def summary_table(
         for name in columns:
             text = wording.quantity(name, point[name].mean)
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
-                text = f"{text} {wording.margin(point[name])}".strip()
+                text = f"{text} {wording.margin(name, point[name])}".strip()
             cells.append(text or point.status * (name == metrics.MEAN and point.status != OK))
         cells += [recovery(row.recovery) if row.recovery else ""] * incidents
         rows.append([*cells, *[row.ruling] * goals, point.limited_by])

@@ -56,11 +56,14 @@ def quantity(column: Metric, value: float) -> str:
     return format_time(value) if unit == "s" else number(value) + unit
 
 
-def margin(estimate: Estimate) -> str:
-    """The 95% interval, relative to the mean."""
+def margin(column: Metric, estimate: Estimate) -> str:
+    """The 95% interval: as a share of the value while it is narrow, and otherwise by its ends."""
     if not estimate.mean or not estimate.ci95 > 0:
         return ""
-    return f"+/-{estimate.ci95 / estimate.mean:.1%}"
+    if column.base not in metrics.PERCENTILES and estimate.ci95 < 0.1 * estimate.mean:
+        return f"+/-{estimate.ci95 / estimate.mean:.1%}"
+    ends = bounds(column, Interval(*estimate))
+    return ends and f"({ends})"
 
 
 def counted(count: int, noun: str, plural: str = "s") -> str:
@@ -145,9 +148,12 @@ def shown(column: str, value: float | None) -> str:
 
 
 def bounds(column: str, figure: Interval) -> str:
-    """Such as "25 ms to 29 ms"; empty if it is too narrow to show."""
+    """Such as "25 to 29 ms"; empty if it is too narrow to show."""
     low, high = (shown(column, end) for end in (figure.low, figure.high))
-    return "" if low == high else f"{low} to {high}"
+    if low == high:
+        return ""
+    number, _, unit = low.partition(" ")
+    return f"{number if unit and high.endswith(f' {unit}') else low} to {high}"
 
 
 def with_bounds(column: str, figure: Interval) -> str:
