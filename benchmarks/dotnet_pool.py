@@ -123,7 +123,7 @@ def main(runs=1):
     figure.supylabel("Threads")
     figure.legend(
         [measured, model],
-        ["real .NET 10 on Linux, each run", "iocpsim"],
+        ["real .NET 10.0.12 on Linux, each run", "iocpsim"],
         loc="outside upper center",
         ncols=2,
         frameon=False,
