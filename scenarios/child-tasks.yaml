@@ -1,7 +1,7 @@
 name: Waiting for a child task
 question: >-
   A .NET handler starts a child task and blocks on it. The child goes to that thread's local queue,
-  which other threads look at last. Does a pool that keeps growing get through a burst?
+  which other threads look at last, unless the pool sees the wait. Does it get through a burst?
 machine:
   cpus: 4
 pool:
@@ -15,7 +15,10 @@ load:
 params:
   child: [[{cpu: 1ms}, {async: 5ms}]]
 variants:
-  blocking:
+  blocking:                  # .Result or .Wait(), on which .NET 10 puts the child first
+    handler: [{cpu: 200us}, {parallel: $child}]
+  blocking unseen:           # such as on an event, or in any wait before .NET 6
+    pool: {cooperative_blocking: false}
     handler: [{cpu: 200us}, {parallel: $child}]
   awaited:
     handler: [{cpu: 200us}, {parallel: $child, waiting: async}]

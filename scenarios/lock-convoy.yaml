@@ -23,4 +23,4 @@ variants:
     resources: {lock: {slots: 1, fair: false, spin: 2us}}
 sweep:
   port.concurrency: [1x, unlimited]
-  pool.threads: [4, 6, 8, 12, 16, 64]
+  pool.threads: [4, 6, 8, 12, 16, 32, 64]

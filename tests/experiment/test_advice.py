@@ -94,10 +94,9 @@ def test_the_change_that_ends_a_retry_storm_is_named():
 
 def test_a_lock_whose_holder_has_no_thread_for_its_task_is_not_blamed():
     handler = "[{hold: cache, steps: [parallel: [[cpu: 5ms]]]}]"
-    result = advised(
-        handler, "{phases: [burst: 12]}", 2, 2, resources__cache=1, pool__policy="dotnet"
-    )
-    assert 12 <= first(result).set["pool.threads"] < 16  # .NET adds one at once for the task
+    pool = {"pool__policy": "dotnet", "pool__cooperative_blocking": False}
+    result = advised(handler, "{phases: [burst: 12]}", 2, 2, resources__cache=1, **pool)
+    assert 12 < first(result).set["pool.threads"] < 17
     assert first(result).after.value == approx(5e-3 * 6.5)  # twelve in turn
     assert result.found(TimeSpent).holders.what.endswith("a task that is queued for a thread")
 

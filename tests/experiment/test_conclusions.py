@@ -120,7 +120,10 @@ def test_the_minimum_advised_for_a_burst_that_waits_for_tasks_mends_it():
         load = "{phases: [burst: 60, {rate: 20/s, for: 5s}]}"
         return simulate(handler, load, 4, resources__db=5, pool__policy="dotnet", **pool)
 
-    advised = outage(threads=4, advice=True).found(Advice).changes[0].set["pool.threads"]
+    changes = outage(threads=4, advice=True).found(Advice).changes
+    [advised] = [
+        each.set["pool.threads"] for each in changes if each.set.keys() == {"pool.threads"}
+    ]
     # Five slots get through the burst in 60 x 30 / 5 = 360 ms.
     assert outage(threads=advised).summary.latency_max_s[0] < 0.5
 

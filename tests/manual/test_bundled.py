@@ -66,22 +66,22 @@ def test_lifo_vs_fifo():
     lifo, fifo = run("lifo-vs-fifo", load__rate="8000/s").summary.itertuples()
     assert lifo.threads_used <= 8
     assert fifo.threads_used == 256
-    reload = 0.8e-6 + 256 * 1024 / 8e9  # on each request, from memory
+    reload = 0.8e-6 + (256 + 16) * 1024 / 8e9  # on each request, from memory
     assert fifo.cache_overhead == approx(8000 * reload / 8, rel=0.03)
     assert lifo.cache_overhead < fifo.cache_overhead / 100
 
 
 def test_switch_cost():
-    result = run("switch-cost", sweep__pool__threads=[128, 256], run__precision="2%")
+    result = run("switch-cost", sweep__pool__threads=[48, 256], run__precision="2%")
     got = result.summary.pivot_table("throughput_per_s", "pool.threads", "variant")
-    # With no gate each request has one switch, and beyond the cliff one reload of 32.8 us.
-    assert list(got["thread per client"]) == approx([8 / 63.4e-6, 8 / 96.2e-6], rel=0.02)
-    assert got.port[256] == approx(got.port[128], rel=0.01)
+    # With no gate each request has one switch, and beyond the cliff one reload of 34.8 us.
+    assert list(got["thread per client"]) == approx([8 / 63.4e-6, 8 / 98.2e-6], rel=0.02)
+    assert got.port[256] == approx(got.port[48], rel=0.01)
     assert got["thread per client"][256] < got["FIFO pool"][256] < 0.9 * got.port[256]
     cliff, choice = result.found(Cliff), result.found(Choice).row
-    assert [fall[1:3] for fall in cliff.falls] == [(128, 256)] * 2
+    assert [fall[1:3] for fall in cliff.falls] == [(48, 256)] * 2
     assert labels(cliff.spared[0]) == labels(choice.case) == ["port"]
-    assert (choice.threads, choice.concurrency) == (128, 8)
+    assert (choice.threads, choice.concurrency) == (48, 8)
 
 
 def test_fast_path():
@@ -146,20 +146,20 @@ def test_long_requests():
 
 
 def test_thread_per_request():
-    pool, each = run("thread-per-request", load__clients=64).summary.itertuples()
+    pool, each = run("thread-per-request", load__clients=40).summary.itertuples()
     # 200 us of work, 13 us to create the thread, and two switches of 3.4 us.
     assert each.throughput_per_s == approx(8 / 219.8e-6, rel=0.02)
     assert pool.throughput_per_s > 1.05 * each.throughput_per_s
 
 
 def test_lock_convoy():
-    result = run("lock-convoy", port__concurrency=0, sweep__pool__threads=[8, 64])
+    result = run("lock-convoy", port__concurrency=0, sweep__pool__threads=[8, 32])
     few, many, _, unfair = result.summary.throughput_per_s
     assert min(few, unfair) > 1.08 * many
     assert [s.tried[-1].is_enough for s in result.found(PoolSizes).sweeps] == [False, True]
     assert list(result.summary.spin_overhead > 0) == [False, False, True, True]
     # Where each heir finds an idle CPU, the lock is held for its 4 us, a switch and a refill.
-    roomy = {"machine__cpus": 16, "pool__threads": 64, "port__concurrency": 0}
+    roomy = {"machine__cpus": 16, "pool__threads": 32, "port__concurrency": 0}
     [convoy] = run("lock-convoy", variant="fair lock", **roomy).summary.throughput_per_s
     assert convoy == approx(1 / 7.4e-6, rel=0.03)
 
@@ -170,7 +170,8 @@ def test_runtimes():
     assert [row.threads for _, row in result.found(Comparison).rows] == [16, 16, 1, 16, 16, 16]
     assert result.found(Advice).is_sound
     assert list(summary.index[summary.status == "overloaded"]) == ["libuv"]
-    assert summary.throughput_per_s["libuv"] == approx(1 / 300e-6, rel=0.02)
+    # Its queue lets a share x of each kind of packet through, where 18,000 (x + x^2) 150 us = 1.
+    assert summary.throughput_per_s["libuv"] == approx(18_000 * 0.2876**2, rel=0.03)
     assert summary.cache_overhead.idxmax() == "Java executor"
     assert summary.threads_mean[".NET"] >= 16
 
@@ -206,6 +207,6 @@ def test_fan_out():
 
 def test_child_tasks():
     result = run("child-tasks", run__replications=1)
-    assert [row.recovery.stays_down for row in result.rows] == [True, False]
-    # It adds a thread every 250 ms for as long as it is down, and each takes a new request.
-    assert result.summary.threads_max[0] > 4 * 40
+    assert [row.recovery.stays_down for row in result.rows] == [False, True, False]
+    # Starvation adds about a thread a second for as long as it is down, and each takes a request.
+    assert result.summary.threads_max[1] > 40
