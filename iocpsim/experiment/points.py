@@ -15,13 +15,13 @@ from iocpsim.measure.histogram import Pooled
 from iocpsim.measure.metrics import Metric, Pooling
 from iocpsim.measure.outcome import CUT_SHORT, DEADLOCKED, OK, OVERLOADED, Outcome
 from iocpsim.scenario import Point
-from iocpsim.scenario.model.demand import Demand
 
 from .exact import exact
+from .findings.parts import UNDECIDED
+from .rare import Rarities
 
-FEWEST_SIGHTINGS = 10
+_LATENCIES = (metrics.MEAN, *metrics.PERCENTILES)
 _AS_FULL = 0.95
-_LONG_TAIL = 10  # a squared coefficient of variation
 
 
 class PointResult:
@@ -35,8 +35,7 @@ class PointResult:
         # A timed load has its latencies whether or not it ends falling behind.
         every = self.model.load.timed and self.status in (OK, OVERLOADED)
         self.typical = [outcome for outcome in outcomes if every or outcome.status == self.status]
-        self.out_of_budget = any(outcome.out_of_budget for outcome in self.typical)
-        self._demand = Demand(self.model)
+        self._as_seen: dict[str, Estimate] = {}
         self._estimates: dict[str, Estimate] = {}
 
     def __getitem__(self, column: str) -> Estimate:
@@ -54,9 +53,41 @@ class PointResult:
         return self[name]
 
     def _estimate(self, column: Metric) -> Estimate:
-        pooling, kind = column.pooling, column.owner
-        if column.backlog and self.unseen:
+        if column.backlog and self.hides(column if column.base in _LATENCIES else metrics.MEAN):
             return Estimate()
+        seen = self._seen(column)
+        if column.base in _LATENCIES:
+            return seen.reaching(seen.mean, self._highest(column))
+        if column in (metrics.THROUGHPUT, metrics.GOODPUT) and self.model.load.closed:
+            thinking, mean = self.model.load.think.moments.mean / 1e9, self._seen(metrics.MEAN).mean
+            slowdown = (self._highest(metrics.MEAN) + thinking) / (mean + thinking or math.nan)
+            return seen.reaching(seen.mean / slowdown, seen.mean)
+        return seen
+
+    def hides(self, latency: Metric) -> bool:
+        """Whether what the runs seldom or never met could outweigh all that they did."""
+        if latency.base not in _LATENCIES:
+            return False
+        seen = self._seen(latency)
+        return self._highest(latency) > 2 * max(seen.mean, seen.high)
+
+    def _highest(self, latency: Metric) -> float:
+        """That it could be, with all that the runs may have missed."""
+        seen, kind = self._seen(latency), latency.owner
+        if not seen.known:
+            return math.nan
+        if latency.base == metrics.MEAN:
+            return seen.mean + self.rarities.missing_from_the_mean(kind)
+        slower, least = metrics.PERCENTILES[latency.base], max(seen.mean, seen.high)
+        return self.rarities.highest_percentile(self.latencies(kind), slower, least, kind)
+
+    def _seen(self, column: Metric) -> Estimate:
+        if column not in self._as_seen:
+            self._as_seen[column] = self._pooled(column)
+        return self._as_seen[column]
+
+    def _pooled(self, column: Metric) -> Estimate:
+        pooling, kind = column.pooling, column.owner
         if pooling is Pooling.LATENCIES:
             return self.latencies(kind).percentile(metrics.PERCENTILES[column.base])
         if column.base == metrics.MEAN and kind:
@@ -66,20 +97,21 @@ class PointResult:
             return Estimate(float(np.fmax.reduce(values)))
         weighted = pooling is not Pooling.EVENLY and self.status != DEADLOCKED
         weights = self._values(pooling.value) if weighted else None
-        estimate = Estimate.of_amounts(values, weights, 1 if column.unit == "%" else math.inf)
-        return self._widened(column, estimate)
+        seen = Estimate.of_amounts(values, weights, 1 if column.unit == "%" else math.inf)
+        controlled = any(metrics.PLAIN_THROUGHPUT in run.columns for run in self.typical)
+        if controlled and column in (metrics.THROUGHPUT, metrics.MEAN):
+            never_met = 3 * seen.mean / self.requests  # by the rule of three
+            return seen.reaching(seen.mean - never_met, seen.mean + never_met)
+        return seen
 
-    def _widened(self, column: Metric, estimate: Estimate) -> Estimate:
-        """Replications that all missed something rare agree too well."""
-        if column not in (metrics.THROUGHPUT, metrics.MEAN) or not estimate.ci95 >= 0:
-            return estimate
-        requests, least = sum(self._values(metrics.REQUESTS)), 0.0
-        if any(metrics.PLAIN_THROUGHPUT in outcome.columns for outcome in self.typical):
-            least = 3 * estimate.mean / requests  # the rule of three: what was never seen may be so
-        timely = column == metrics.MEAN and not self.model.load.script
-        if timely and (variability := self._demand.variability()) >= _LONG_TAIL:
-            least = max(least, 1.96 * self._demand.total / 1e9 * math.sqrt(variability / requests))
-        return estimate.reaching(max(0, estimate.mean - least), estimate.mean + least)
+    @cached_property
+    def requests(self) -> float:
+        """That were measured, in all."""
+        return sum(outcome.columns.get(metrics.REQUESTS, 0) for outcome in self.typical)
+
+    @cached_property
+    def rarities(self) -> Rarities:
+        return Rarities(self.model, self.requests)
 
     def _values(self, column: str) -> list[float]:
         name = metrics.named(column)
@@ -94,12 +126,18 @@ class PointResult:
         return self[metrics.FAILED].mean if self.model.sheds and self[metrics.FAILED].known else 0
 
     @cached_property
-    def unseen(self) -> dict[str, int]:
-        """Kinds that came too seldom for their effect on latency to be known, with how often."""
-        if self.model.load.script or len(self.model.kinds) < 2 or not self.typical[0].latencies:
-            return {}
-        seen = {kind: sum(self.latencies(kind).counts) for kind in self._demand.weighty_kinds}
-        return {kind: count for kind, count in seen.items() if count < FEWEST_SIGHTINGS}
+    def still_growing(self) -> bool:
+        return self.status == OK and any(outcome.still_growing for outcome in self.typical)
+
+    @cached_property
+    def is_settled(self) -> bool:
+        """Whether the runs were long enough to show what the user asks about."""
+        asked = [*map(metrics.by_short_name, self.model.goals)] or [metrics.MEAN]
+        return not (self.still_growing or any(map(self.hides, (metrics.P99, *asked))))
+
+    @property
+    def reported_status(self) -> str:
+        return UNDECIDED if self.status == OK and not self.is_settled else self.status
 
     @cached_property
     def fullness(self) -> dict[str, float]:

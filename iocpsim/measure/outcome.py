@@ -24,7 +24,6 @@ class Outcome:
     columns: dict[Metric, float]  # those of replications.csv; a missing one or NaN is an empty cell
     simulated: int  # requests, with the warm-up
     waits: Waits | None = None
-    out_of_budget: bool = False
     still_growing: bool = False  # the pool was, when the run had to move on
     events: int = 0  # a measure of the work that it took
     probed: int = 0  # requests in the probe of the capacity, which replications share

@@ -74,6 +74,11 @@ class Stage:
         return bool(self.port.parked)
 
     @property
+    def is_about_to_grow(self) -> bool:
+        """Whether it is sure to, unless the work that waits for a thread gets one."""
+        return False
+
+    @property
     def occupancy(self) -> float:
         """The share that is taken of the threads that it has, or could have at once."""
         room = self.size if self._pool.grows_slowly else self.most

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 MET, MISSED, UNDECIDED = "met", "missed", "undecided"
+#: What keeps a point from meeting its goals, whatever its figures are.
+DEADLOCK, STALL, COLLAPSE = "deadlock", "stall", "collapse"
+UNSETTLED, UNTRUSTED = "unsettled", "untrusted"  # the runs are too short; the model is in doubt
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class Row:
     concurrency: int | None  # of the first pool; None if that has no use for it
     ruling: str = ""  # on its goals
     recovery: Recovery | None = None
+    obstacle: str = ""
 
 
 @dataclass(frozen=True)

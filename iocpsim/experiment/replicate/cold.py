@@ -40,6 +40,11 @@ class ColdStart:
         return self.held_back and room and not quiet
 
     @property
+    def creeping(self) -> bool:
+        """With no gate, a pool goes on growing beside full CPUs, though that gains it nothing."""
+        return any(stage.is_about_to_grow for stage in self._server.stages)
+
+    @property
     def shrinking(self) -> bool:
         """Threads that only the backlog needed may have yet to time out."""
         idle_timeout = max(pool.idle_timeout or 0 for pool in self._server.model.pools)

@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-from iocpsim.scenario import THREADS, Model, Shortcut, limits, trial
+from iocpsim.scenario import THREADS, Model, Pool, Shortcut, limits, trial
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.server import Deadlock
 
@@ -36,21 +36,33 @@ def surely_overloaded(model: Model) -> bool:
 
 def stressed(model: Model) -> Model:
     """The server with just enough tireless clients to keep a backlog: it runs at its capacity."""
-    demand, changes = Demand(model), dict[str, object]()
+    return trial(grown(model), {"load": {"clients": min(_clients(model), limits.CLIENTS)}})
+
+
+def grown(model: Model) -> Model:
+    """With each pool that grows at the size that a backlog would bring it to."""
+    changes = {}
+    for pool in model.pools:
+        if pool.policy.grows and pool.policy.reuses_threads:
+            size = _clients(model) if pool.policy.gated else _busy(Demand(model), pool)
+            size = min(math.ceil(size), pool.most, limits.THREADS)
+            changes[pool.key(THREADS)] = max(pool.least, size)
+    return trial(model, changes) if changes else model
+
+
+def _clients(model: Model) -> int:
+    demand = Demand(model)
     clients = round(2 * demand.throughput * demand.total_at_most / 1e9) + 200
-    busy = {}
     for pool in model.pools:
-        port, wanted = pool.port, demand.throughput * demand.on_a_thread(pool) / 1e9
-        busy[pool.name] = threads = min(wanted, pool.most)
+        port = pool.port
         runnable = min(model.machine.cpus if pool.policy.grows else pool.least, port.concurrency)
-        clients += runnable + round(2 * (threads + runnable) * (port.batch - 1))  # so batches fill
-    for pool in model.pools:
-        if pool.policy.grows and pool.policy.reuses_threads:  # it would get there, under a backlog
-            grown = min(
-                clients if pool.policy.gated else busy[pool.name], pool.most, limits.THREADS
-            )
-            changes[pool.key(THREADS)] = max(pool.least, math.ceil(grown))
-    return trial(model, changes | {"load": {"clients": min(clients, limits.CLIENTS)}})
+        to_fill_batches = 2 * (_busy(demand, pool) + runnable) * (port.batch - 1)
+        clients += runnable + round(to_fill_batches)
+    return clients
+
+
+def _busy(demand: Demand, pool: Pool) -> float:
+    return min(demand.throughput * demand.on_a_thread(pool) / 1e9, pool.most)
 
 
 class BacklogWatch:

@@ -3,10 +3,10 @@
 from iocpsim.garbage import collected_if_large, seldom_collected
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import CUT_SHORT, DEADLOCKED, OK, OVERLOADED, Outcome
-from iocpsim.scenario import Model
+from iocpsim.scenario import Model, Shortcut
 from iocpsim.server import Deadlock, Reading, Server, TooLong
 
-from .overload import BacklogWatch, OverCapacity, needs_watching, stressed, surely_overloaded
+from .overload import BacklogWatch, OverCapacity, grown, needs_watching, stressed, surely_overloaded
 from .steady import FallsBehind, SteadyRun
 from .timed import run_timed
 
@@ -32,14 +32,14 @@ def replicate(model: Model, replication: int) -> Outcome:
 
 def _run_watched(model: Model, replication: int) -> Outcome:
     if surely_overloaded(model):
-        return _at_capacity(model, replication)
+        return _under_overload(model, replication)
     run = SteadyRun(model, replication)
     watch = BacklogWatch(run)
     try:
         outcome = _run(run)
         watch.after_run()
     except OverCapacity:
-        outcome = _at_capacity(model, replication)
+        outcome = _under_overload(model, replication)
         outcome.simulated += run.server.finished
         outcome.events += run.server.work
     except FallsBehind:
@@ -50,9 +50,13 @@ def _run_watched(model: Model, replication: int) -> Outcome:
     return outcome
 
 
-def _at_capacity(model: Model, replication: int) -> Outcome:
-    """This run has clients of its own, so its start says nothing of the real load's."""
-    outcome = _overloaded(_run(SteadyRun(stressed(model), replication)))
+def _under_overload(model: Model, replication: int) -> Outcome:
+    """What it delivers once its pools have grown. This run's start is no real cold start."""
+    if model.allows(Shortcut.CAPACITY):
+        outcome = _overloaded(_run(SteadyRun(stressed(model), replication)))
+    else:
+        run = SteadyRun(grown(model), replication)
+        outcome = _overloaded(_outcome(run, run.behind_for_good()))
     for name in (metrics.CAUGHT_UP, metrics.COLD_LONGEST, metrics.COLD_BACKLOG):
         outcome.columns.pop(name, None)
     return outcome
@@ -64,8 +68,7 @@ def _run(run: SteadyRun) -> Outcome:
 
 def _outcome(run: SteadyRun, reading: Reading) -> Outcome:
     outcome = reading.outcome(OK, run.server.finished)
-    outcome.out_of_budget, outcome.still_growing = run.out_of_budget, run.still_growing
-    outcome.events = run.server.work
+    outcome.still_growing, outcome.events = run.still_growing, run.server.work
     return outcome
 
 

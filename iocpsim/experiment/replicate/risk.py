@@ -29,9 +29,8 @@ class Risk:
         demand, load = Demand(model, {pool.name: limits.THREADS}), model.load
         tasks = 1 + max(branches(kind.steps) for kind in model.kinds.values())
         nested = any(map(_nested, demand.steps))
-        at_once = model.admission.max_in_flight or (not load.gives_up and load.clients)
         self._clients, self._rate = (
-            (at_once or math.inf) * (tasks if nested else 1),
+            model.most_in_flight * (tasks if nested else 1),
             demand.peak_rate,
         )
         self._share = demand.share(partial(_waits_for_a_task, pool))

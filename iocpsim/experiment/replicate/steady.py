@@ -20,6 +20,7 @@ _FEWEST_WARMUP = 1_000
 _FEWEST_MEASURED = 5_000  # which give a p99 to about 4%, over five replications
 _FEWEST_IF_SATURATED = 2_000  # a p99.9 needs as many, and nobody waits through these latencies
 _TAIL_SLACK = 2.5  # a p99 strays about twice as far as a plain mean does
+_MOST_WAITING = 150_000  # requests, which bounds the cost of a rate far above the capacity
 _SIGHTINGS = 20  # of each kind that matters, in a replication
 _RARE = 1e-4  # a kind this rare is not seen that often within the usual budget
 # Five replications, each with this standard error, give a 95% interval of 1: sqrt(5) / t(4).
@@ -41,7 +42,7 @@ class SteadyRun:
 
     def __init__(self, model: Model, replication: int) -> None:
         self.server = Server(model, replication, staggered=is_staggered(model))
-        self.out_of_budget = self.still_growing = self.settled = False
+        self.still_growing = self.settled = False
         self.progress = Progress(*[math.nan] * 4)  # at the last look
         self.after_slice: Callable[[], None] = lambda: None
         self.backlog: list[int] = []  # after each slice since the warm-up
@@ -97,6 +98,27 @@ class SteadyRun:
         self._run_until(now + math.ceil(max(now / 10, fewest)))
         return self._read()
 
+    def behind_for_good(self) -> Reading:
+        """What it gets done under a rate that it cannot meet, once its queue has a steady mix."""
+        server = self.server
+        self._cold, self._slice = (
+            None,
+            math.ceil(_REQUESTS_PER_SLICE * 1e9 / server.model.load.rate),
+        )
+
+        def run_on(requests: int, spans: int, most_waiting: float) -> None:
+            count, end = server.finished + requests, server.machine.now + spans * self._span
+            self._advance()
+            while (
+                server.finished < count or server.machine.now < end
+            ) and server.waiting < most_waiting:
+                self._advance()
+
+        run_on(2 * _FEWEST_WARMUP, 10, _MOST_WAITING / 4)
+        self._start_measuring()
+        run_on(2 * _FEWEST_MEASURED, 10, _MOST_WAITING)
+        return self._read()
+
     def _start_measuring(self) -> None:
         if self._cold and self._settings.warmup is None:
             self._cold_columns = self._cold.columns(self._meter.read().columns[metrics.LONGEST])
@@ -121,7 +143,7 @@ class SteadyRun:
         load = self.server.model.load
         if self._like_a_rate and self.server.waiting > 50 + load.clients / 1000:
             self._like_a_rate = False  # a backlog that holds clients back takes as long to settle
-        return self._demand.span - load.think.moments.long * self._like_a_rate
+        return self._demand.usual_span - load.think.moments.long * self._like_a_rate
 
     def _advance(
         self, latest: float = math.inf, or_until: Callable[[], bool] | None = None
@@ -175,9 +197,9 @@ class SteadyRun:
     def _let_the_pool_settle(self) -> bool:
         """Whether that took any time. It has its own budget, or more while behind or growing."""
         cold, before = self._cold, self._events
-        while cold and (cold.behind or cold.growing or cold.shrinking):
+        while cold and (cold.behind or cold.growing or cold.creeping or cold.shrinking):
             if self._events > self._budget * (10 if cold.growing else 1) and not cold.behind:
-                self.still_growing = cold.growing
+                self.still_growing = cold.growing or cold.creeping
                 break
             if cold.behind and self._events > (10 if cold.draining else 5) * self._budget:
                 raise FallsBehind
@@ -212,9 +234,7 @@ class SteadyRun:
                         self.progress.throughput_error, math.sqrt(variability / meter.finished)
                     )
                     self.progress = self.progress._replace(throughput_error=error)
-                done = meter.finished >= wanted and enough(self.progress)
-                if done or spent:
-                    self.out_of_budget = not done
+                if spent or (meter.finished >= wanted and enough(self.progress)):
                     return
 
     def _precise(self, progress: Progress) -> bool:

@@ -1,7 +1,7 @@
 """What a model's requests ask for, known before any simulation."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from .pools import Pool
 from .steps import Hold, Leg, Place, Timed, flatten, route
 from .times import ByPhase
 
+_TOO_RARE = 1e-5
 #: Which legs to count.
 Counted = Callable[[Leg], object]
 
@@ -45,10 +46,10 @@ class Demand:
         self, model: Model, sizes: Mapping[str, int] = frozendict(), phase: int | None = None
     ) -> None:
         self.model, self._sizes = model, sizes
-        front, start = model.front, Place(model.front.name, phase)
+        front, self._start = model.front, Place(model.front.name, phase)
         kinds = {n: kind for n, kind in model.kinds.items() if kind.share or model.load.script}
         self._shares = {name: kind.share for name, kind in kinds.items()}
-        self._legs = {name: list(route(kind.steps, start)) for name, kind in kinds.items()}
+        self._legs = {name: list(route(kind.steps, self._start)) for name, kind in kinds.items()}
         self.steps = [*flatten(kind.steps) for kind in kinds.values()]
         self._overhead = front.port.dequeue_cost / front.port.batch
         if not front.policy.reuses_threads:
@@ -62,6 +63,10 @@ class Demand:
         self.waits = bool(waits)
         self.blocks = any(step.keeps_thread for step in waits)
 
+    def legs(self) -> Iterator[tuple[str, float, Leg]]:
+        """Each with its kind, and that kind's share of the requests."""
+        return ((n, share, leg) for n, share in self._shares.items() for leg in self._legs[n])
+
     def on_a_thread(self, pool: Pool) -> float:
         """For how long a request keeps a thread of that pool."""
         return self.needs[of_pool(POOL, pool.name)].time
@@ -74,9 +79,7 @@ class Demand:
 
     def count(self) -> float:
         """The timed steps of a request, with those of its branches."""
-        return sum(
-            share * leg.place.copies for n, share in self._shares.items() for leg in self._legs[n]
-        )
+        return sum(share * leg.place.copies for _, share, leg in self.legs())
 
     def share(self, counted: Counted) -> float:
         """Of the requests, those with any such leg."""
@@ -112,8 +115,7 @@ class Demand:
         """The most that timer ticks add to these legs."""
         return self.model.machine.timer_tick * sum(
             share * leg.place.copies
-            for name, share in self._shares.items()
-            for leg in self._legs[name]
+            for _, share, leg in self.legs()
             if leg.step.ends_on_a_tick and counted(leg)
         )
 
@@ -125,10 +127,21 @@ class Demand:
     @cached_property
     def span(self) -> float:
         """How long a slow request, and its client's thinking, lasts when nothing is in its way."""
+        return self._span(self._legs.values())
+
+    @cached_property
+    def usual_span(self) -> float:
+        """The same, without times that are too rare for a run to expect one."""
+        starts = {
+            n: self._start._replace(too_rare=_TOO_RARE / (x or 1)) for n, x in self._shares.items()
+        }
+        return self._span(route(self.model.kinds[n].steps, start) for n, start in starts.items())
+
+    def _span(self, routes: Iterable[Iterable[Leg]]) -> float:
         tick = self.model.machine.timer_tick
         return self.model.load.think.moments.long + max(
-            sum(leg.time.long * own(leg) + tick * leg.step.ends_on_a_tick for leg in each)
-            for each in self._legs.values()
+            sum(leg.time.long * own(leg) + tick * leg.step.ends_on_a_tick for leg in legs)
+            for legs in routes
         )
 
     @cached_property

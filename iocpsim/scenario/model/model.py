@@ -1,5 +1,6 @@
 """One simulated server, with its load and how long to run it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
@@ -22,7 +23,7 @@ class Hardware:
     shared_cache: Annotated[int, ALL]
     memory_speed: Annotated[float, ALL]
     cache_refill: Annotated[int, SIMULATED] = 0
-    working_set: Annotated[int, SIMULATED] = 0
+    working_set: Annotated[int, SIMULATED & ~Shortcut.CAPACITY] = 0  # a backlog wakes more threads
     wake_boost: Annotated[int, SIMULATED] = 0
 
     @property
@@ -63,6 +64,7 @@ class RunOptions(NamedTuple):
     seed: int
     precision: float
     budget: int | None
+    may_add_replications: bool = False
     most_events: int | None = None  # after which a trial is given up; no scenario sets it
 
 
@@ -109,6 +111,14 @@ class Model:
     def sheds(self) -> bool:
         """Whether a request can end unanswered, so that latency alone no longer judges a server."""
         return bool(self.admission) or self.load.gives_up
+
+    @property
+    def most_in_flight(self) -> float:
+        """The requests that it can ever have at once."""
+        load = self.load
+        sent = math.inf if load.flows else len(load.script) + sum(s.burst for s in load.stretches)
+        clients = math.inf if load.gives_up else load.clients or sent
+        return min(self.admission.max_in_flight or math.inf, clients)
 
     def allows(self, shortcut: Shortcut) -> bool:
         return shortcut in self._holding

@@ -20,12 +20,16 @@ class Shortcut(Flag):
     CONTROLS = auto()
     #: Clients that always keep a backlog show the capacity that a rate would meet.
     PROBE = auto()
+    #: Under a backlog that grows for ever, the server still finishes requests at that capacity.
+    CAPACITY = auto()
 
 
 NONE = Shortcut(0)
 ALL = ~NONE
 #: All but the exact formulas.
-SIMULATED = Shortcut.BOUNDS | Shortcut.CONTROLS | Shortcut.PROBE
+SIMULATED = Shortcut.BOUNDS | Shortcut.CONTROLS | Shortcut.PROBE | Shortcut.CAPACITY
+#: For what can send a half-done request to the back of a queue, behind ever more new ones.
+REQUEUES = SIMULATED & ~Shortcut.CAPACITY
 
 
 def holding_for(part: object) -> Shortcut:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 lazy import numpy as np
 
-from .shortcuts import ALL, SIMULATED
+from .shortcuts import ALL, REQUEUES, SIMULATED, Shortcut
 from .times import Moments, Time
 
 type Steps = tuple[Step, ...]
@@ -23,6 +23,8 @@ class Place(NamedTuple):
     phase: int | None = None
     held: tuple[str, ...] = ()  # resources
     copies: int = 1
+    held_above: tuple[str, ...] = ()  # by the tasks that wait for this branch
+    too_rare: float = 0  # the chance of a time that is not to count as its step's long one
 
 
 class Leg(NamedTuple):
@@ -65,7 +67,10 @@ class Timed(Step):
     time: Annotated[Time, ALL]
 
     def legs(self, place: Place) -> Generator[Leg, None, Place]:
-        yield Leg(self, self.time.during(place.phase).moments, place)
+        moments = (time := self.time.during(place.phase)).moments
+        if place.too_rare:
+            moments = moments._replace(long=min(moments.long, time.reached_by(place.too_rare)))
+        yield Leg(self, moments, place)
         return place
 
     def own_times(self, draw: Draw) -> Any:
@@ -87,12 +92,12 @@ class Sleep(Timed):
 
 
 class Await(Timed):
-    shortcuts = ALL
+    shortcuts = REQUEUES | Shortcut.THEORY
     keeps_thread = False
 
 
 class SyncOverAsync(Timed):
-    shortcuts = SIMULATED
+    shortcuts = REQUEUES
     waits_for_a_task = True
 
 
@@ -102,7 +107,7 @@ class Hold(Step):
 
     resource: Annotated[str, ALL]
     steps: Annotated[Steps, ALL]
-    keeps_thread: Annotated[bool, ALL] = True  # while it waits for a slot
+    keeps_thread: Annotated[bool, REQUEUES] = True  # while it waits for a slot
 
     @property
     def inner(self) -> tuple[Steps, ...]:
@@ -118,7 +123,7 @@ class Hold(Step):
 
 @dataclass(frozen=True)
 class Post(Step):
-    shortcuts = SIMULATED
+    shortcuts = REQUEUES
     keeps_thread = False
 
     pool: Annotated[str, ALL]
@@ -130,7 +135,7 @@ class Post(Step):
 
 @dataclass(frozen=True)
 class Parallel(Step):
-    shortcuts = SIMULATED
+    shortcuts = REQUEUES
     waits_for_a_task = True
 
     each: Annotated[tuple[Steps, ...], ALL]
@@ -146,7 +151,8 @@ class Parallel(Step):
         return self.copies * (len(self.each) + super().branches)
 
     def legs(self, place: Place) -> Generator[Leg, None, Place]:
-        inside = place._replace(held=(), copies=place.copies * self.copies)
+        above = *place.held_above, *place.held
+        inside = place._replace(held=(), held_above=above, copies=place.copies * self.copies)
         routes = [list(route(steps, inside)) for steps in self.each]
         totals = []
         for legs in routes:

@@ -11,6 +11,7 @@ lazy from numpy.random import Generator
 from .shortcuts import ALL
 
 _Z99 = NormalDist().inv_cdf(0.99)
+_HALVINGS = 40
 
 
 class Moments(NamedTuple):
@@ -32,6 +33,21 @@ class Time:
     def during(self, phase: int | None) -> Time:
         return self
 
+    def outcomes(self) -> list[tuple[float, float]]:
+        """Times with their chances, the longest first. A curve is cut ever finer in its tail."""
+        shares = [0.5**halvings for halvings in range(_HALVINGS, 0, -1)]
+        return [(self._exceeded_by(1.4 * share), share) for share in shares]
+
+    def reached_by(self, share: float) -> float:
+        """The longest time that at least this share of draws reach."""
+        for time, chance in self.outcomes():
+            if (share := share - chance) <= 0:
+                return time
+        return 0
+
+    def _exceeded_by(self, share: float) -> float:
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class Constant(Time):
@@ -42,6 +58,9 @@ class Constant(Time):
     @property
     def moments(self) -> Moments:
         return Moments(self.time, 0, self.time)
+
+    def outcomes(self) -> list[tuple[float, float]]:
+        return [(self.time, 1)]
 
 
 @dataclass(frozen=True)
@@ -57,6 +76,9 @@ class Exponential(Time):
     def draw(self, random: Generator, size: int) -> Any:
         return random.exponential(self.mean, size)
 
+    def _exceeded_by(self, share: float) -> float:
+        return -self.mean * math.log(share)
+
 
 @dataclass(frozen=True)
 class Uniform(Time):
@@ -71,6 +93,9 @@ class Uniform(Time):
 
     def draw(self, random: Generator, size: int) -> Any:
         return random.uniform(self.low, self.high, size)
+
+    def _exceeded_by(self, share: float) -> float:
+        return self.high - share * (self.high - self.low)
 
 
 @dataclass(frozen=True)
@@ -89,6 +114,9 @@ class Lognormal(Time):
     def draw(self, random: Generator, size: int) -> Any:
         return random.lognormal(math.log(self.median), self.sigma, size)
 
+    def _exceeded_by(self, share: float) -> float:
+        return self.median * math.exp(-NormalDist().inv_cdf(share) * self.sigma)
+
 
 @dataclass(frozen=True)
 class Samples(Time):
@@ -105,6 +133,10 @@ class Samples(Time):
 
     def draw(self, random: Generator, size: int) -> Any:
         return random.choice(self.times, size, p=self.shares)
+
+    def outcomes(self) -> list[tuple[float, float]]:
+        shares = self.shares or [1 / len(self.times)] * len(self.times)
+        return sorted(zip(self.times, shares, strict=True), reverse=True)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,10 @@ class GrowingPool(FixedPool):
         self.patience = 4 * self._delay()
         self.port.on_starved = self._on_starved
 
+    @property
+    def is_about_to_grow(self) -> bool:
+        return self._starved() and self._may_grow()
+
     def _starved(self) -> bool:
         port = self.port
         return bool(port.queue) and not port.parked and port.active < port.limit
@@ -26,11 +30,11 @@ class GrowingPool(FixedPool):
         return self.size < self._pool.most
 
     def _on_starved(self) -> None:
-        if not self._growth.callbacks and self._may_grow() and self._starved():
+        if not self._growth.callbacks and self.is_about_to_grow:
             self._growth.arm(self._machine.now + self._delay())
 
     def _grow(self, _: Timer) -> None:
-        if self._starved() and self._may_grow():
+        if self.is_about_to_grow:
             self.created += 1
             self._machine.record("grow", detail=self.size + 1)
             self._spawn(self._pool.create_cost)

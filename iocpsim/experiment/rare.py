@@ -1,0 +1,121 @@
+"""What runs may have missed: the times that the scenario has, and that seldom come.
+
+Replications that all lack a rare stall agree very well, and are all wrong. The scenario gives its
+chance and its length, and from those follows how many requests it would hold up, and for how long.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from iocpsim.measure.histogram import Pooled
+from iocpsim.scenario import Model
+from iocpsim.scenario.model.capacities import CPUS, GATE, POOL, of_pool, resource
+from iocpsim.scenario.model.demand import Demand
+from iocpsim.scenario.model.steps import Leg, Timed
+
+#: With this many of something, the spread of the replications shows its part in the doubt.
+ENOUGH_SIGHTINGS = 30
+_UNUSUAL = 0.1  # a chance, above which even a few requests will have met it
+_LONG = 20  # times a usual request: what adds less is foreshadowed by the times that do come
+_NO_SPARE = 0.8  # of the other units in use, past which losing one builds a queue
+_BUSIEST = 0.95  # of a unit: a backlog is taken to clear at least as fast as it would then
+
+
+class Rarity(NamedTuple):
+    """One time that a step can take. Times are in seconds."""
+
+    kind: str
+    time: float
+    chance: float  # for each request of any kind
+    chance_in_its_kind: float  # or 0, if it is rare only because its kind is
+    caught: float  # the other requests that it holds up
+    delay: float  # the longest of their waits, which spread evenly from there down to nothing
+
+
+class Rarities:
+    """Those of which `requests` are too few to have had a fair share."""
+
+    def __init__(self, model: Model, requests: float) -> None:
+        self._requests = max(1, requests)
+        rare = min(_UNUSUAL, ENOUGH_SIGHTINGS / self._requests)
+        phases = [] if model.load.script else Demand(model).in_each_phase
+        self._all = [*_rarities(demand, rare, len(phases)) for demand in phases]
+        columns = np.array([each[1:] for each in self._all]).reshape(-1, 5).T
+        self._time, self._chance, self._in_its_kind, self._caught, self._delay = columns
+
+    def worst(self) -> Rarity:
+        return self._all[int(np.argmax(self._chance * self._added_time("")))]
+
+    def missing_from_the_mean(self, kind: str = "") -> float:
+        return self._missing(self._added_time(kind))
+
+    def highest_percentile(self, seen: Pooled, slower: float, at_least: float, kind: str) -> float:
+        """The least time that this share exceeds, even with all that may be missing."""
+
+        def is_too_low(time: float) -> bool:
+            held_up = self._caught * (1 - time / np.maximum(self._delay, time))
+            missing = self._missing(self._own(kind) * (self._time > time) + held_up)
+            return missing > 0 and seen.share_slower(time) + missing > slower
+
+        low = high = max(at_least, 1e-9)
+        while is_too_low(high):
+            low, high = high, 2 * high
+        while high > 1.002 * low:
+            middle = math.sqrt(low * high)
+            low, high = (middle, high) if is_too_low(middle) else (low, middle)
+        return high if high > 1e-9 else at_least
+
+    def _added_time(self, kind: str) -> NDArray[np.float64]:
+        return np.asarray(self._own(kind) * self._time + self._caught * self._delay / 2)
+
+    def _own(self, kind: str) -> NDArray[np.float64] | float:
+        """For how much its own request counts, among those of that kind."""
+        if not kind:
+            return 1
+        is_its_own = np.array([each.kind == kind for each in self._all])
+        return np.asarray(is_its_own * self._in_its_kind / self._chance)
+
+    def _missing(self, effects: NDArray[np.float64]) -> float:
+        """For each request. No more can be missing than all of it, or than chance would leave."""
+        deviation = math.sqrt(self._chance @ effects**2 / self._requests)
+        return min(float(self._chance @ effects), 1.96 * deviation)
+
+
+def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
+    load = demand.model.load
+    others = math.inf if not load.closed or load.gives_up else load.clients
+    if load.saturated:
+        others = demand.model.front.most
+    for kind, share, leg in demand.legs():
+        if not isinstance(leg.step, Timed):
+            continue
+        (rate, slowing), longer = _holding_up(demand, leg), 0.0
+        for ns, chance in leg.step.time.during(leg.place.phase).outcomes():
+            if (longer := longer + chance) * share * leg.place.copies >= rare:
+                break
+            if own := chance * leg.place.copies / phases:
+                time, unusual = ns / 1e9, longer < _UNUSUAL
+                caught, delay = min(rate * time, others), slowing * time
+                if time + caught * delay / 2 > _LONG * demand.total / 1e9:
+                    yield Rarity(kind, time, share * own, own * unusual, caught, delay)
+
+
+def _holding_up(demand: Demand, leg: Leg) -> tuple[float, float]:
+    """For each second of a long step: the requests that queue, and the longest of their waits."""
+    names = [*map(resource, leg.place.held + leg.place.held_above), *[CPUS] * leg.step.computes]
+    if leg.step.keeps_thread:
+        names += of_pool(POOL, leg.place.pool), of_pool(GATE, leg.place.pool)
+    worst, rate = (0.0, 0.0), demand.peak_rate
+    if math.isinf(rate):  # single requests and bursts, with nothing to limit them
+        return worst
+    for need in filter(None, map(demand.needs.get, names)):
+        use, rest = min(need.use(rate), _BUSIEST), 1 - 1 / need.units
+        # Clients that await their answers slow down, and so queue only if nothing is left.
+        if (shortfall := use - _NO_SPARE * rest) > 0 and not (rest and demand.model.load.closed):
+            slowing = min(1, shortfall / rest) if rest else 1
+            worst = max(worst, (rate * (1 + shortfall / (1 - use)), slowing), key=math.prod)
+    return worst
