@@ -107,7 +107,8 @@ sweep: {{pool.threads: {list(JDK)}}}
 
 def show(cells, column, reference, estimate):
     error = estimate.mean / reference - 1
-    simulated = wording.with_margin(column, estimate).replace("+/-", "±")
+    margin = wording.margin(column, estimate).replace("+/-", "±")
+    simulated = f"{wording.quantity(column, estimate.mean)} {margin}".strip()
     print(f"| {cells} | {wording.quantity(column, reference)} | {simulated} | {error:+.1%} |")
     return abs(error)
 

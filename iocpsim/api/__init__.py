@@ -1,16 +1,18 @@
 """The calls that simulate. Each joins an experiment to its presentation."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from iocpsim.errors import InputError
-from iocpsim.experiment import fitting, sweep, window
+from iocpsim.experiment import fitting, window
 from iocpsim.experiment.conclusions import fit as matching
-from iocpsim.experiment.conclusions import searches
+from iocpsim.experiment.conclusions import searches, trust
 from iocpsim.experiment.conclusions.run import conclusions
 from iocpsim.experiment.execute.runner import OnProgress, running
 from iocpsim.experiment.measured import checks
 from iocpsim.experiment.points import PointResult as PointResult
 from iocpsim.experiment.search import questions
+from iocpsim.experiment.simulate import simulate
 from iocpsim.kernel import Trace
 from iocpsim.present.replay.recording import Recording
 from iocpsim.present.results import Fit, Result, Sizing
@@ -34,7 +36,7 @@ def run(
     """
     scenario = as_scenario(scenario)
     with running(jobs, cache, cluster, on_progress) as runner:
-        points = sweep.simulate(scenario.points, runner)
+        points = simulate(scenario.points, runner)
         tests = checks(scenario, runner)
         return Result(scenario, points, tests, conclusions(scenario, points, tests, runner, advice))
 
@@ -60,14 +62,13 @@ def size(
         if not parse_option_time("p99", p99):
             raise InputError("p99: 0 is no time at all; expected a latency, such as 40ms")
         scenario = scenario.set({"goals.p99": p99})
-    scenario = questions.narrowed(scenario, vary)
+    whole, scenario = scenario, questions.narrowed(scenario, vary)
     with running(jobs, cache, cluster, on_progress) as runner:
         answers = [
             searches.answer(each, runner) for each in questions.answered(scenario, vary, runner)
         ]
-        tests = [] if scenario.changed_server else checks(scenario, runner)
-        match = matching.match(tests, "measured")
-        return Sizing(scenario, answers, [match] if match.is_far_off else [])
+        warnings = trust.warnings(whole, vary, runner)
+        return Sizing(scenario, [replace(x, trusted=not warnings) for x in answers], warnings)
 
 
 def fit(
@@ -84,7 +85,8 @@ def fit(
     with running(jobs, cache, cluster, on_progress) as runner:
         found = fitting.solve(scenario, vary if isinstance(vary, list | tuple) else [vary], runner)
         values = zip(found.knobs, found.values, strict=True)
-        scenario = scenario.fitted({knob.key: knob.written(value) for knob, value in values})
+        changes = {knob.key: knob.written(value) for knob, value in values}
+        scenario = scenario.fitted(changes, matching.in_doubt(found))
         tests = checks(scenario, runner)
         return Fit(scenario, list(matching.findings(found, tests)), tests)
 

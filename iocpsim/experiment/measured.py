@@ -9,7 +9,7 @@ from iocpsim.scenario import Measurement, Point, Scenario
 
 from .execute.runner import Runner
 from .points import PointResult
-from .sweep import simulate
+from .simulate import simulate
 
 
 class Check(NamedTuple):

@@ -1,7 +1,5 @@
 """Running every point of a scenario, and the ample pools that its own are judged against."""
 
-from itertools import islice
-
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import (
@@ -20,14 +18,9 @@ from .conclusions.pools import PoolSweep
 from .execute.runner import Runner
 from .points import PointResult, grouped, spread
 from .search.sizing import ample_size
+from .simulate import simulate
 
 MOST_POOL_SWEEPS = 12
-
-
-def simulate(points: list[Point], runner: Runner) -> list[PointResult]:
-    wanted = [(p.model, number) for p in points for number in range(p.model.run.replications)]
-    outcomes = iter(runner.run(wanted))
-    return [PointResult(p, list(islice(outcomes, p.model.run.replications))) for p in points]
 
 
 def pool_sweeps(scenario: Scenario, results: list[PointResult], runner: Runner) -> list[PoolSweep]:

@@ -8,10 +8,11 @@ from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.histogram import Pooled
 from iocpsim.measure.metrics import Metric
-from iocpsim.measure.outcome import Outcome
+from iocpsim.measure.outcome import OK, Outcome
 from iocpsim.scenario import Model
 
-from .findings.parts import MET, MISSED, UNDECIDED
+from .dangers import danger
+from .findings.parts import MET, MISSED, UNDECIDED, UNSETTLED
 from .points import PointResult
 
 FEW_FAILURES = 0.01
@@ -99,5 +100,17 @@ def tightest(targets: Iterable[Target], point: PointResult) -> Target:
 
 def ruling(point: PointResult) -> str:
     """On all of a point's goals; empty if it has none."""
-    rulings = {target.ruling(point) for target in targets_of(point.model)}
-    return next((each for each in (MISSED, UNDECIDED, MET) if each in rulings), "")
+    if not (rulings := {target.ruling(point) for target in targets_of(point.model)}):
+        return ""
+    if MISSED in rulings or danger(point):
+        return MISSED
+    return MET if rulings == {MET} and point.is_settled else UNDECIDED
+
+
+def obstacle(point: PointResult) -> str:
+    return danger(point) or ("" if point.is_settled else UNSETTLED)
+
+
+def passes(point: PointResult) -> bool:
+    """The one rule of `run --strict`, which every answer of `size` must meet."""
+    return point.status == OK and not obstacle(point) and ruling(point) in (MET, "")

@@ -132,7 +132,7 @@ class Sizing(_Shown):
         self.scenario, self.answers, self._warnings = scenario, answers, warnings
         self.findings = [*warnings, *answers]
         first = answers[0]
-        self.key, self.value = first.key, first.value
+        self.key, self.value, self.trusted = first.key, first.value, first.trusted
         found = first.found if isinstance(first, PoolAnswer) else None
         self.threads = round(found.value) if found else None
         self.concurrency = found.concurrency if found else None
@@ -145,8 +145,11 @@ class Sizing(_Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """size.json."""
-        answers = [documents.of_answer(x, verdict([x, *x.risks])) for x in self.answers]
-        first = {name: answers[0].get(name) for name in ("key", "value", "threads", "concurrency")}
+        answers = [
+            documents.of_answer(x, verdict([*self._warnings, x, *x.risks])) for x in self.answers
+        ]
+        names = "key", "value", "threads", "concurrency", "trusted"
+        first = {name: answers[0].get(name) for name in names}
         return first | {"requests_simulated": self.requests_simulated, "answers": answers}
 
 

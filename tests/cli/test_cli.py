@@ -13,7 +13,7 @@ from helpers import HOSTILE, complaints
 
 import iocpsim
 from iocpsim.cli import main, terminal
-from iocpsim.experiment.execute import runner
+from iocpsim.experiment.execute import workers
 
 SMALL = """\
 machine: {cpus: 2}
@@ -73,7 +73,7 @@ def test_an_older_runs_charts_go_and_the_users_files_stay():
 
 @pytest.fixture
 def no_simulating(monkeypatch):
-    return lambda: monkeypatch.setattr(runner, "replicate", lambda *_: pytest.fail("it simulated"))
+    return lambda: monkeypatch.setattr(workers, "replicate", lambda *_: pytest.fail("it simulated"))
 
 
 @pytest.mark.parametrize("edited", [False, True])
@@ -206,7 +206,7 @@ def test_an_invalid_argument_elsewhere_is_not_taken_for_a_closed_pipe(monkeypatc
     def fail(*_):
         raise OSError(errno.EINVAL, "Invalid argument")
 
-    monkeypatch.setattr(runner, "replicate", fail)
+    monkeypatch.setattr(workers, "replicate", fail)
     with pytest.raises(OSError, match="Invalid argument"):
         run_small()
 

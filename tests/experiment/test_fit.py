@@ -9,7 +9,7 @@ from pytest import approx
 
 import iocpsim
 from iocpsim import theory
-from iocpsim.experiment.findings.of_fits import Inflated, Match, Misfit
+from iocpsim.experiment.findings.of_fits import Distrust, Inflated, Match, Misfit
 from iocpsim.scenario.read.document import read
 from iocpsim.scenario.read.rewrite import rewritten
 
@@ -34,7 +34,7 @@ def test_run_says_how_far_off_the_model_is_and_where(tmp_path):
     assert len(result.summary) == 2
     [error] = result.found(Match).errors
     assert (error.load.clients, error.model, error.real) == (4, pytest.approx(400, rel=1e-3), 320)
-    assert result.verdict[0].startswith("The model does not match")
+    assert result.verdict[1].startswith("The model does not match")
     assert [line.get_xydata().tolist() for line in iocpsim.plot.throughput(result).lines[1:]] == [
         [[1, 100], [4, 320]]
     ]
@@ -150,11 +150,36 @@ def test_a_value_that_an_alias_shares_is_changed_alone():
     assert read(rewritten("a: &x 1ms\nb: *x", wanted), "").data == wanted
 
 
-def test_size_warns_of_a_model_that_is_far_off_and_run_of_a_server_that_was_changed():
-    extra = "measured: [{load: {clients: 4}, throughput: 400/s, mean: 10ms}]"
-    right = scenario("[block: 10ms]", "{rate: 100/s}", threads=4, extra=extra)
-    wrong = scenario("[block: 30ms]", "{rate: 100/s}", threads=4, extra=extra)
-    assert "does not match" in iocpsim.size(wrong, jobs=1).verdict[0]
-    changed = iocpsim.run(right.set({"pool.threads": 2}), jobs=1, advice=False).verdict
-    assert changed[0].startswith("The server keeps up")
-    assert "With pool.threads changed, this is not the server that was measured." in changed[1]
+MEASURED = "measured: [{load: {clients: 4}, throughput: 400/s, mean: 10ms}]\ngoals: {p99: 1s}"
+
+
+def test_a_model_that_its_measurements_contradict_meets_no_goal():
+    wrong = scenario("[block: 5ms]", "{rate: 100/s}", extra=MEASURED, sweep={"pool.threads": [4]})
+    wrong = iocpsim.from_text(wrong.to_yaml())
+    for asked in (wrong, wrong.set({"machine.cpus": 2})):
+        result = iocpsim.run(asked, jobs=1)
+        assert (result.passes, result.summary.goals[0]) == (False, "undecided")
+        assert result.verdict[0].startswith("Do not rely")
+        assert result.advice.empty
+    saved = iocpsim.size(wrong, jobs=1).to_dict()
+    assert (saved["trusted"], saved["answers"][0]["verdict"][0]) == (False, result.verdict[0])
+    assert iocpsim.run(wrong.set({"handler.0.block": "10ms"}), jobs=1, advice=False).passes
+
+
+def test_a_change_to_a_server_that_matched_casts_no_doubt():
+    right = iocpsim.from_text(scenario("[block: 10ms]", "{rate: 100/s}", extra=MEASURED).to_yaml())
+    changed = iocpsim.run(right.set({"pool.threads": 2}), jobs=1, advice=False)
+    assert changed.passes
+    assert changed.found(Match).changed == ("pool.threads",)
+
+
+def test_a_value_that_the_fit_left_open_stays_in_doubt_until_it_is_given():
+    # No load test fills the slots, so any number of them fits.
+    server = scenario(
+        "[{hold: db, steps: [block: 10ms]}]", "{rate: 100/s}", extra=MEASURED, resources__db=40
+    )
+    fitted = iocpsim.from_text(iocpsim.fit(server, ["resources.db"], jobs=1).scenario.as_written())
+    result = iocpsim.run(fitted, jobs=1)
+    assert (result.passes, result.found(Distrust).unsettled) == (False, ("resources.db",))
+    assert not iocpsim.size(fitted, jobs=1).trusted
+    assert iocpsim.run(fitted.set({"resources.db": 12}), jobs=1, advice=False).passes

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import exp, row, scenario, simulate
+from helpers import HASTE, exp, row, scenario, simulate
 from pytest import approx
 from scipy.optimize import brentq
 
@@ -25,14 +25,38 @@ def size(vary, goals, *args, **kwargs):
     return iocpsim.size(scenario(*args, goals=goals, **kwargs), vary=vary, jobs=1, cache=False)
 
 
-def test_each_point_meets_misses_or_is_too_close_to_call():
-    # M/M/1 has a mean of 1 / (1000 - rate) s: 1.25 ms, 2 ms, 2.5 ms and none.
-    rates = ["200/s", "500/s", "600/s", "1100/s"]
+def test_each_point_meets_its_goals_or_misses_them():
+    # M/M/1 has a mean of 1 / (1000 - rate) s: 1.25 ms, 2.5 ms and none.
+    rates = ["200/s", "600/s", "1100/s"]
     result = simulate(WORK, "{rate: 1/s}", 1, 1, goals={"mean": "2ms"}, sweep={"load.rate": rates})
-    assert list(result.summary.goals) == ["met", "undecided", "missed", "missed"]
+    assert list(result.summary.goals) == ["met", "missed", "missed"]
     assert result.verdict[0] == "The goals are met with a load of 200/s."
     [line] = [each for each in iocpsim.plot.goals(result).lines if each.get_label() == "goal"]
     assert line.get_ydata()[0] == 0.002
+
+
+def test_a_point_on_its_goal_gets_more_replications_and_is_then_undecided():
+    on_it = {"goals": {"mean": "2ms"}, "run__requests": 1000, "sweep": {"run.seed": [1, 2, 3, 4]}}
+    result = simulate(WORK, "{rate: 500/s}", 1, 1, **on_it)
+    undecided = [point for point in result.points if ruling(point) == "undecided"]
+    assert len(undecided) >= 3  # one interval in twenty lies to one side by chance
+    assert {len(point.outcomes) for point in undecided} == {20}
+    assert list(result.summary.goals == "met") == list(result.summary.latency_mean_s_high <= 0.002)
+    asked_for_five = simulate(WORK, "{rate: 500/s}", 1, 1, run__replications=5, **on_it)
+    assert len(asked_for_five.replications) == 4 * 5
+
+
+@pytest.mark.parametrize("vary", ["pool.threads", "load.rate"])
+def test_the_answer_of_size_passes_a_strict_run(vary, monkeypatch):
+    monkeypatch.setattr(*HASTE)
+    # With runs this short, one of them is far less sure than the search's own trials.
+    brief = {"run__requests": 400, "run__replications": 5}
+    server = scenario(
+        f"[block: {exp('1ms')}]", "{rate: 2000/s}", threads=4, goals__mean="1.15ms", **brief
+    )
+    found = iocpsim.size(server, vary=vary, jobs=1, cache=False)
+    answer = server.set({vary: found.threads or f"{found.value}/s"})
+    assert iocpsim.run(answer, advice=False, jobs=1).passes
 
 
 def test_a_request_that_failed_counts_as_too_slow():

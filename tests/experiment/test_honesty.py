@@ -9,7 +9,7 @@ from pytest import approx
 
 import iocpsim
 from iocpsim.experiment.conclusions import comparing
-from iocpsim.experiment.findings.of_points import ColdStart, DeadlockRisk, RareKind, StormRisk
+from iocpsim.experiment.findings.of_points import ColdStart, DeadlockRisk, StormRisk, Unseen
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.measure import metrics
@@ -34,10 +34,12 @@ def test_a_rare_kind_is_awaited_until_its_effect_is_known():
     assert 0.23 < p99.low < 0.33 < p99.high < 0.43
 
 
-def test_a_rare_kind_that_was_not_seen_leaves_no_latency():
+def test_a_rare_kind_that_was_not_seen_leaves_no_p99():
     result = rare_lock(150_000, run__seed=3, run__budget=50_000)
-    assert result.summary[["latency_mean_s", "latency_p99_s"]].isna().all(axis=None)
-    assert result.found(RareKind).kind == "rebuild"
+    got = result.summary.iloc[0]
+    assert (got.status, math.isnan(got.latency_p99_s)) == ("undecided", True)
+    assert got.latency_mean_s_high > 0.0101 + 0.02 * 0.3  # 2% of requests wait half of a rebuild
+    assert result.found(Unseen).kind == "rebuild"
 
 
 def test_a_rare_kind_that_changes_nothing_withholds_nothing():
@@ -119,7 +121,7 @@ def test_a_pool_that_has_not_caught_up_is_never_ok(run):
 
 
 def test_a_growing_pool_is_sized_from_cold():
-    growing = scenario("[block: 50ms]", "{rate: 1000/s}", **SLOW_POOL)
+    growing = scenario("[block: 50ms]", "{rate: 1000/s}", **SLOW_POOL | {"run__replications": 5})
     assert 50 <= iocpsim.size(growing, "60ms", jobs=1).threads <= 62
 
 

@@ -34,6 +34,9 @@ def test_the_smallest_pool_that_keeps_up():
     found = size("[cpu: 0.1ms, block: 0.9ms]", "{rate: 10500/s}")
     assert found.threads == 11
     assert found.answers[0].one_fewer.status == "overloaded"
+    # Constant times halve Erlang C's wait, nearly.
+    queued = found.answers[0].found.queued
+    assert queued.low < theory.erlang_c(11, 10.5) / 500 / 2 < queued.high
 
 
 def test_a_pool_that_deadlocks_is_not_enough():

@@ -99,7 +99,8 @@ def test_every_column_of_a_server_with_no_randomness():
             [
                 name
                 for name in got.index
-                if name.startswith(("latency", "time")) and "ci95" not in name
+                if name.startswith(("latency", "time"))
+                and not name.endswith(("ci95", "low", "high"))
             ]
         ]
     ) == approx(
@@ -138,16 +139,17 @@ def test_a_rare_long_request_is_not_missed():
 
 def test_a_spent_budget_is_mentioned_only_if_it_leaves_a_goal_open():
     result = simulate(CPU, "{rate: 36000/s}", run__budget=20_000)
-    assert result.points[0].out_of_budget
+    assert result.summary.latency_mean_s_ci95[0] > 0.02 * result.summary.latency_mean_s[0]
     assert "run." not in " ".join(result.verdict)
     goal = {"goals.mean": f"{result.summary.latency_mean_s[0]:.9f}s"}
-    close = iocpsim.run(result.scenario.set(goal), advice=False, jobs=1)
+    close = iocpsim.run(result.scenario.set(goal | {"run.replications": 5}), advice=False, jobs=1)
     assert close.verdict[-1] == "To settle it, add --set run.replications=20."
 
 
 def test_student_t_interval():
     # The standard deviation is sqrt(2.5), and t(4) at 97.5% is 2.7764.
-    assert Estimate.of([1, 2, 3, 4, 5]) == approx((3, 2.7764 * math.sqrt(2.5 / 5)), rel=1e-4)
+    half = 2.7764 * math.sqrt(2.5 / 5)
+    assert Estimate.of([1, 2, 3, 4, 5]) == approx((3, 3 - half, 3 + half), rel=1e-4)
     assert math.isnan(Estimate.of([1]).ci95)
     assert not Estimate.of([1, math.nan]).known
 

@@ -47,4 +47,4 @@ def test_every_key_default_and_bundled_scenario_is_in_the_reference():
 def test_every_column_is_in_the_reference():
     summary = iocpsim.run(iocpsim.load("lifo-stack"), jobs=1, advice=False).summary
     page = text_of("docs/reference.md")
-    assert all(f"`{name.removesuffix('_ci95')}`" in page for name in summary.columns)
+    assert all(f"`{re.sub('_(ci95|low|high)$', '', name)}`" in page for name in summary.columns)

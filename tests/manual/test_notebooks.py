@@ -76,4 +76,4 @@ def test_a_scenario_error_is_only_its_message():
 def test_a_result_shows_every_row_with_units_and_intervals():
     sweep = {"sweep.pool.threads": range(1, 31), "run.requests": 100}
     page = simulate(f"[cpu: {exp('1ms')}]", **sweep)._repr_html_()
-    assert len(re.findall(r"<td>[\d,]+/s ±", page)) == 30
+    assert len(re.findall(r"<td>[\d,]+/s [±(]", page)) == 30

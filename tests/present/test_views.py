@@ -39,7 +39,9 @@ def test_a_chart_draws_the_results_the_theory_and_the_marks_on_the_given_axes(po
     assert dict(theory.get_xydata())[4] == approx(0.850 * 2000, abs=1)
     assert [mark.get_xdata()[0] for mark in marks] == [2, 4]
     whiskers = [high - low for (_, low), (_, high) in ax.collections[0].get_segments()]
-    assert whiskers == approx(list(2 * pools.summary.throughput_per_s_ci95))
+    assert whiskers == approx(
+        list(pools.summary.eval("throughput_per_s_high - throughput_per_s_low")), rel=1e-4
+    )
     assert "requests/s" in ax.get_ylabel()
 
 

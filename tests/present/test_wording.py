@@ -62,9 +62,9 @@ def test_a_missed_goal():
         "These changes help. We simulated each, and give its 95% interval in brackets.",
         "Change                                                  p99\n"
         "Today                                                   50 ms\n"
-        '1. Make step 2 of "miss" (async, 16 ms) twice as fast   27 ms (25 ms to 29 ms)   '
+        '1. Make step 2 of "miss" (async, 16 ms) twice as fast   27 ms (25 to 29 ms)   '
         "meets the goal\n"
-        "2. Raise the minimum of the pool from 4 to 48 threads   47 ms (45 ms to 49 ms)",
+        "2. Raise the minimum of the pool from 4 to 48 threads   47 ms (45 to 49 ms)",
         "To simulate one of them in full, add its options to iocpsim run. "
         "A key counts steps from 0.",
         '1. --set "handler.miss.steps.1.async={exponential: 8ms}"\n'

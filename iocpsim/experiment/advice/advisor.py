@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import combinations
 
 from iocpsim.experiment.conclusions.point import figures_of, interval_of
-from iocpsim.experiment.conclusions.risks import deadlocks_within_a_year, waits_for_itself
+from iocpsim.experiment.conclusions.risks import waits_for_itself
+from iocpsim.experiment.dangers import danger
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.findings.of_advice import Action, Actions, Advice, Change, TimeSlice
-from iocpsim.experiment.findings.parts import Case, Finding
+from iocpsim.experiment.findings.parts import DEADLOCK, Case, Finding
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.search.judge import PAIRED, Judge
 from iocpsim.experiment.search.search import Axis, Search
@@ -16,6 +17,7 @@ from iocpsim.kernel import SERVER_QUANTUM
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import CUT_SHORT, DEADLOCKED, OK
 from iocpsim.scenario import UNLIMITED, Point, trial
+from iocpsim.scenario.model.hold_order import deadlocking_cycle
 
 from .aim import Aim, Health, health
 from .bench import Bench
@@ -39,8 +41,10 @@ def advise(
 ) -> Iterator[Finding]:
     """`pins` are the changes that pick this point out of its scenario."""
     aim = Aim(today)
-    if not (aim.is_troubled or today[aim.metric].known):
+    if not (aim.is_troubled or today[aim.metric].known) or today.hides(aim.metric):
         return
+    if aim.is_only_at_risk and deadlocking_cycle(today.model):
+        return  # no lever changes the order of holds
     advice = Advice(aim.metric, _before(aim), frozendict(), is_sound=True)
     caveats: list[TimeSlice] = []
     if aim.is_troubled or not aim.targets:
@@ -51,7 +55,8 @@ def advise(
         advice = replace(advice, headroom=headroom(today, runner))
     explains = not (advice.is_sound or today.model.load.saturated)
     explains = explains or aim.metric.base in metrics.PERCENTILES
-    if explains and today.status != DEADLOCKED and (spent := time_spent(today, aim.metric)):
+    explains = explains and today.status != DEADLOCKED and not aim.is_only_at_risk
+    if explains and (spent := time_spent(today, aim.metric)):
         yield spent
     yield replace(advice, case=case)
     yield from caveats
@@ -72,7 +77,7 @@ class _Advisor:
         self._trials = self._bench.trials
         self._results: dict[tuple[Actions, int], PointResult] = {}
         model = aim.today.model
-        stuck = aim.today.status == DEADLOCKED or deadlocks_within_a_year(model)
+        stuck = danger(aim.today) == DEADLOCK
         self._must_not_wait_for_itself = stuck and waits_for_itself(model)
 
     def advice(self, pins: Mapping[str, object]) -> Advice:

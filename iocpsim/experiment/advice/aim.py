@@ -4,11 +4,8 @@ import math
 from enum import IntEnum
 from functools import lru_cache
 
-from iocpsim.experiment.conclusions.risks import (
-    deadlocks_within_a_year,
-    stalls_within_a_year,
-    starts_badly,
-)
+from iocpsim.experiment.conclusions.risks import starts_badly
+from iocpsim.experiment.dangers import danger
 from iocpsim.experiment.findings.parts import MET, MISSED
 from iocpsim.experiment.points import PointResult, difference, differs
 from iocpsim.experiment.targets import FEW_FAILURES, ruling, targets_of, tightest
@@ -37,10 +34,7 @@ def health(point: PointResult) -> Health:
         return Health.DEADLOCKED
     if point.status == OVERLOADED and not point.model.load.timed:
         return Health.OVERLOADED
-    at_risk = starts_badly(point) or any(
-        check(point.model) for check in (deadlocks_within_a_year, stalls_within_a_year)
-    )
-    return Health.AT_RISK if at_risk else Health.SOUND
+    return Health.AT_RISK if starts_badly(point) or danger(point) else Health.SOUND
 
 
 def failures(point: PointResult) -> float:
@@ -68,6 +62,8 @@ class Aim:
         elif fails:
             self.metric = metrics.FAILED
         self.is_troubled = bool(unmet or fails or self.health or today.status != OK)
+        #: Then a change that only makes it quicker is no help.
+        self.is_only_at_risk = bool(self.targets and not unmet) and self.health == Health.AT_RISK
 
     @property
     def _better(self) -> int:
@@ -106,7 +102,8 @@ class Aim:
             return 0
         if self.harms(point, before) or (gain < -least and self.health <= Health.AT_RISK):
             return -1
-        return int(self.cost(point) < math.inf and (health(point) < self.health or gain > least))
+        gains = gain > least and not self.is_only_at_risk
+        return int(self.cost(point) < math.inf and (gains or health(point) < self.health))
 
     def surely_helps(self, point: PointResult, before: PointResult) -> bool:
         if self.effect(point, before) < 1 or len(point.outcomes) < 2:

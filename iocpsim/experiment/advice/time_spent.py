@@ -49,6 +49,8 @@ def time_spent(point: PointResult, column: Metric) -> TimeSpent | None:
     if slower and chosen:
         last = chosen[int(slower * len(chosen))].latency
         chosen = [j for j in chosen if j.latency >= min(last, 1e9 * point[column].mean)]
+    if slower and 2 * max((each.latency for each in chosen), default=0) < 1e9 * point[column].mean:
+        return None  # the trace met none of the rare stalls that set this figure
     if not (parts := _parts(survey, spread(chosen, _REQUESTS))):
         return None
     total = sum(part.time for part in parts)

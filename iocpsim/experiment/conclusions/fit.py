@@ -105,6 +105,12 @@ def _too_slow(check: Check) -> float:
     return 0
 
 
+def in_doubt(solution: Solution) -> list[str]:
+    """The keys whose values are not to be relied on."""
+    keys = [knob.key for knob in solution.knobs]
+    return [keys[index] for index in _unsettled(solution)] if solution.fits else keys
+
+
 def _unsettled(solution: Solution) -> list[int]:
     return np.flatnonzero(1.96 * np.sqrt(np.diag(solution.covariance)) > _OPEN).tolist()
 

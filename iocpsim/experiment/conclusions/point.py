@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from iocpsim.experiment.findings.of_points import Standing, Storm, Stuck
 from iocpsim.experiment.findings.parts import (
@@ -15,7 +16,7 @@ from iocpsim.experiment.findings.parts import (
     Row,
 )
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.targets import FEW_FAILURES, Target, ruling, targets_of
+from iocpsim.experiment.targets import FEW_FAILURES, Target, obstacle, ruling, targets_of
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
@@ -83,10 +84,11 @@ def row_of(point: PointResult, case: Case, extra: Iterable[Metric] = ()) -> Row:
         pool.port.concurrency if pool.policy.gated else None,
         ruling(point),
         recovery_of(point),
+        obstacle(point),
     )
 
 
-def standing(point: PointResult, case: Case) -> Standing:
+def standing(point: PointResult, row: Row) -> Standing:
     model, stuck, too_slow = point.model, None, None
     kinds = tuple(model.kinds) if len(model.kinds) > 1 else ()
     extra = [name.of(kind) for kind in kinds for name in (metrics.MEAN, metrics.P99)]
@@ -98,7 +100,8 @@ def standing(point: PointResult, case: Case) -> Standing:
     if own > timeout and point[metrics.FAILED].mean > 0.1:
         too_slow = own / 1e9, timeout / 1e9
     storm = None if too_slow or stuck else _storm(point)
-    return Standing(row_of(point, case, extra), goal_results(point), kinds, stuck, storm, too_slow)
+    row = replace(row, figures=row.figures | figures_of(point, extra))
+    return Standing(row, goal_results(point), kinds, stuck, storm, too_slow)
 
 
 def recovery_of(point: PointResult) -> Recovery | None:

@@ -4,15 +4,33 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from iocpsim.experiment.dangers import (
+    RUNS_TO_RULE_OUT,
+    collapses,
+    foreseen,
+    is_fragile,
+    rarest_ruled_out,
+)
 from iocpsim.experiment.execute.runner import Runner
-from iocpsim.experiment.findings.of_points import ColdStart, DeadlockRisk, StallRisk, StormRisk
+from iocpsim.experiment.findings.of_points import (
+    ColdStart,
+    Collapses,
+    DeadlockRisk,
+    HoldCycle,
+    StallRisk,
+    StillGrowing,
+    StormRisk,
+    Unseen,
+)
 from iocpsim.experiment.findings.parts import Case, Finding
 from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.rare import ENOUGH_SIGHTINGS
 from iocpsim.experiment.replicate.risk import YEAR, Risk
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK
-from iocpsim.scenario import Model, Pool, ScenarioError, trial
+from iocpsim.scenario import Model, Pool, ScenarioError, limits, trial
 from iocpsim.scenario.model.demand import Demand
+from iocpsim.scenario.model.hold_order import deadlocking_cycle
 
 _FEW_MORE_CLIENTS = 2  # times as many
 _EVENTS_TO_DEADLOCK = 200_000
@@ -21,6 +39,7 @@ _EVENTS_TO_DEADLOCK = 200_000
 def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Finding]:
     working = {point: case for point, case in points.items() if point.status == OK}
     for point, case in working.items():
+        yield from hold_cycle(point.model, case)
         for pool in point.model.pools:
             risk = Risk(point.model, pool)
             if (time := risk.mean_time(pool.most)) < YEAR:
@@ -38,20 +57,46 @@ def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Findin
         yield StormRisk(
             tuple(points[point] for point in storms), *((None, None) if others else only)
         )
+    yield from _collapses(working)
+
+
+def unsettled(point: PointResult, case: Case = ()) -> Iterator[Finding]:
+    """Why the runs of a point were too short."""
+    if point.still_growing:
+        yield StillGrowing(case, point[metrics.THREADS_MAX].mean)
+    elif not point.is_settled or point.hides(metrics.MEAN):
+        rare, runs = point.rarities.worst(), len(point.outcomes)
+        needed = math.ceil(runs * ENOUGH_SIGHTINGS / (rare.chance * point.requests))
+        yield Unseen(
+            case,
+            rare.kind,
+            rare.time,
+            1 / rare.chance,
+            point.requests,
+            min(1, rare.chance * rare.caught),
+            needed if needed <= limits.REPLICATIONS else None,
+        )
+
+
+def hold_cycle(model: Model, case: Case = ()) -> Iterator[HoldCycle]:
+    if cycle := deadlocking_cycle(model):
+        yield HoldCycle(case, cycle.resources, cycle.requests)
+
+
+def _collapses(points: Mapping[PointResult, Case]) -> Iterator[Collapses]:
+    """Each point that did; or else the one that had the fewest chances to."""
+    fragile = [point for point in points if is_fragile(point) and not foreseen(point.model)]
+    fragile.sort(key=lambda point: len(point.outcomes))
+    for point in [*filter(collapses, fragile)] or fragile[:1]:
+        runs, count = len(point.outcomes), collapses(point)
+        case = points[point] if count or len(fragile) == 1 else ()
+        yield Collapses(case, count, runs, rarest_ruled_out(runs), RUNS_TO_RULE_OUT)
 
 
 def starts_badly(point: PointResult) -> bool:
     """Whether a pool that grows is much slower from cold than it ever is once it has settled."""
     slower = point[metrics.COLD_LONGEST].mean > 1.5 * point[metrics.LONGEST].mean
     return slower and not point.model.load.saturated and point[metrics.CAUGHT_UP].mean > 0
-
-
-def deadlocks_within_a_year(model: Model) -> bool:
-    return any(Risk(model, pool).mean_time(pool.most) < YEAR for pool in model.pools)
-
-
-def stalls_within_a_year(model: Model) -> bool:
-    return any(Risk(model, pool).time_to_stall < YEAR for pool in model.pools)
 
 
 def waits_for_itself(model: Model) -> bool:
@@ -73,7 +118,7 @@ def _clients_that_deadlock(model: Model, pool: Pool, runner: Runner) -> int | No
 
 def _cold_start(point: PointResult, case: Case) -> ColdStart:
     pool = next(pool for pool in point.model.pools if pool.policy.grows)
-    growing = any(run.still_growing for run in point.typical)
+    growing = point.still_growing
     size = point[(metrics.THREADS_MAX if growing else metrics.THREADS_MEAN).of(pool.name)].mean
     takes, longest = point[metrics.CAUGHT_UP].mean, point[metrics.COLD_LONGEST].mean
     return ColdStart(case, takes, longest, pool.least, size, growing)

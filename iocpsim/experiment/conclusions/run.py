@@ -6,40 +6,46 @@ from dataclasses import replace
 from iocpsim.experiment.advice.advisor import advise
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.findings.of_advice import Advice
+from iocpsim.experiment.findings.of_fits import Distrust
 from iocpsim.experiment.findings.of_points import (
     LatencyWithoutQueue,
     NothingFinished,
     NoWorkingSet,
     OneReplication,
-    RareKind,
     TooClose,
 )
 from iocpsim.experiment.findings.of_runs import Conclusions
 from iocpsim.experiment.findings.of_sweeps import Choice, Comparison, GoalCount, PoolSizes
-from iocpsim.experiment.findings.parts import MET, MISSED, UNDECIDED, Aside, Finding, Row
+from iocpsim.experiment.findings.parts import MET, MISSED, UNDECIDED, UNTRUSTED, Aside, Finding, Row
 from iocpsim.experiment.measured import Check
-from iocpsim.experiment.points import FEWEST_SIGHTINGS, PointResult, grouped, spread
+from iocpsim.experiment.points import PointResult, grouped, spread
 from iocpsim.experiment.sweep import pool_sweeps
+from iocpsim.experiment.targets import passes, ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, VARIANT, Scenario, limits
 
-from . import fit, sweeps
+from . import sweeps, trust
 from .point import case_of, row_of, standing
-from .risks import risks
+from .risks import risks, unsettled
 
 _MOST_AT_RISK = 12
+_MOST_UNSETTLED = 2
 
 
 def conclusions(
     scenario: Scenario, points: list[PointResult], checks: list[Check], runner: Runner, advice: bool
 ) -> Conclusions:
     pools, today = pool_sweeps(scenario, points, runner), todays(scenario, points)
+    of_the_model = list(trust.findings(scenario, checks, runner))
+    trusted = not any(isinstance(each, Distrust) for each in of_the_model)
+    advice = advice and trusted
     rows = tuple(row_of(point, case_of(scenario, point.point)) for point in points)
+    rows = rows if trusted else tuple(map(_distrusted, rows))
     cases = {point: row.case for point, row in zip(points, rows, strict=True)}
     own: list[Finding] = []
     if today:
-        own = [standing(today, cases[today])]
+        own = [standing(today, rows[points.index(today)])]
         own += advise(today, cases[today], scenario.pins(today.point), runner) if advice else ()
     swept = [*_goal_count(rows), *sweeps.findings(scenario, points, pools, today)]
     is_sound = any(isinstance(each, Advice) and each.is_sound for each in own)
@@ -54,12 +60,13 @@ def conclusions(
         *(swept + own if is_sound or (swept and not advice) else own + swept),
         *risks({point: cases[point] for point in spread(chosen, _MOST_AT_RISK)}, runner),
         *_doubts(points, rows),
+        *of_the_model,
     ]
-    if checks:
-        match = replace(fit.match(checks, "measured"), changed=tuple(scenario.changed_server))
-        found += [match, *fit.about_the_tests(checks)]
-    passes = all(row.status == OK and row.ruling in (MET, "") for row in rows)
-    return Conclusions(tuple(found), rows, passes)
+    return Conclusions(tuple(found), rows, trusted and all(map(passes, points)))
+
+
+def _distrusted(row: Row) -> Row:
+    return replace(row, ruling=UNDECIDED, obstacle=UNTRUSTED) if row.ruling == MET else row
 
 
 def todays(scenario: Scenario, points: list[PointResult]) -> PointResult | None:
@@ -85,17 +92,14 @@ def _goal_count(rows: tuple[Row, ...]) -> Iterator[GoalCount]:
 
 def _doubts(points: list[PointResult], rows: tuple[Row, ...]) -> Iterator[Finding]:
     running = [point for point in points if point.status == OK]
-    if close := tuple(row.case for row in rows if row.ruling == UNDECIDED):
-        yield TooClose(close, min(4 * points[0].model.run.replications, limits.REPLICATIONS))
+    cases = {point: row.case for point, row in zip(points, rows, strict=True)}
+    if close := [p for p in points if p.is_settled and ruling(p) == UNDECIDED]:
+        more = min(4 * len(close[0].outcomes), limits.REPLICATIONS)
+        yield TooClose(tuple(cases[point] for point in close), more)
     if any(len(point.outcomes) == 1 for point in points):
         yield OneReplication()
-    if unsure := next((point for point in points if point.unseen), None):
-        kind, seen = next(iter(unsure.unseen.items()))
-        key = "run.budget" if unsure.out_of_budget else "run.requests"
-        yield RareKind(
-            kind, seen, FEWEST_SIGHTINGS, "run.replications" if unsure.model.load.timed else key
-        )
-    elif any(not point[metrics.THROUGHPUT].mean for point in running):
+    yield from [*unsettled(point, cases[point]) for point in points][:_MOST_UNSETTLED]
+    if any(not point[metrics.THROUGHPUT].mean for point in running):
         yield NothingFinished()
     if any(point.model.load.saturated for point in running):
         yield LatencyWithoutQueue()

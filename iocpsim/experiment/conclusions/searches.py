@@ -1,20 +1,24 @@
 """What a search found, with the evidence for it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
-from statistics import fmean
 from typing import Any
 
+from iocpsim.experiment.dangers import foreseen
 from iocpsim.experiment.execute.runner import Runner
+from iocpsim.experiment.findings.of_points import HoldCycle
 from iocpsim.experiment.findings.of_searches import (
     Answer,
     KeyAnswer,
     OutOfReach,
     PoolAnswer,
+    RuledOut,
     Shortage,
     Tried,
+    Unsafe,
 )
-from iocpsim.experiment.findings.parts import MET, MISSED
+from iocpsim.experiment.findings.parts import DEADLOCK, MISSED, STALL, Finding, Level
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.replicate.risk import YEAR
 from iocpsim.experiment.search.bounds import at_best, over_capacity
@@ -22,7 +26,7 @@ from iocpsim.experiment.search.criteria import near_factor
 from iocpsim.experiment.search.reach import Reach
 from iocpsim.experiment.search.sizing import Setting, Sized
 from iocpsim.experiment.search.trials import Trials
-from iocpsim.experiment.targets import ruling, targets_of, tightest
+from iocpsim.experiment.targets import obstacle, passes, ruling, targets_of, tightest
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK, OVERLOADED
@@ -31,7 +35,7 @@ from iocpsim.scenario.model.demand import Demand
 
 from . import comparing
 from .point import goal_of, goal_results, interval_of
-from .risks import risks
+from .risks import hold_cycle, risks, unsettled
 
 
 def answer(found: Sized | Reach, runner: Runner) -> Answer:
@@ -42,7 +46,10 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
     trials, pool, found = sized.trials, sized.pool, sized.setting
 
     def tried(setting: Setting) -> Tried:
-        row = _tried(trials, setting, setting.threads, trials.estimate(setting))
+        point = _evidence(trials, setting)
+        in_full = point is trials.in_full.get(setting)
+        estimate = point.figure(trials.column) if in_full else trials.estimate(setting)
+        row = _tried(trials, setting, setting.threads, point, estimate)
         lasts = math.inf if pool.policy.grows else sized.risk.mean_time(setting.threads)
         row = replace(row, concurrency=setting.concurrency)
         if lasts < YEAR:
@@ -53,13 +60,14 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
             ours, best = (trials.values(each, trials.column) for each in (setting, sized.best))
             share = sum(ours[: len(best)]) / (sum(best[: len(ours)]) or math.inf)
             return replace(row, of_the_best=share if math.isfinite(share) else None)
-        queued = fmean(trials.values(setting, metrics.TIME_QUEUED))
-        return replace(row, queued=queued if math.isfinite(queued) else None)
+        return replace(row, queued=interval_of(point[metrics.TIME_QUEUED]))
 
-    rows = {setting: tried(setting) for setting in sorted(trials.outcomes)}
+    rows = {setting: tried(setting) for setting in sorted({*trials.outcomes, *trials.in_full})}
     nearest = None if found or not rows else sized.falls_short or sized.best
-    shown = trials.result(at) if (at := found or nearest) else None
+    shown = _evidence(trials, at) if (at := found or nearest) else None
     fewer = found._replace(threads=found.threads - 1) if found and not sized.brink else None
+    cycles = filter(None, [sized.cycle])
+    holds = [HoldCycle((), each.resources, each.requests, bool(found)) for each in cycles]
     return PoolAnswer(
         label=sized.label,
         key=sized.key,
@@ -69,10 +77,12 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
         threshold=sized.threshold if math.isfinite(sized.threshold) else 0,
         trials=tuple(rows.values()),
         requests_simulated=trials.requests_simulated,
-        ruled_out=None if rows else _ruled_out(sized.demand),
+        ruled_out=None
+        if rows
+        else _ruled_out(sized.demand) or Unsafe(STALL if pool.grows_slowly else DEADLOCK),
         nearest=nearest and rows[nearest],
         fullest=_fullest(shown),
-        risks=tuple(risks({shown: ()}, runner)) if found and shown else (),
+        risks=(*holds, *_risks(shown, bool(found), runner)),
         pool=pool.name,
         policy=pool.policy.name,
         is_a_minimum=pool.policy.grows,
@@ -93,7 +103,7 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
 
 def _of_key(reach: Reach, runner: Runner) -> KeyAnswer:
     trials, knob = reach.trials, reach.knob
-    points = {value: trials.result(value) for value in sorted(trials.outcomes)}
+    points = {x: _evidence(trials, x) for x in sorted({*trials.outcomes, *trials.in_full})}
     column, threshold = metrics.MEAN, 0.0
     if reach.targets and points:  # the goal that is nearest to being missed
         edge = next(x for x in (reach.beyond, reach.value, *points) if x in points)
@@ -101,10 +111,11 @@ def _of_key(reach: Reach, runner: Runner) -> KeyAnswer:
 
     def tried(value: float) -> Tried:
         if value in points:
-            row = _tried(trials, value, value, points[value].figure(column))
+            row = _tried(trials, value, value, points[value], points[value].figure(column))
         else:
-            overloaded = over_capacity(Demand(trials.model_at(value)))
-            row = Tried(value, None, OVERLOADED if overloaded else OK, 0, None)
+            model = trials.model_at(value)
+            status = OVERLOADED if over_capacity(Demand(model)) else OK
+            row = Tried(value, None, status, 0, None, obstacle=foreseen(model))
         return replace(row, meets=reach.passed[value])
 
     rows = {value: tried(value) for value in sorted(reach.passed)}
@@ -116,6 +127,8 @@ def _of_key(reach: Reach, runner: Runner) -> KeyAnswer:
         ruled_out = _ruled_out(min((Demand(trials.model_at(x)) for x in rows), key=_strain))
     elif reach.beyond and reach.beyond not in points:
         ruled_out = _ruled_out(Demand(trials.model_at(reach.beyond)))
+    unsafe = reach.beyond or reach.value or min(rows)
+    case = (Level(knob.key, f"{unsafe:g}"),) if reach.value else ()
     return KeyAnswer(
         label=reach.label,
         key=knob.key,
@@ -128,20 +141,44 @@ def _of_key(reach: Reach, runner: Runner) -> KeyAnswer:
         ruled_out=ruled_out,
         nearest=nearest,
         fullest=_fullest(shown),
-        risks=tuple(risks({shown: ()}, runner)) if shown and reach.value else (),
+        risks=(
+            *hold_cycle(trials.model_at(unsafe), case),
+            *_risks(shown, bool(reach.value), runner),
+        ),
         unit=knob.unit,
         is_whole=knob.whole,
         is_a_mean=knob.is_random,
         beyond=reach.beyond,
-        surely=(_surely(reach, points, MET), _surely(reach, points, MISSED)),
+        surely_misses=_surely_misses(reach, points),
         makes_no_difference=_makes_no_difference(reach, list(points.values())),
     )
 
 
-def _tried(trials: Trials[Any], setting: object, value: float, estimate: Estimate) -> Tried:
-    point, status = trials.result(setting), trials.failure(setting) or OK
-    goals, count = goal_results(point), len(point.outcomes)
-    return Tried(value, None, status, count, interval_of(estimate), goals, failed=point.failed)
+def _evidence(trials: Trials[Any], setting: object) -> PointResult:
+    """A full run is the better, unless the question is about a cold start and that run passed."""
+    full = trials.in_full.get(setting)
+    return full if full and not (trials.from_cold and passes(full)) else trials.result(setting)
+
+
+def _tried(
+    trials: Trials[Any], setting: object, value: float, point: PointResult, estimate: Estimate
+) -> Tried:
+    status = point.status if setting in trials.in_full else trials.failure(setting) or OK
+    return Tried(
+        value,
+        None,
+        status,
+        len(point.outcomes),
+        interval_of(estimate),
+        goal_results(point),
+        failed=point.failed,
+        obstacle=obstacle(point),
+    )
+
+
+def _risks(point: PointResult | None, is_the_answer: bool, runner: Runner) -> Iterator[Finding]:
+    if point:
+        yield from risks({point: ()}, runner) if is_the_answer else unsettled(point)
 
 
 def _fullest(point: PointResult | None) -> tuple[tuple[str, float], ...]:
@@ -152,7 +189,7 @@ def _fullest(point: PointResult | None) -> tuple[tuple[str, float], ...]:
     return tuple(ranked[:2])
 
 
-def _ruled_out(demand: Demand) -> Shortage | OutOfReach | None:
+def _ruled_out(demand: Demand) -> RuledOut | None:
     model, name = demand.model, demand.scarcest
     if over_capacity(demand):
         need, units = demand.needs[name], {CPUS: "CPUs"}
@@ -163,7 +200,7 @@ def _ruled_out(demand: Demand) -> Shortage | OutOfReach | None:
     for target in targets_of(model):
         if (best := at_best(demand, target)) is not None:
             return OutOfReach(goal_of(target), best, name if best == demand.capacity else "")
-    return None
+    return Unsafe(danger) if (danger := foreseen(model)) else None
 
 
 def _strain(demand: Demand) -> tuple[float, float]:
@@ -172,19 +209,15 @@ def _strain(demand: Demand) -> tuple[float, float]:
     return excess, sum(abs(best - goal) for best, goal in bests if best is not None)
 
 
-def _surely(reach: Reach, points: dict[float, PointResult], word: str) -> float | None:
-    """The nearest value to the answer, on that side of it, at which the ruling is sure."""
+def _surely_misses(reach: Reach, points: dict[float, PointResult]) -> float | None:
+    """The nearest value beyond the answer that does."""
     value, beyond = reach.value, reach.beyond
     if value is None or beyond is None or not reach.targets:
         return None
-    side = value - beyond if word == MET else beyond - value
-    sure = (
-        x
-        for x, passed in reach.passed.items()
-        if (x - value) * side >= 0
-        and passed == (word == MET)
-        and (x not in points or ruling(points[x]) == word or reach.trials.failure(x))
+    further = (
+        x for x, passed in reach.passed.items() if not passed and (x > value) == (beyond > value)
     )
+    sure = (x for x in further if x not in points or ruling(points[x]) == MISSED)
     return min(sure, key=lambda x: abs(x - value), default=None)
 
 

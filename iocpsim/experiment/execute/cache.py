@@ -44,7 +44,8 @@ class Cache:
 
     def _path(self, model: Model, replication: int) -> Path:
         # A replication does not depend on how many others there are, or on what is hoped of it.
-        settings = replace(model, goals=frozendict(), run=model.run._replace(replications=0))
+        run = model.run._replace(replications=0, may_add_replications=False)
+        settings = replace(model, goals=frozendict(), run=run)
         key = sha256(f"{code_fingerprint()} {replication} {settings!r}".encode("utf-8", "replace"))
         return self.folder / f"{key.hexdigest()[:40]}.outcome"
 

@@ -68,3 +68,11 @@ class Inflated(Finding):
     column: str
     printed: float
     true: float  # by the model
+
+
+@dataclass(frozen=True)
+class Distrust(Finding):
+    """So no goal is met, and nothing is advised."""
+
+    contradicted: bool  # by the measurements
+    unsettled: tuple[str, ...]  # keys whose values a fit could not find

@@ -49,6 +49,16 @@ class DeadlockRisk(Finding):
 
 
 @dataclass(frozen=True)
+class HoldCycle(Finding):
+    """The holders of each resource wait for the next, and those of the last for the first."""
+
+    case: Case
+    resources: tuple[str, ...]
+    requests: int  # at once, that it takes
+    needs_more_threads: bool = False  # than an answer of `size` has
+
+
+@dataclass(frozen=True)
 class StallRisk(Finding):
     """The same can stop a pool that grows slowly, until it has grown."""
 
@@ -83,11 +93,33 @@ class OneReplication(Finding):
 
 
 @dataclass(frozen=True)
-class RareKind(Finding):
+class Unseen(Finding):
+    """A time so rare that the runs say nothing of its effect, and so long that it matters."""
+
+    case: Case
     kind: str
-    seen: int
-    needed: int
-    key: str  # to raise
+    time: float
+    one_in: float  # requests
+    requests: float  # that the runs had
+    holds_up: float  # a share of all requests, roughly
+    replications: int | None  # that would show it, unless those are too many
+
+
+@dataclass(frozen=True)
+class StillGrowing(Finding):
+    case: Case
+    threads: float
+
+
+@dataclass(frozen=True)
+class Collapses(Finding):
+    """How often a timed load tipped a server over, or how often it could have gone unseen."""
+
+    case: Case
+    collapsed: int
+    runs: int
+    ruled_out: float  # as a share of runs, if none did
+    enough_runs: int  # to rule out one in fifty
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The answers of `size`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .parts import Finding, Goal, GoalResult, Interval
 
@@ -15,9 +15,10 @@ class Tried:
     goals: tuple[GoalResult, ...] = ()
     meets: bool | None = None
     failed: float = 0
-    queued: float | None = None
+    queued: Interval | None = None
     of_the_best: float | None = None
     deadlocks_after: float | None = None  # by chance, if that is under a year
+    obstacle: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,14 @@ class OutOfReach:
 
 
 @dataclass(frozen=True)
+class Unsafe:
+    danger: str
+
+
+type RuledOut = Shortage | OutOfReach | Unsafe
+
+
+@dataclass(frozen=True)
 class Answer(Finding):
     label: str
     key: str
@@ -49,10 +58,11 @@ class Answer(Finding):
     threshold: float  # the aim, in that column
     trials: tuple[Tried, ...]
     requests_simulated: int
-    ruled_out: Shortage | OutOfReach | None
+    ruled_out: RuledOut | None
     nearest: Tried | None  # the best that was found, if nothing meets the aim
     fullest: tuple[tuple[str, float], ...]  # there, or at the answer
     risks: tuple[Finding, ...]
+    trusted: bool = field(default=True, kw_only=True)  # or the model itself is in doubt
 
 
 @dataclass(frozen=True)
@@ -79,5 +89,5 @@ class KeyAnswer(Answer):
     is_whole: bool
     is_a_mean: bool
     beyond: float | None  # the nearest value that misses
-    surely: tuple[float | None, float | None]  # the nearest values that surely meet, and miss
+    surely_misses: float | None  # the nearest value that does
     makes_no_difference: bool

@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable
 from statistics import fmean
 from typing import NamedTuple
 
+from iocpsim.experiment.dangers import COLLAPSED
 from iocpsim.measure import metrics
 
 from .search import Search
 from .trials import REPLICATIONS, Trials
 
-_COLLAPSE = 10  # times the mean latency
 _RANGES_IF_STEADY = 4  # each makes a collapse some 80 times rarer, and a trial is not a year
 
 
@@ -34,7 +34,7 @@ def margin[Setting: Hashable](
         """The share of its first replications that do, judged by those of the pool found."""
         trials.sample([at(threads), at(found)], replications)
         ours, theirs = (trials.values(at(n), metrics.MEAN)[:replications] for n in (threads, found))
-        return fmean(one > _COLLAPSE * other for one, other in zip(ours, theirs, strict=True))
+        return fmean(one > COLLAPSED * other for one, other in zip(ours, theirs, strict=True))
 
     def never(threads: float) -> bool:
         return all(collapses(threads, n) == 0 for n in REPLICATIONS)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from iocpsim.experiment.dangers import foreseen
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.replicate.overload import surely_overloaded
 from iocpsim.experiment.targets import FEW_FAILURES, Target
@@ -61,15 +62,11 @@ class Goal(Criterion):
         return self.target.lead(point)
 
 
-@dataclass(frozen=True)
-class LastsAYear(Criterion):
-    """No trial is long enough to meet a deadlock or a stall that `Risk` foresees."""
-
-    pool: str
-    fewest: int
+class Safe(Criterion):
+    """No trial is long enough to meet the deadlock or the stall that a scenario foretells."""
 
     def rules_out(self, model: Model) -> bool:
-        return model.pool(self.pool).threads < self.fewest
+        return bool(foreseen(model))
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Proof(NamedTuple):
     at_last: int  # and then
     replications: tuple[int, ...] = REPLICATIONS
     thorough: bool = False  # passes only after all of them, since a few can all miss a stall
+    frugal: bool = False  # has fewer of them, if each is long
 
     def decides(self, lead: Estimate, progress: float) -> bool | None:
         doubt = lead.mean - lead.low
@@ -35,9 +36,9 @@ class Proof(NamedTuple):
 #: Too close to call counts as missed. A few replications tend to miss the rare long backlogs.
 SURE = Proof(3, 1)
 #: For a throughput beside the best, whose paired differences are small and even.
-PAIRED = Proof(1, 0)
-#: For an answer that is an estimate, and is given with its doubt.
-LIKELY = Proof(2, 0, (*REPLICATIONS, 48))
+PAIRED = Proof(1, 0, frugal=True)
+#: For a key that can come as near to the goal as the interval allows.
+FINE = Proof(2, 1, (*REPLICATIONS, 48), frugal=True)
 
 
 class Judge[Setting: Hashable]:
@@ -65,7 +66,8 @@ class Judge[Setting: Hashable]:
     def _stages(self, setting: Setting) -> list[int]:
         first, *later = self.proof.replications
         each = max(outcome.simulated for outcome in self.trials.result(setting, first).outcomes)
-        return [first, *(n for n in later if self.proof.at_last or n * each < _REQUESTS_AT_A_VALUE)]
+        most = _REQUESTS_AT_A_VALUE if self.proof.frugal else math.inf
+        return [first, *(n for n in later if n * each < most)]
 
     def _simulated(self, setting: Setting, stages: Sequence[int]) -> set[Criterion]:
         for replications in stages:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
-from iocpsim.experiment.targets import Target, main_target, targets_of
+from iocpsim.experiment.targets import Target, main_target, passes, targets_of
 from iocpsim.measure import metrics
 from iocpsim.scenario import Knob, Model, ScenarioError
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.read.knob import with_load_for
 
-from .criteria import Criterion, FewFailures, Goal
-from .judge import LIKELY, Judge
+from .criteria import Criterion, FewFailures, Goal, Safe
+from .judge import FINE, Judge
 from .search import Axis, Search
 from .trials import Trials, requests_for
 
@@ -49,11 +49,15 @@ def reach(label: str, model: Model, key: str, runner: Runner) -> Reach:
         runner,
     )
     criteria: list[Criterion] = [*map(Goal, targets)] or [FewFailures()]
-    judge, axis = Judge(trials, criteria, LIKELY), _axis(trials, knob)
+    judge, axis = Judge(trials, [*criteria, Safe()], FINE), _axis(trials, knob)
     search = Search(judge, axis, lambda value: value)
     start = search.rounded(_half_the_load(model, knob))
     edge = search.find(start if search.is_valid(start) else search.rounded(knob.value))
+    if edge.value is not None:
+        away = -axis.harder if edge.beyond is None else 1 if edge.value > edge.beyond else -1
+        edge = search.confirmed(edge, away)
     passed = {value: not missed for value, missed in judge.missed.items()}
+    passed |= {value: passes(point) for value, point in trials.in_full.items()}
     return Reach(label, knob, targets, trials, passed, *edge)
 
 

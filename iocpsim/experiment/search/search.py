@@ -15,6 +15,7 @@ from .judge import Judge
 from .trials import SAME_THROUGHPUT
 
 _STRIDES = (2, 4, 16, 256, 65_536)
+_RETREATS = (0, 0.01, 0.03, 0.1, 0.3)
 _MOST_QUANTA = 20  # for a request, past which trials crawl
 
 
@@ -98,6 +99,26 @@ class Search[Setting: Hashable]:
                 return Edge(found, beyond)
             passing = value
         return Edge(passing)
+
+    def confirmed(self, edge: Edge, direction: int) -> Edge:
+        """The nearest value, going that way, that a full run passes too. Trials are shorter."""
+        if (start := edge.value) is None:
+            return edge
+
+        def passes(value: float) -> bool:
+            return self._trials.passes_in_full(self._at(value))
+
+        beyond, least = edge.beyond, int(self._axis.whole)
+        for strides, share in enumerate(_RETREATS):
+            value = self.rounded(start + direction * max(least * strides, share * start))
+            if not (self.is_valid(value) and value <= self._axis.highest):
+                break
+            if passes(value):
+                if strides and beyond and self._axis.whole:
+                    beyond, value = self.bisect(beyond, value, passes)
+                return Edge(value, beyond)
+            beyond = value
+        return Edge(None)
 
     def bisect(
         self,

@@ -1,22 +1,26 @@
 """Answering "how many threads?": the smallest pool, and then its concurrency value."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from iocpsim.errors import InputError
+from iocpsim.experiment.dangers import can_collapse, foreseen
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.replicate.risk import Risk
 from iocpsim.experiment.targets import Target, helped_by_threads, main_target, targets_of
 from iocpsim.measure import metrics
 from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Model, Pool, limits, trial
 from iocpsim.scenario.model.demand import Demand
+from iocpsim.scenario.model.hold_order import Cycle, deadlocking_cycle
 
 from . import collapse
 from .bounds import at_best, over_capacity
-from .criteria import Criterion, FewFailures, Goal, LastsAYear, NearBest
+from .criteria import Criterion, FewFailures, Goal, NearBest, Safe
 from .judge import PAIRED, SURE, Judge
-from .search import Axis, Search
+from .search import Axis, Edge, Search
 from .trials import Trials, requests_for
 
 
@@ -40,6 +44,8 @@ class Sized:
     from_cold: bool
     usual: int  # the concurrency value to keep, unless another is surely better
     fewest: int  # threads, for the pool to last a year
+    most: int  # threads that it can have, and not deadlock over its slots
+    cycle: Cycle | None  # of holds, that would deadlock a pool with more
     stall_free: int  # the same, if the pool grows slowly
     best: Setting
     threshold: float = 0  # the aim, in the column of `trials`
@@ -47,7 +53,7 @@ class Sized:
     rules: dict[str, Setting] = field(default_factory=dict)  # what each rule of thumb would choose
     brink: Setting | None = None  # the largest pool that collapsed, if the answer has a margin
     bare: Setting | None = None  # the pool that the goals alone need, if a stall sets the answer
-    falls_short: Setting | None = None  # the setting that meets the rest, if it misses `also`
+    falls_short: Setting | None = None  # it meets the rest, but misses `also` or a full run
 
     @property
     def key(self) -> str:
@@ -84,11 +90,17 @@ def answer(
     demand, trials = question.demand, question.trials
     if over_capacity(demand) or any(at_best(demand, t) is not None for t in targets_of(model)):
         return question
-    found = _Sizer(question, gated, pools).sized()
+    if question.fewest > question.most or foreseen(trials.model_at(question.best)):
+        return question
+    found = (sizer := _Sizer(question, gated, pools)).sized()
     if (setting := found.setting) and found.relative and trials.result(found.best).failed > 0.5:
         setting = None  # to be near the best is then nothing
     if setting and any(target.lead(trials.result(setting)).mean < 0 for target in found.also):
         return replace(found, setting=None, falls_short=setting)
+    if setting and (model.goals or model.load.steady_rate):
+        if not (confirmed := sizer.confirmed(setting)):
+            return replace(found, setting=None, falls_short=setting)
+        setting = confirmed
     rules = _rules(found)
     trials.sample([*rules.values()])
     if setting and setting.threads > found.fewest and not found.brink:
@@ -104,7 +116,7 @@ def ample_size(model: Model, pool: Pool) -> int:
 
 def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool) -> Sized:
     """All that is known before any trial."""
-    load, cpus, most = model.load, model.machine.cpus, _largest(pool)
+    load, cpus, most = model.load, model.machine.cpus, _most_safe(model, pool)
     demand, risk, goals = (
         Demand(model, {pool.name: most}),
         Risk(model, pool),
@@ -119,10 +131,11 @@ def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool)
     busy = _busy(demand, pool, goals)
     trials = Trials[Setting](
         model,
-        lambda setting: _changes(pool, setting) | ({"run.warmup": 0} if from_cold else {}),
+        partial(_changes, pool),
         main_target(goals).metric if goals else column,
         max(requests, 20 * busy),
         runner,
+        from_cold=from_cold,
     )
     stall_free = risk.stall_free_minimum
     fewest = risk.safe_size
@@ -141,6 +154,8 @@ def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool)
         from_cold=from_cold,
         usual=usual,
         fewest=fewest,
+        most=most,
+        cycle=_cycle(model, pool, _largest(pool)),
         stall_free=stall_free,
         best=Setting(min(max(fewest, 2 * busy), most), usual),
         threshold=main_target(goals).value if goals else load.rate,
@@ -156,7 +171,7 @@ class _Sizer:
         self._axis = Axis(
             harder=-1,
             lowest=question.fewest,
-            highest=_largest(self._pool),
+            highest=question.most,
             is_a_supply=True,
             may_peak=bool(model.resources or model.machine.has_caches),
             cures_a_deadlock_by=model.load.clients or 64 * self._ample,  # a thread for each request
@@ -176,8 +191,7 @@ class _Sizer:
             self._criteria = [near := NearBest(self._trials, best, pools)]
             self._question = replace(question, best=best, threshold=near.threshold)
         proof = PAIRED if question.relative and model.load.closed else SURE
-        lasts = LastsAYear(self._pool.name, question.fewest)
-        self._judge = Judge(self._trials, [*self._criteria, lasts], proof)
+        self._judge = Judge(self._trials, [*self._criteria, Safe()], proof)
 
     def sized(self) -> Sized:
         question, found = self._question, None
@@ -192,6 +206,10 @@ class _Sizer:
         found, brink = self._clear_of_collapse(found)
         setting = self._nearest_concurrency(found)
         return replace(question, setting=setting, brink=brink, bare=self._bare(found))
+
+    def confirmed(self, setting: Setting) -> Setting | None:
+        threads, _ = self._along(setting.concurrency).confirmed(Edge(setting.threads), 1)
+        return setting._replace(threads=round(threads)) if threads else None
 
     def _along(self, limit: int, judge: Judge[Setting] | None = None) -> Search[Setting]:
         return Search(judge or self._judge, self._axis, lambda n: Setting(round(n), limit))
@@ -236,10 +254,10 @@ class _Sizer:
 
     def _can_collapse(self) -> bool:
         """Whether luck can tip it into a deadlock, stall or storm that `risk` cannot foresee."""
-        load, risk = self._trials.model.load, self._question.risk
+        load = self._trials.model.load
         failed = any(map(self._trials.failure, self._trials.outcomes))
         if load.timed:
-            return bool(failed or risk or risk.waits_for_tasks or load.retries)
+            return failed or can_collapse(self._trials.model)
         return failed and load.saturated
 
     def _clear_of_collapse(self, found: Setting) -> tuple[Setting, Setting | None]:
@@ -287,6 +305,17 @@ def _largest(pool: Pool) -> int:
     return pool.most if pool.policy.grows else limits.THREADS
 
 
+def _most_safe(model: Model, pool: Pool) -> int:
+    """A fixed pool cannot deadlock over slots if it has fewer threads than that takes."""
+    sizes = range(1, _largest(pool) + 1)
+    return bisect_left(sizes, True, key=lambda n: bool(_cycle(model, pool, n))) or sizes[-1]
+
+
+def _cycle(model: Model, pool: Pool, threads: int) -> Cycle | None:
+    pools = tuple(replace(each, threads=threads) if each is pool else each for each in model.pools)
+    return deadlocking_cycle(replace(model, pools=pools))
+
+
 def _busy(demand: Demand, pool: Pool, goals: list[Target]) -> int:
     """The threads that the load keeps busy or, if nothing else limits it, that the goal takes."""
     busy = math.ceil(min(demand.busy_threads(pool), 1e9))
@@ -308,4 +337,4 @@ def _rules(found: Sized) -> dict[str, Setting]:
     sizes = {"The 2x rule": 2 * cpus}
     if demand.cpu:
         sizes["cpus x (1 + wait / compute)"] = round(cpus * demand.on_a_thread(pool) / demand.cpu)
-    return {rule: Setting(n, found.usual) for rule, n in sizes.items() if n <= _largest(pool)}
+    return {rule: Setting(n, found.usual) for rule, n in sizes.items() if n <= found.most}

@@ -8,7 +8,8 @@ from statistics import fmean
 from iocpsim.errors import InputError
 from iocpsim.experiment.execute.runner import Runner
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.targets import FEW_FAILURES, Target
+from iocpsim.experiment.simulate import simulate
+from iocpsim.experiment.targets import FEW_FAILURES, Target, passes
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.metrics import Metric
@@ -43,6 +44,7 @@ class Trials[Setting: Hashable]:
 
     `changes` gives a setting's dotted keys, and `column` is what ranks settings. With no
     `requests`, a replication is as long as the scenario says. Each setting gets `fewest` of them.
+    With `from_cold`, they discard no warm-up.
     """
 
     def __init__(
@@ -53,11 +55,16 @@ class Trials[Setting: Hashable]:
         requests: int | None,
         runner: Runner,
         fewest: int = REPLICATIONS[0],
+        from_cold: bool = False,
     ) -> None:
         self.model, self.column, self.requests = model, column, requests or 0
-        self.fewest = fewest
+        self.fewest, self.from_cold = fewest, from_cold
         self.outcomes: dict[Setting, list[Outcome]] = {}
-        self._runner, window = runner, model.measuring(requests) if requests else {}
+        #: The settings that were also simulated just as `run` would simulate them.
+        self.in_full: dict[Setting, PointResult] = {}
+        self._runner, self._changes = runner, changes
+        window = model.measuring(requests) if requests else {}
+        window |= {"run.warmup": 0} if from_cold else {}
         self.model_at: Callable[[Setting], Model] = cache(
             lambda setting: trial(model, {**changes(setting), **window})
         )
@@ -66,7 +73,7 @@ class Trials[Setting: Hashable]:
     def requests_simulated(self) -> int:
         return sum(
             sum(outcome.simulated for outcome in outcomes) + max(o.probed for o in outcomes)
-            for outcomes in self.outcomes.values()
+            for outcomes in (*self.outcomes.values(), *(p.outcomes for p in self.in_full.values()))
         )
 
     @property
@@ -90,6 +97,12 @@ class Trials[Setting: Hashable]:
         """Of at least that many."""
         self.sample([setting], replications)
         return PointResult(Point(self.model_at(setting), (), {}), self.outcomes[setting])
+
+    def passes_in_full(self, setting: Setting) -> bool:
+        if setting not in self.in_full:
+            point = Point(trial(self.model, self._changes(setting)), (), {})
+            [self.in_full[setting]] = simulate([point], self._runner)
+        return passes(self.in_full[setting])
 
     def failure(self, setting: Setting) -> str | None:
         """`overloaded` or `deadlocked`, if any replication was."""

@@ -48,6 +48,7 @@ def of_answer(answer: Answer, verdict: list[str]) -> dict[str, Any]:
     return {
         "key": answer.key,
         "value": answer.value,
+        "trusted": answer.trusted,
         "requests_simulated": answer.requests_simulated,
         "point": answer.label,
         "verdict": list(map(str, verdict)),

@@ -37,7 +37,7 @@ def summary(points: Sequence[PointResult], facts: Sequence[Row]) -> Rows:
     for result, row in zip(points, facts, strict=True):
         cells = [number for name in columns for number in _cells(result[name])]
         why = result.limited_by, wording.deadlock(result.typical[0].waits)
-        rows.append(_row(result, result.status, *cells, *[row.ruling] * goals, *why))
+        rows.append(_row(result, result.reported_status, *cells, *[row.ruling] * goals, *why))
     return rows
 
 
@@ -70,7 +70,7 @@ def measured(checks: Sequence[Check]) -> Rows:
             real = (check.real[name], check.error(name)) if name in check.real else (math.nan,) * 2
             cells += [*_cells(check.figure(name)), *real]
         given = (load.clients or math.nan, load.rate or math.nan, check.measurement.fitted)
-        rows.append(_row(model, *given, model.status, *cells, model.limited_by))
+        rows.append(_row(model, *given, model.reported_status, *cells, model.limited_by))
     return rows
 
 

@@ -1,6 +1,7 @@
 """What a fit found, and how far a model is from the real server."""
 
 from iocpsim.experiment.findings.of_fits import (
+    Distrust,
     FailuresInTest,
     Fitted,
     Inflated,
@@ -123,3 +124,20 @@ def inflated(found: Inflated) -> Said:
         f"compared with wrk. Without them, its {name} is {shown(found.column, found.true)}."
     )
     yield Section.EVIDENCE, text
+
+
+def distrust(found: Distrust) -> Said:
+    said = ["Do not rely on these results."]
+    if found.contradicted:
+        said.append("The scenario's own measurements contradict its model.")
+    if found.unsettled:
+        said.append(f"The fit that wrote this file could not determine {listed(found.unsettled)}.")
+    said.append("What follows is true of the model, and may be far from the real server.")
+    if found.contradicted:
+        said.append("No goal counts as met until the model matches: try iocpsim fit.")
+    else:
+        said.append(
+            "No goal counts as met until you fit it to more load tests, or put in the real values "
+            "and delete the line `unsettled`."
+        )
+    yield Section.WARNING, " ".join(said)

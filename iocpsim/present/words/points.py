@@ -4,18 +4,33 @@ from statistics import fmean
 
 from iocpsim.experiment.findings.of_points import (
     ColdStart,
+    Collapses,
     DeadlockRisk,
+    HoldCycle,
     LatencyWithoutQueue,
     NothingFinished,
     NoWorkingSet,
     OneReplication,
-    RareKind,
     StallRisk,
     Standing,
+    StillGrowing,
     StormRisk,
     TooClose,
+    Unseen,
 )
-from iocpsim.experiment.findings.parts import MET, MISSED, UNDECIDED, GoalResult, Recovery, Row
+from iocpsim.experiment.findings.parts import (
+    COLLAPSE,
+    DEADLOCK,
+    MET,
+    MISSED,
+    STALL,
+    UNDECIDED,
+    UNSETTLED,
+    UNTRUSTED,
+    GoalResult,
+    Recovery,
+    Row,
+)
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK, OVERLOADED
 
@@ -24,6 +39,13 @@ from .blocks import Said, Section, Table
 from .wording import capitalized, in_case, listed, percent, shown
 
 _RULINGS = {MISSED: "missed", UNDECIDED: "too close to call", MET: "met"}
+OBSTACLES = {
+    DEADLOCK: "the server can deadlock",
+    STALL: "the pool can stall",
+    COLLAPSE: "some runs collapse",
+    UNSETTLED: "the runs are too short to tell",
+    UNTRUSTED: "the model is in doubt",
+}
 
 
 def standing(found: Standing) -> Said:
@@ -93,7 +115,7 @@ def _fate(found: Standing) -> str:
         text = f"the server finishes {served}."
     else:
         text = "the server gets through its load."
-    return " ".join([text, *_figures(row, [each.goal.column for each in found.goals])])
+    return " ".join([text, *_figures(row, [each.goal.column for each in _deciding(found)])])
 
 
 def _figures(row: Row, told: list[str]) -> list[str]:
@@ -109,13 +131,23 @@ def _figures(row: Row, told: list[str]) -> list[str]:
 def _goals(found: Standing) -> list[str]:
     if not found.goals:
         return []
-    ruling = found.row.ruling
-    verdict = f"the {'goal is' if len(found.goals) == 1 else 'goals are'} {_RULINGS[ruling]}"
-    told = [each for each in found.goals if each.ruling == ruling]
-    if found.row.status != OK and not all(each.figure for each in told):
+    row, told = found.row, _deciding(found)
+    subject = "the goal is" if len(found.goals) == 1 else "the goals are"
+    verdict = f"{subject} {_RULINGS[row.ruling]}"
+    if row.status != OK and not (told and all(each.figure for each in told)):
         return [f"{verdict}."]
+    if not told:
+        return [f"{subject} {row.ruling}, because {OBSTACLES[row.obstacle]}."]
     first, *others = map(_against, told)
     return [f"{verdict}: {first}", *others]
+
+
+def _deciding(found: Standing) -> list[GoalResult]:
+    """None, if something other than their figures decides the goals."""
+    row = found.row
+    if row.ruling == UNDECIDED and row.obstacle:
+        return []
+    return [each for each in found.goals if each.ruling == row.ruling]
 
 
 def _against(result: GoalResult) -> str:
@@ -138,6 +170,24 @@ def deadlock_risk(risk: DeadlockRisk) -> Said:
             f"{pool} is expected to deadlock by chance after roughly "
             f"{wording.time(risk.after or 0)}. {why} By the same estimate, "
             f"{wording.threads(risk.safe_size or 0)} would last a year under this load."
+        )
+    yield Section.RISKS, in_case(risk.case, text)
+
+
+def hold_cycle(risk: HoldCycle) -> Said:
+    first, *others = names = risk.resources
+    requests = wording.counted(risk.requests, "request")
+    at_once = f"the server can deadlock if it has {requests} at once."
+    if risk.needs_more_threads:
+        at_once = f"keep the pool small. With enough threads to run {requests}, it can deadlock."
+    if others:
+        pairs = zip(names, (*others, first), strict=True)
+        how = ". Another ".join(f"holds {held} and waits for {wanted}" for held, wanted in pairs)
+        text = f"{at_once} One {how}. Always take them in the same order."
+    else:
+        text = (
+            f"{at_once} Each holds a slot of {first} and waits for another, so none is ever freed. "
+            "Free the first slot before taking the second."
         )
     yield Section.RISKS, in_case(risk.case, text)
 
@@ -197,14 +247,45 @@ def one_replication(_: OneReplication) -> Said:
     )
 
 
-def rare_kind(doubt: RareKind) -> Said:
-    yield (
-        Section.DOUBTS,
-        (
-            f'No latency is given, because "{doubt.kind}" came too seldom to know its effect. '
-            f"The runs had {doubt.seen} such requests, and need {doubt.needed}. Raise {doubt.key}."
-        ),
+def unseen(doubt: Unseen) -> Said:
+    what = f'a step of "{doubt.kind}"' if doubt.kind else "a step"
+    said = [
+        in_case(doubt.case, "the runs were too short to know the latency."),
+        f"Once in about {float(f'{doubt.one_in:.2g}'):,.0f} requests, {what} takes "
+        f"{wording.time(doubt.time)}, and the runs had {doubt.requests:,.0f} requests in all.",
+    ]
+    if doubt.holds_up >= 0.001:
+        said.append(f"Such stalls would hold up roughly {percent(doubt.holds_up)} of all requests.")
+    if doubt.replications:
+        said.append(f"To simulate enough of them, add --set run.replications={doubt.replications}.")
+    yield Section.RISKS, " ".join(said)
+
+
+def still_growing(doubt: StillGrowing) -> Said:
+    size = wording.threads(round(doubt.threads))
+    text = (
+        f"the pool was still growing when the runs ended, at {size}. "
+        "The figures describe it on the way, and may change. To see where it settles, raise "
+        "run.budget or lower the pool's max_threads."
     )
+    yield Section.RISKS, in_case(doubt.case, text)
+
+
+def collapses(found: Collapses) -> Said:
+    if found.collapsed:
+        text = (
+            f"the server collapsed in {found.collapsed:,} of {found.runs:,} runs. Those runs never "
+            "caught up, or their requests took over ten times as long as usual."
+        )
+        yield Section.RISKS, in_case(found.case, text)
+        return
+    text = (
+        f"bad luck could tip this server into a collapse, which none of {found.runs:,} runs met. "
+        f"That rules out only a collapse that comes in over {percent(found.ruled_out)} of runs."
+    )
+    if found.runs < found.enough_runs:
+        text += f" To rule out 2%, add --set run.replications={found.enough_runs}."
+    yield Section.DOUBTS, in_case(found.case, text)
 
 
 def nothing_finished(_: NothingFinished) -> Said:

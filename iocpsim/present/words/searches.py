@@ -4,12 +4,13 @@ from iocpsim.experiment.findings.of_advice import Action
 from iocpsim.experiment.findings.of_searches import (
     Answer,
     KeyAnswer,
-    OutOfReach,
     PoolAnswer,
+    RuledOut,
     Shortage,
     Tried,
+    Unsafe,
 )
-from iocpsim.experiment.findings.parts import Level
+from iocpsim.experiment.findings.parts import MISSED, Level
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, format_time
@@ -17,6 +18,7 @@ from iocpsim.scenario import CONCURRENCY, format_time
 from . import wording
 from .actions import in_code
 from .blocks import Code, Said, Section, Table
+from .points import OBSTACLES
 from .wording import capitalized, listed, percent, shown
 
 _NAMES = {
@@ -47,7 +49,10 @@ def pool_answer(answer: PoolAnswer) -> Said:
         if code := [line for line in map(in_code, actions) if line and not answer.is_the_default]:
             yield Section.ANSWER, Code("\n".join(code))
     else:
-        yield Section.ANSWER, _labelled(answer, f"no pool {aim}. {_why_not(answer)}")
+        yield (
+            Section.ANSWER,
+            _labelled(answer, f"no pool {_surely(answer)}{aim}. {_why_not(answer)}"),
+        )
     notes = {
         "the answer": answer.found,
         "the best that was found": answer.nearest,
@@ -97,16 +102,15 @@ def key_answer(answer: KeyAnswer) -> Said:
             f"the {name} makes no difference, {span}. {'Each' if value else 'None'} of them {aim}."
         )
     elif value is None:
-        text = f"no {name} {span} {aim}. {_why_not(answer)}"
+        text = f"no {name} {span} {_surely(answer)}{aim}. {_why_not(answer)}"
     elif beyond is None and not (answer.is_whole and value == 1):
         text = f"every {name} that we tried, {span}, {aim}."
     else:
         extreme = "highest" if beyond and beyond > value else "lowest"
         text = f"the {extreme} {name} that {aim} is {amount(answer.unit, value)}."
     yield Section.ANSWER, _labelled(answer, text)
-    met, missed = answer.surely
-    notes = {met: "surely meets the goals", missed: "surely misses them"}
-    notes |= {value: "the answer", beyond: notes.get(beyond, "")}
+    notes = {value: "the answer", beyond: "too close to call" if answer.goals else ""}
+    notes[answer.surely_misses] = "surely misses the goals"
     notes |= {answer.nearest.value: "the best that was found"} if answer.nearest else {}
     rows = [
         [amount(answer.unit, each.value), _gives(answer, each), notes[each.value]]
@@ -123,13 +127,19 @@ def key_answer(answer: KeyAnswer) -> Said:
             )
         if not answer.goals:
             yield Section.ANSWER, "That leaves nothing to spare. A goal for latency would."
-        elif met != value:
-            yield Section.ANSWER, "The answer is so near the goal that chance plays a part."
         yield Section.ANSWER, _fullest(answer)
+
+
+def _surely(answer: Answer) -> str:
+    """Where nothing was found, the best may still be undecided and not missed."""
+    best = answer.nearest
+    rulings = {goal.ruling for goal in best.goals} if best else set()
+    return "surely " if rulings and MISSED not in rulings else ""
 
 
 def _labelled(answer: Answer, sentence: str) -> str:
     label = answer.label.replace("params.", "")
+    sentence = sentence if answer.trusted else f"in the model only, {sentence}"
     return f"With {label}, {sentence}" if label else capitalized(sentence)
 
 
@@ -169,15 +179,20 @@ def _key_name(answer: KeyAnswer) -> str:
 def _gives(answer: Answer, tried: Tried) -> str:
     if tried.status != OK:
         return tried.status
-    if not tried.replications:
-        return "out of reach"
     if tried.deadlocks_after:
         return f"deadlocks by chance after roughly {wording.time(tried.deadlocks_after)}"
+    if tried.obstacle:
+        return OBSTACLES[tried.obstacle]
+    if not tried.replications:
+        return "out of reach"
     if tried.goals:
         return ", ".join(dict.fromkeys(map(wording.standing, tried.goals)))
     said = [f"{percent(tried.failed)} of requests fail"] if tried.failed else []
-    if tried.queued is not None:
-        said.append(f"keeps up, and a request queues for about {format_time(tried.queued)}")
+    if tried.queued and not tried.queued.value:
+        said.append("keeps up, and no request queues")
+    elif tried.queued:
+        time = wording.with_bounds(metrics.TIME_QUEUED, tried.queued)
+        said.append(f"keeps up, and a request queues for {time} on average")
     elif tried.estimate:
         said.append(
             f"{wording.label(answer.column)} is {shown(answer.column, tried.estimate.value)}"
@@ -195,7 +210,9 @@ def _why_not(answer: Answer) -> str:
     return f"{_fullest(answer)} {_NEXT}".strip()
 
 
-def _ruled_out(why: Shortage | OutOfReach) -> str:
+def _ruled_out(why: RuledOut) -> str:
+    if isinstance(why, Unsafe):
+        return f"{OBSTACLES[why.danger]}."
     if isinstance(why, Shortage):
         return (
             f"the limit is {why.name}: the load keeps {wording.number(why.needed)} {why.units} "

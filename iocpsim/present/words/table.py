@@ -51,11 +51,12 @@ def summary_table(
     rows = []
     for point, row in zip(points, facts, strict=True):
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]
+        status = point.reported_status
         for name in columns:
             text = wording.quantity(name, point[name].mean)
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
                 text = f"{text} {wording.margin(name, point[name])}".strip()
-            cells.append(text or point.status * (name == metrics.MEAN and point.status != OK))
+            cells.append(text or (status if name == metrics.MEAN and status != OK else ""))
         cells += [recovery(row.recovery) if row.recovery else ""] * incidents
         rows.append([*cells, *[row.ruling] * goals, point.limited_by])
     return [

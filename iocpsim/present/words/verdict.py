@@ -15,19 +15,15 @@ def _aside(aside: Aside) -> Said:
 
 
 _ALL: list[Callable[[Any], Said]] = [
-    *(
-        points.standing,
-        points.deadlock_risk,
-        points.stall_risk,
-        points.storm_risk,
-        points.cold_start,
-    ),
-    *(points.too_close, points.one_replication, points.rare_kind, points.nothing_finished),
+    *(points.standing, points.deadlock_risk, points.hold_cycle, points.stall_risk),
+    *(points.storm_risk, points.collapses, points.cold_start, points.still_growing, points.unseen),
+    *(points.too_close, points.one_replication, points.nothing_finished),
     *(points.latency_without_queue, points.no_working_set),
     *(advice.advice, advice.time_slice, advice.time_spent),
     *(sweeps.rule_of_thumb, sweeps.pool_sizes, sweeps.choice, sweeps.cliff, sweeps.comparison),
     *(sweeps.goal_count, searches.pool_answer, searches.key_answer),
-    *(fits.fitted, fits.misfit, fits.match, fits.failures_in_test, fits.inflated, _aside),
+    *(fits.fitted, fits.misfit, fits.match, fits.failures_in_test, fits.inflated, fits.distrust),
+    _aside,
 ]
 #: By the class of finding that each takes.
 TEMPLATES = {next(iter(get_type_hints(template).values())): template for template in _ALL}

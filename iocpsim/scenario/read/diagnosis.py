@@ -22,7 +22,7 @@ _MISTAKEN_KEYS = {  # where the nearest spelling would mislead
     "wait": "did you mean `block`, or `async`?",
     "median": "did you mean `p50`?",
 }
-_TOP_LEVEL = ("name", "question", "params", "sweep", "variants", "measured")
+_TOP_LEVEL = ("name", "question", "params", "sweep", "variants", "measured", "unsettled")
 
 
 def diagnose(error: ValidationError, settings: object) -> Iterator[tuple[KeyPath, str]]:

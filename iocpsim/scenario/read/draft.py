@@ -27,7 +27,9 @@ from .diagnosis import UNKNOWN_KEY, diagnose
 from .document import Document, key_path
 
 PARAM = re.compile(r"\$([\w-]+)")
-_NOT_SETTINGS = ("name", "question", "params", "sweep", "variants", "measured", "written_by")
+#: Keys about a scenario as a whole, which no point can change.
+OF_THE_WHOLE = ("name", "question", "sweep", "variants", "measured", "unsettled")
+_NOT_SETTINGS = (*OF_THE_WHOLE, "params", "written_by")
 
 
 class Override(NamedTuple):

@@ -15,7 +15,7 @@ from iocpsim.scenario.units import (
 )
 
 from .document import key_path
-from .draft import trial
+from .draft import OF_THE_WHOLE, trial
 from .edits import scaled
 from .overrides import unused_param
 from .values import value_in
@@ -42,7 +42,7 @@ class Knob:
         named = {"params": model.written.data.get("params") or {}, "resources": model.resources}
         if path[0] in named and len(path) > 1 and path[1] not in named[str(path[0])]:
             raise self._refuse(f"is not under `{path[0]}`; {suggest(path[1], named[str(path[0])])}")
-        if path[0] in ("run", "goals", "measured", "sweep", "variants", "name", "question"):
+        if path[0] in ("run", "goals", *OF_THE_WHOLE):
             raise self._refuse("is no part of the server or its load")
         if reason := unused_param(path, model.written.data):
             raise self._refuse(reason)

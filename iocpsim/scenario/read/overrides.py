@@ -18,7 +18,7 @@ from iocpsim.scenario.problems import (
 )
 
 from .document import Document, key_path, read
-from .draft import params_used, with_value
+from .draft import OF_THE_WHOLE, params_used, with_value
 
 VARIANT = "variant"
 _MERGED_SECTIONS = (
@@ -135,7 +135,7 @@ def _set(data: dict[str, Any], key: KeyPath, value: object) -> dict[str, Any]:
     if sweep := _mapping(data, "sweep"):
         kept = {name: values for name, values in sweep.items() if not _within(key_path(name), key)}
         data = data | {"sweep": kept}
-    if key[0] not in ("variants", "sweep", "name", "question", "measured"):
+    if key[0] not in OF_THE_WHOLE:
         # A variant's own keys would win over the file's, so they are changed as well.
         variants = _mapping(data, "variants")
         for name, variant in variants.items():

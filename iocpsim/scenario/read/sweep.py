@@ -1,7 +1,7 @@
 """A whole scenario: its variants and swept keys, expanded into points."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
@@ -16,7 +16,7 @@ from iocpsim.version import __version__
 
 from . import overrides
 from .document import Document, key_path, write
-from .draft import Draft, Override, with_value
+from .draft import OF_THE_WHOLE, Draft, Override, with_value
 from .inline import with_samples
 from .measured import Measurement, read_measured
 from .overrides import VARIANT as VARIANT
@@ -94,8 +94,23 @@ class Scenario:
     @property
     def changed_server(self) -> list[str]:
         """Those of `changes` that are to the server itself, and not to what is asked of it."""
-        asked = ("load", "goals", "run", "sweep", "name", "question", "measured")
+        asked = ("load", "goals", "run", *(key for key in OF_THE_WHOLE if key != "variants"))
         return [key for key in self.changes if key_path(key)[0] not in asked]
+
+    @property
+    def as_measured(self) -> Scenario:
+        """Without the changes to the server."""
+        kept = {
+            key: x for key, x in self.changes.items() if key_path(key)[0] in ("measured", "run")
+        }
+        return Scenario(self._unchanged, self.stem, kept)
+
+    @property
+    def unsettled(self) -> list[str]:
+        """Keys whose fitted values are not to be relied on, less those that were given since."""
+        keys = [dotted(key_path(key)) for key in self._document.data.get("unsettled") or ()]
+        given = [dotted(key_path(key)) for key in self.changes]
+        return [key for key in keys if not any(_overlap(key, other) for other in given)]
 
     @property
     def own_point(self) -> Point | None:
@@ -137,13 +152,17 @@ class Scenario:
             return labels[0]
         return as_written(model, path)
 
-    def fitted(self, changes: Mapping[str, object]) -> Scenario:
+    def fitted(self, changes: Mapping[str, object], unsettled: Iterable[str]) -> Scenario:
         """A copy with keys of the server measured changed. Sweeps and other variants stay."""
         data = self._document.data
         for key, value in changes.items():
             data = with_value(
                 data, overrides.in_first_variant(data, key_path(key)), value, data.get("params")
             )
+        still = [key for key in self.unsettled if not any(_overlap(key, x) for x in changes)]
+        data = data | {"unsettled": [*still, *unsettled]}
+        if not data["unsettled"]:
+            del data["unsettled"]
         return Scenario(replace(self._document, data=data), self.stem)
 
     def as_written(self) -> str:
@@ -186,11 +205,18 @@ class _Choice(NamedTuple):
     overrides: list[Override]
 
 
+def _overlap(one: str, other: str) -> bool:
+    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
+
+
 def _check_outline(document: Document) -> Iterator[Problem]:
     data = document.data
     for key in ("name", "question"):
         if isinstance(data.get(key), dict | list):
             yield document.problem((key,), f"{shown(data[key])} is not text; put it in quotes")
+    keys = data.get("unsettled") or []
+    if not (isinstance(keys, list) and all(isinstance(key, str) for key in keys)):
+        yield document.problem(("unsettled",), f"{shown(keys)} is not a list of dotted keys")
     for key in ("params", "sweep", "variants"):
         if not isinstance(data.get(key), dict | None):
             yield document.problem(
@@ -246,7 +272,7 @@ def _server_measured(
 
 def _futile(key: str, document: Document) -> str | None:
     path = key_path(key)
-    if path[0] in ("name", "question", "sweep", "variants", "measured", VARIANT):
+    if path[0] in (*OF_THE_WHOLE, VARIANT):
         return "cannot differ between points"
     return overrides.unused_param(path, document.data)
 

@@ -36,6 +36,11 @@ def json_schema() -> dict[str, Any]:
             "description": "Load tests of the real server: each has `load` and figures, or `file`.",
             "items": {"type": "object"},
         },
+        "unsettled": {
+            "type": "array",
+            "description": "Keys that `fit` could not determine, so that no goal is met.",
+            "items": {"type": "string"},
+        },
         "variants": {
             "type": "object",
             "description": "Named alternatives, each with the keys that it changes.",

@@ -78,6 +78,9 @@ def _precision(value: object) -> float:
     return share
 
 
+_USUAL_REPLICATIONS = 5
+
+
 class RunSpec(Section):
     """How long to simulate."""
 
@@ -86,7 +89,9 @@ class RunSpec(Section):
     requests: Annotated[int | None, count(1, limits.REQUESTS_FIXED, auto=None)] = Field(
         "auto", description="Measure about this many requests, in place of a duration."
     )
-    replications: Annotated[int, count(1, limits.REPLICATIONS)] = 5
+    replications: Annotated[int | None, count(1, limits.REPLICATIONS, auto=None)] = Field(
+        "auto", description="`auto` is 5, and more for a point whose goals those leave in doubt."
+    )
     seed: Annotated[int, count(0, 2**63)] = 1
     precision: Annotated[float, parsed(_precision)] = Field(
         "1%", description="The 95% interval that `auto` aims at for throughput; twice for latency."
@@ -94,6 +99,11 @@ class RunSpec(Section):
     budget: Annotated[int | None, count(10_000, 10**10, auto=None)] = Field(
         "auto", description="Events after which an `auto` replication stops, precise or not."
     )
+
+    def compiled(self) -> RunOptions:
+        replications = self.replications or _USUAL_REPLICATIONS
+        options = dict(self) | {"replications": replications}
+        return RunOptions(**options, may_add_replications=not self.replications)
 
     @model_validator(mode="after")
     def _has_one_length(self) -> RunSpec:
@@ -196,6 +206,6 @@ class Sections(Section):
             frozendict({name: Slots(**dict(each)) for name, each in self.resources.items()}),
             Admission(**dict(self.admission)),
             frozendict(self.goals),
-            RunOptions(**dict(self.run)),
+            self.run.compiled(),
             Written(data, self),
         )
