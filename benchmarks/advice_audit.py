@@ -125,16 +125,16 @@ def check(advice, evidence):
     if (room := advice.headroom) and room.factor > 1:
         point = evidence.run(heavier(evidence.model, room.factor))
         figures = [(point.figure(metrics.named(each.column)), each.limit) for each in room.goals]
-        holds = not trouble(point) and all(x.mean - x.ci95 <= limit for x, limit in figures)
+        holds = not trouble(point) and all(x.low <= limit for x, limit in figures)
         yield "headroom", holds, f"{room.factor} times the load gives {point.status}, {figures}"
     if not advice.changes:
         return
     change = advice.changes[0]
     point, promised = evidence.run(change.set), change.after
     got, was = point.figure(metric), evidence.today.figure(metric)
-    said = f"{dict(change.set)} gives {point.status}, {metric} {got.mean:.4g} +/- {got.ci95:.2g}"
+    said = f"{dict(change.set)} gives {point.status}, {metric} {got}"
     bin_width = 0.004 * promised.value if metric.base in metrics.PERCENTILES else 1e-12
-    kept = promised.low - bin_width - got.ci95 <= got.mean <= promised.high + bin_width + got.ci95
+    kept = promised.low - bin_width <= got.high and got.low <= promised.high + bin_width
     yield "effects", kept, f"{said}, against {promised}"
     after = evidence.cost(point)
     worse = trouble(point) > trouble(evidence.today) or (after > before and got.differs_from(was))

@@ -28,7 +28,16 @@ def private_cache(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def follow(tmp_path, monkeypatch, capsys):
+def manuals_cache(private_cache, tmp_path_factory, monkeypatch, worker_id):
+    """Pages and notebooks run many of the same scenarios, so they share a cache."""
+    folder = tmp_path_factory.getbasetemp()
+    monkeypatch.setenv(
+        "IOCPSIM_CACHE", str((folder if worker_id == "master" else folder.parent) / "manuals")
+    )
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch, capsys, manuals_cache):
     """Does what a page of the manual shows.
 
     YAML under a file name is saved, and a text block is part of what was just printed.

@@ -100,8 +100,8 @@ def test_a_model_that_lacks_a_limit_does_not_fit():
     assert found.found(Misfit).how == "slows"
 
 
-def test_the_real_server_is_predicted_from_its_three_lightest_loads(tmp_path):
-    model = iocpsim.load("web-server", {"run.requests": 3000})
+def test_the_real_server_is_predicted_from_its_three_lightest_loads(tmp_path, manuals_cache):
+    model = iocpsim.load("web-server")
     found = iocpsim.fit(model, ["params.work", "params.query"], jobs=1)
     left_out = found.measured[~found.measured.fitted]
     assert list(left_out["load.clients"]) == [8, 12, 16, 32, 64]

@@ -200,6 +200,7 @@ def test_keys_that_cannot_be_varied(key, message):
     ],
 )
 def test_a_search_gets_past_what_might_stop_it(server, key, value):
+    server = server.set({"run.requests": 5000})
     assert iocpsim.size(server, vary=key, jobs=1, cache=False).value == value
 
 

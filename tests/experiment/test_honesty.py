@@ -120,6 +120,12 @@ def test_a_pool_that_has_not_caught_up_is_never_ok(run):
     assert result.summary.backlog[0] > 1000
 
 
+def test_a_backlog_that_admission_bounds_is_no_overload_while_a_pool_grows():
+    limits = {"pool__max_threads": 8, "admission__max_queue": 30, "run__budget": 20_000}
+    got = row("[block: 10ms]", "{rate: 1000/s}", **SLOW_POOL, **limits)
+    assert (got.status, got.rejected_share) == ("ok", approx(0.2, abs=0.02))
+
+
 def test_a_growing_pool_is_sized_from_cold():
     growing = scenario("[block: 50ms]", "{rate: 1000/s}", **SLOW_POOL | {"run__replications": 5})
     assert 50 <= iocpsim.size(growing, "60ms", jobs=1).threads <= 62

@@ -68,7 +68,9 @@ def test_a_crowd_that_switches_overwhelm_is_still_given_time_to_settle():
 
 
 def test_a_search_simulates_no_pool_that_the_demands_rule_out():
-    sizing = iocpsim.size(scenario(POOL, "{rate: 5000/s}"), "30ms", jobs=1, cache=False)
+    sizing = iocpsim.size(
+        scenario(POOL, "{rate: 5000/s}", run__requests=10_000), "30ms", jobs=1, cache=False
+    )
     [answer] = sizing.answers
     too_few = [tried for tried in answer.trials if tried.value <= 25]
     assert [tried.status for tried in too_few] == ["overloaded"]  # the 2x rule's

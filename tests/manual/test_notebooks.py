@@ -28,7 +28,7 @@ def each_plot_has_its_picture(notebook):
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_it_has_pictures_and_runs(path):
+def test_it_has_pictures_and_runs(path, manuals_cache):
     notebook = nbformat.read(path, as_version=4)
     assert each_plot_has_its_picture(notebook)
     for index, cell in reversed(list(enumerate(notebook.cells))):

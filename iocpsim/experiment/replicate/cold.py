@@ -27,6 +27,21 @@ class ColdStart:
     @property
     def behind(self) -> bool:
         """Whether the backlog that an open load built on the small pool is still there."""
+        # One that admission holds at its limit will never clear, and is the steady state.
+        return self._never_cleared and (self.draining or self._server.waiting > self._admitted)
+
+    @property
+    def _admitted(self) -> float:
+        model = self._server.model
+        limit, in_threads = model.admission, sum(stage.size for stage in self._server.stages)
+        in_time = 2 * (limit.max_wait or 0) * model.load.rate / 1e9
+        return (
+            bool(limit)
+            and max(limit.max_queue or 0, limit.max_in_flight or 0, in_time) + in_threads
+        )
+
+    @property
+    def _never_cleared(self) -> bool:
         return self.held_back and self._open and not self._cleared_at
 
     @property
@@ -58,7 +73,7 @@ class ColdStart:
     def columns(self, longest: float) -> dict[Metric, float]:
         caught_up_at = (self._cleared_at if self._open else self._grew_at) * self.held_back
         return {
-            metrics.CAUGHT_UP: float("nan") if self.behind else caught_up_at / 1e9,
+            metrics.CAUGHT_UP: float("nan") if self._never_cleared else caught_up_at / 1e9,
             metrics.COLD_LONGEST: longest,
             metrics.COLD_BACKLOG: self._backlog,
         }
