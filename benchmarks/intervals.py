@@ -72,14 +72,11 @@ def main(seeds=200, word=""):
         points = iocpsim.run(scenario, cache=False, advice=False).points
         for column in columns:
             exact = (columns if isinstance(columns, dict) else points[0].exact)[column]
-            given = [point[column] for point in points if point[column].known]
-            _, lows, highs = np.array(given).T / exact - 1
+            _, lows, highs = np.array([point[column] for point in points]).T / exact - 1
             covered = np.sum((lows <= 0) & (highs >= 0))
-            figures = (
-                f"{covered} of {len(given)} | {np.median(lows):+.2%} to {np.median(highs):+.2%}"
-            )
+            figures = f"{covered} of {seeds} | {np.median(lows):+.2%} to {np.median(highs):+.2%}"
             print(f"| {name} | {wording.name_of(column)} | {figures} |", flush=True)
-            misses += covered < 0.9 * len(given)
+            misses += covered < 0.9 * seeds
     return int(misses > 0)
 
 

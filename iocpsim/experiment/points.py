@@ -53,11 +53,12 @@ class PointResult:
         return self[name]
 
     def _estimate(self, column: Metric) -> Estimate:
-        if column.backlog and self.hides(column if column.base in _LATENCIES else metrics.MEAN):
-            return Estimate()
         seen = self._seen(column)
         if column.base in _LATENCIES:
-            return seen.reaching(seen.mean, self._highest(column))
+            possible = seen.reaching(seen.mean, self._highest(column))
+            return possible._replace(mean=math.nan) if self.hides(column) else possible
+        if column.backlog and self.hides(metrics.MEAN):
+            return Estimate()
         if column in (metrics.THROUGHPUT, metrics.GOODPUT) and self.model.load.closed:
             thinking, mean = self.model.load.think.moments.mean / 1e9, self._seen(metrics.MEAN).mean
             slowdown = (self._highest(metrics.MEAN) + thinking) / (mean + thinking or math.nan)

@@ -21,6 +21,8 @@ from iocpsim.scenario.model.steps import Leg, Timed
 ENOUGH_SIGHTINGS = 30
 _UNUSUAL = 0.1  # a chance, above which even a few requests will have met it
 _LONG = 20  # times a usual request: what adds less is foreshadowed by the times that do come
+_MOST_AT_ONCE = 4
+_ROUGHNESS = 1.25  # a margin, since the effects come from average rates alone
 _NO_SPARE = 0.8  # of the other units in use, past which losing one builds a queue
 _BUSIEST = 0.95  # of a unit: a backlog is taken to clear at least as fast as it would then
 
@@ -82,7 +84,7 @@ class Rarities:
     def _missing(self, effects: NDArray[np.float64]) -> float:
         """For each request. No more can be missing than all of it, or than chance would leave."""
         deviation = math.sqrt(self._chance @ effects**2 / self._requests)
-        return min(float(self._chance @ effects), 1.96 * deviation)
+        return _ROUGHNESS * min(float(self._chance @ effects), 1.96 * deviation)
 
 
 def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
@@ -95,13 +97,27 @@ def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
             continue
         (rate, slowing), longer = _holding_up(demand, leg), 0.0
         for ns, chance in leg.step.time.during(leg.place.phase).outcomes():
-            if (longer := longer + chance) * share * leg.place.copies >= rare:
+            longer, time, own = longer + chance, ns / 1e9, chance * leg.place.copies / phases
+            caught, delay = min(rate * time, others), slowing * time
+            if time + caught * delay / 2 <= _LONG * demand.total / 1e9:
                 break
-            if own := chance * leg.place.copies / phases:
-                time, unusual = ns / 1e9, longer < _UNUSUAL
-                caught, delay = min(rate * time, others), slowing * time
-                if time + caught * delay / 2 > _LONG * demand.total / 1e9:
-                    yield Rarity(kind, time, share * own, own * unusual, caught, delay)
+            single = Rarity(kind, time, share * own, own * (longer < _UNUSUAL), caught, delay)
+            for each in _pile_ups(single) if single.chance else ():
+                if each.chance * longer / chance * phases < rare:  # with all that are longer
+                    yield each
+
+
+def _pile_ups(single: Rarity) -> Iterator[Rarity]:
+    """It alone; and, ever more rarely, more of them, each before the last one's queue has gone."""
+    overlap = single.chance * single.caught
+    for count in range(1, _MOST_AT_ONCE + 1 if 0 < overlap < 0.5 else 2):
+        odds = overlap ** (count - 1)
+        yield single._replace(
+            chance=single.chance * odds,
+            chance_in_its_kind=single.chance_in_its_kind * odds,
+            caught=single.caught * count,
+            delay=single.delay * count,
+        )
 
 
 def _holding_up(demand: Demand, leg: Leg) -> tuple[float, float]:

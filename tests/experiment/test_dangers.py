@@ -34,7 +34,7 @@ def test_a_stall_that_was_never_drawn_leaves_the_goal_undecided(around):
 def test_a_rare_wait_that_holds_nobody_up_leaves_a_percentile_alone():
     result = stalling("300s", 10**7, "%s")
     assert (result.passes, result.summary.latency_p99_s[0]) == (True, approx(2e-4, rel=0.01))
-    assert result.summary.latency_mean_s_high[0] == approx(2e-4 + 300 / 10**7, rel=0.01)
+    assert 2e-4 + 300 / 10**7 < result.summary.latency_mean_s_high[0] < 2.5e-4
 
 
 def test_a_stall_far_over_the_goal_is_a_miss():
@@ -42,6 +42,13 @@ def test_a_stall_far_over_the_goal_is_a_miss():
     # It holds up 11% of requests, for 1 s at first and ever less.
     assert got.goals == "missed"
     assert got.latency_p99_s_low < 0.91 < got.latency_p99_s_high
+
+
+def test_the_interval_of_a_far_percentile_allows_for_two_stalls_at_once():
+    # 4% of requests are caught in a stall of 200 ms, and 4% of stalls come during another. So over
+    # a thousandth of requests can take longer than one stall, though a short run has no such pair.
+    got = stalling("200ms", 5000, run__requests=5000).summary.iloc[0]
+    assert got.latency_p999_s_high > 1.2 * 0.2
 
 
 def hold(name, *steps, waiting="block"):

@@ -260,7 +260,7 @@ def _draw_bars(ax: Axes, layout: Layout, panel: Panel, name: Metric) -> None:
     for index, line in enumerate(panel.lines.values()):
         for row, point in enumerate(spread(line, most)):
             place = row + (index - (len(panel.lines) - 1) / 2) * thickness
-            mean, low, high = np.nan_to_num(point[name])
+            mean, low, high = np.nan_to_num(point[name]) * point[name].known
             ax.barh(place, mean, 0.9 * thickness, color=COLOURS[index])
             ax.hlines(place, low, high, color="k")
             value = style.quantity(name, point[name].mean)

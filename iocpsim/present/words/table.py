@@ -55,7 +55,7 @@ def summary_table(
         for name in columns:
             text = wording.quantity(name, point[name].mean)
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
-                text = f"{text} {wording.margin(name, point[name])}".strip()
+                text = text and f"{text} {wording.margin(name, point[name])}".strip()
             cells.append(text or (status if name == metrics.MEAN and status != OK else ""))
         cells += [recovery(row.recovery) if row.recovery else ""] * incidents
         rows.append([*cells, *[row.ruling] * goals, point.limited_by])
