@@ -1,5 +1,6 @@
 """The model beside the real server, at each load that was measured."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from iocpsim.measure import metrics
@@ -43,5 +44,5 @@ class Check(NamedTuple):
 
 
 def checks(scenario: Scenario, runner: Runner) -> list[Check]:
-    points = [Point(measurement.model, (), {}) for measurement in scenario.measured]
+    points = [Point(replace(row.model, goals=frozendict()), (), {}) for row in scenario.measured]
     return list(map(Check, scenario.measured, simulate(points, runner), strict=True))

@@ -70,7 +70,7 @@ class PointResult:
         if latency.base not in _LATENCIES:
             return False
         seen = self._seen(latency)
-        return self._highest(latency) > 2 * max(seen.mean, seen.high)
+        return self._highest(latency) > 2 * max(seen.mean, seen.high, 0)
 
     def _highest(self, latency: Metric) -> float:
         """That it could be, with all that the runs may have missed."""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-# Both were measured with sets of 64 KiB, as docs/validation.md describes.
+# Both were measured, as docs/validation.md describes.
 _THREAD_BYTES = 16 << 10  # its stack, and what the kernel keeps for it
 _SAFE_SHARE = 0.4  # of the cache, past which sets begin to displace one another
 

@@ -59,6 +59,18 @@ def test_the_answer_of_size_passes_a_strict_run(vary, monkeypatch):
     assert iocpsim.run(answer, advice=False, jobs=1).passes
 
 
+def test_size_takes_no_more_threads_than_a_strict_run_needs():
+    # With 5 threads the mean is 1.02 ms, which only a long run can tell from the goal.
+    goal, long = {"goals__mean": "1.0225ms"}, {"run__requests": 40_000, "run__replications": 5}
+    assert theory.mmc_mean(5, 2000, 0.001) == approx(1.02e-3, rel=1e-3)
+    server = scenario(f"[block: {exp('1ms')}]", "{rate: 2000/s}", **goal, **long)
+    threads = iocpsim.size(server, jobs=1).threads
+    result = iocpsim.run(
+        server.set({"sweep.pool.threads": [threads - 1, threads]}), advice=False, jobs=1
+    )
+    assert list(result.summary.goals == "met") == [False, True]
+
+
 def test_a_request_that_failed_counts_as_too_slow():
     def ruling(**goals):  # M/M/1/2 at a load of 1 turns a third away, and keeps the rest quick
         return row(WORK, "{rate: 1000/s}", 1, 1, admission__max_queue=1, goals=goals).goals

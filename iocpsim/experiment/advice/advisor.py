@@ -41,8 +41,10 @@ def advise(
 ) -> Iterator[Finding]:
     """`pins` are the changes that pick this point out of its scenario."""
     aim = Aim(today)
-    if not (aim.is_troubled or today[aim.metric].known) or today.hides(aim.metric):
+    if not (aim.is_troubled or today[aim.metric].known):
         return
+    if today.hides(aim.metric) or today.hides(metrics.P99):
+        return  # shorter trials would know still less
     if aim.is_only_at_risk and deadlocking_cycle(today.model):
         return  # no lever changes the order of holds
     advice = Advice(aim.metric, _before(aim), frozendict(), is_sound=True)

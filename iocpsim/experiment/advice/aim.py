@@ -61,7 +61,7 @@ class Aim:
             self.metric = goal
         elif fails:
             self.metric = metrics.FAILED
-        self.is_troubled = bool(unmet or fails or self.health or today.status != OK)
+        self.is_troubled = bool(unmet or fails or self.health or today.reported_status != OK)
         #: Then a change that only makes it quicker is no help.
         self.is_only_at_risk = bool(self.targets and not unmet) and self.health == Health.AT_RISK
 

@@ -50,6 +50,8 @@ class PoolSweep:
         """None if it is too close to call."""
         if point.status != OK or self.endless or not point[metrics.THROUGHPUT].mean:
             return False
+        if not point.is_settled and ruling(point) != MISSED and not starts_badly(point):
+            return None
         if helped_by_threads(point.model) and not starts_badly(point):
             return {MET: True, MISSED: False}.get(ruling(point))
         if point.failed > self.best.failed + FEW_FAILURES or ruling(point) == MISSED:

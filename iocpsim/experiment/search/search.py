@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
+from iocpsim.experiment.findings.parts import MET, UNDECIDED
+from iocpsim.experiment.targets import ruling
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED
 from iocpsim.scenario import ScenarioError, Shortcut
@@ -101,24 +103,39 @@ class Search[Setting: Hashable]:
         return Edge(passing)
 
     def confirmed(self, edge: Edge, direction: int) -> Edge:
-        """The nearest value, going that way, that a full run passes too. Trials are shorter."""
+        """The edge as full runs have it, since trials are shorter. `direction` is the safe one."""
         if (start := edge.value) is None:
             return edge
-
-        def passes(value: float) -> bool:
-            return self._trials.passes_in_full(self._at(value))
-
         beyond, least = edge.beyond, int(self._axis.whole)
         for strides, share in enumerate(_RETREATS):
             value = self.rounded(start + direction * max(least * strides, share * start))
             if not (self.is_valid(value) and value <= self._axis.highest):
                 break
-            if passes(value):
-                if strides and beyond and self._axis.whole:
-                    beyond, value = self.bisect(beyond, value, passes)
+            if not self._passes_in_full(value):
+                beyond = value
+            elif not (beyond and self._axis.whole):
                 return Edge(value, beyond)
-            beyond = value
+            elif strides:
+                beyond, value = self.bisect(beyond, value, self._passes_in_full)
+                return Edge(value, beyond)
+            else:
+                return self._pressed_on(value, beyond)
         return Edge(None)
+
+    def _pressed_on(self, value: float, beyond: float) -> Edge:
+        """Past counts that trials left too close to call, while full runs pass them."""
+        while beyond >= max(1, self._axis.lowest) and self.is_valid(beyond):
+            self.passes(beyond)
+            if self._is_ruled_out(beyond) or self._trials.failure(self._at(beyond)):
+                return Edge(value, beyond)
+            is_close = ruling(self._trials.result(self._at(beyond))) in (MET, UNDECIDED)
+            if not (is_close and self._passes_in_full(beyond)):
+                return Edge(value, beyond)
+            value, beyond = beyond, 2 * beyond - value
+        return Edge(value)
+
+    def _passes_in_full(self, value: float) -> bool:
+        return self._trials.passes_in_full(self._at(value))
 
     def bisect(
         self,

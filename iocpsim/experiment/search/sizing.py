@@ -208,7 +208,11 @@ class _Sizer:
         return replace(question, setting=setting, brink=brink, bare=self._bare(found))
 
     def confirmed(self, setting: Setting) -> Setting | None:
-        threads, _ = self._along(setting.concurrency).confirmed(Edge(setting.threads), 1)
+        question = self._question
+        # A full run knows nothing of a cold start, of the best throughput or of a margin.
+        has_other_needs = question.from_cold or question.relative or self._can_collapse()
+        edge = Edge(setting.threads, None if has_other_needs else setting.threads - 1)
+        threads, _ = self._along(setting.concurrency).confirmed(edge, 1)
         return setting._replace(threads=round(threads)) if threads else None
 
     def _along(self, limit: int, judge: Judge[Setting] | None = None) -> Search[Setting]:
