@@ -145,6 +145,12 @@ def test_a_pool_that_is_still_growing_has_not_settled():
     assert (run(20).summary.status[0], run(20).summary.threads_mean[0]) == ("ok", 20)
 
 
+def test_a_rate_far_above_the_capacity_takes_bounded_work():
+    load = "{rate: 100000/s, timeout: 1s, retries: 0}"
+    [point] = simulate("[cpu: 1s]", load, run__replications=1).points
+    assert (point.status, point.outcomes[0].events < 5_000_000) == ("overloaded", True)
+
+
 @pytest.mark.parametrize(("rate", "share"), [(600, 0.8844), (2000, 0.366)])
 def test_an_overloaded_server_wastes_work_on_requests_that_it_does_not_finish(rate, share):
     # One queue lets the same share x of both packets through, where rate (x + x^2) 1 ms = 1.

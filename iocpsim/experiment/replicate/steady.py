@@ -20,7 +20,7 @@ _FEWEST_WARMUP = 1_000
 _FEWEST_MEASURED = 5_000  # which give a p99 to about 4%, over five replications
 _FEWEST_IF_SATURATED = 2_000  # a p99.9 needs as many, and nobody waits through these latencies
 _TAIL_SLACK = 2.5  # a p99 strays about twice as far as a plain mean does
-_MOST_WAITING = 150_000  # requests, which bounds the cost of a rate far above the capacity
+_MOST_PILED_UP = 120_000  # requests, which bounds the cost of a rate far above the capacity
 _SIGHTINGS = 20  # of each kind that matters, in a replication
 _RARE = 1e-4  # a kind this rare is not seen that often within the usual budget
 # Five replications, each with this standard error, give a 95% interval of 1: sqrt(5) / t(4).
@@ -50,7 +50,7 @@ class SteadyRun:
         self._demand = demand = self.server.demand
         crowd = is_staggered(model) and model.load.is_a_crowd and not model.sheds
         self._like_a_rate = crowd and demand.throughput < 0.9 * demand.capacity
-        self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / demand.throughput)
+        self._slice = math.ceil(_REQUESTS_PER_SLICE * 1e9 / max(demand.throughput, model.load.rate))
         self._events = self._events_to_settle = self._memory = 0
         self._meter = Meter(self.server)
         self._batches: Batches | None = None
@@ -94,30 +94,27 @@ class SteadyRun:
         """What a server that is falling behind gets done, as things stand."""
         self.after_slice, self._batches = lambda: None, None
         self._start_measuring()
-        now, fewest = self.server.machine.now, _FEWEST_MEASURED * 1e9 / self._demand.throughput
-        self._run_until(now + math.ceil(max(now / 10, fewest)))
+        fewest = _FEWEST_MEASURED * 1e9 / self._demand.throughput
+        self._run_behind(0, max(self.server.machine.now / 10, fewest), _MOST_PILED_UP)
         return self._read()
 
     def behind_for_good(self) -> Reading:
         """What it gets done under a rate that it cannot meet, once its queue has a steady mix."""
-        server = self.server
-        self._cold, self._slice = (
-            None,
-            math.ceil(_REQUESTS_PER_SLICE * 1e9 / server.model.load.rate),
-        )
-
-        def run_on(requests: int, spans: int, most_waiting: float) -> None:
-            count, end = server.finished + requests, server.machine.now + spans * self._span
-            self._advance()
-            while (
-                server.finished < count or server.machine.now < end
-            ) and server.waiting < most_waiting:
-                self._advance()
-
-        run_on(2 * _FEWEST_WARMUP, 10, _MOST_WAITING / 4)
+        self._cold = None
+        self._run_behind(2 * _FEWEST_WARMUP, 10 * self._span, _MOST_PILED_UP / 3)
         self._start_measuring()
-        run_on(2 * _FEWEST_MEASURED, 10, _MOST_WAITING)
+        self._run_behind(2 * _FEWEST_MEASURED, 10 * self._span, _MOST_PILED_UP)
         return self._read()
+
+    def _run_behind(self, requests: int, time: float, most_piled_up: float) -> None:
+        """For so many requests and so long, unless that many more are waiting by then."""
+        server = self.server
+        count, end = server.finished + requests, server.machine.now + time
+        most_waiting = server.waiting + most_piled_up
+        while server.waiting < most_waiting and (
+            server.finished < count or server.machine.now < end
+        ):
+            self._advance()
 
     def _start_measuring(self) -> None:
         if self._cold and self._settings.warmup is None:
