@@ -133,8 +133,11 @@ class PointResult:
     @cached_property
     def is_settled(self) -> bool:
         """Whether the runs were long enough to show what the user asks about."""
-        asked = [*map(metrics.by_short_name, self.model.goals)] or [metrics.MEAN]
-        return not (self.still_growing or any(map(self.hides, (metrics.P99, *asked))))
+        limits = {metrics.by_short_name(name): x for name, x in self.model.goals.items()}
+        if not limits or any(name.unit != "s" for name in limits):  # no limit then bounds a stall
+            limits = {metrics.P99: 0} | (limits or {metrics.MEAN: 0})
+        hidden = (self.hides(name) and not self[name].high <= x for name, x in limits.items())
+        return not (self.still_growing or any(hidden))
 
     @property
     def reported_status(self) -> str:

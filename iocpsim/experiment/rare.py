@@ -6,6 +6,7 @@ chance and its length, and from those follows how many requests it would hold up
 
 import math
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -28,14 +29,15 @@ _BUSIEST = 0.95  # of a unit: a backlog is taken to clear at least as fast as it
 
 
 class Rarity(NamedTuple):
-    """One time that a step can take. Times are in seconds."""
+    """A kind of request, or one time that a step can take. Times are in seconds."""
 
     kind: str
     time: float
     chance: float  # for each request of any kind
-    chance_in_its_kind: float  # or 0, if it is rare only because its kind is
+    chance_in_its_kind: float  # 0 for a kind as a whole
     caught: float  # the other requests that it holds up
     delay: float  # the longest of their waits, which spread evenly from there down to nothing
+    together: int = 1  # how many of them come at once
 
 
 class Rarities:
@@ -46,7 +48,7 @@ class Rarities:
         rare = min(_UNUSUAL, ENOUGH_SIGHTINGS / self._requests)
         phases = [] if model.load.script else Demand(model).in_each_phase
         self._all = [*_rarities(demand, rare, len(phases)) for demand in phases]
-        columns = np.array([each[1:] for each in self._all]).reshape(-1, 5).T
+        columns = np.array([each[1:-1] for each in self._all]).reshape(-1, 5).T
         self._time, self._chance, self._in_its_kind, self._caught, self._delay = columns
 
     def worst(self) -> Rarity:
@@ -92,19 +94,43 @@ def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
     others = math.inf if not load.closed or load.gives_up else load.clients
     if load.saturated:
         others = demand.model.front.most
+    for single, with_longer in (*_kinds(demand), *_times(demand)):
+        caught = min(single.caught, others)
+        if single.chance and single.time + caught * single.delay / 2 > _LONG * demand.total / 1e9:
+            for each in _pile_ups(single._replace(caught=caught)):
+                if with_longer * each.chance / single.chance < rare:
+                    chances = each.chance / phases, each.chance_in_its_kind / phases
+                    yield each._replace(chance=chances[0], chance_in_its_kind=chances[1])
+
+
+def _kinds(demand: Demand) -> Iterator[tuple[Rarity, float]]:
+    """Each as a whole, with its usual times, and with its chance."""
+    for (kind, share), found in groupby(demand.legs(), lambda each: each[:2]):
+        legs, effects = [leg for *_, leg in found], [(0.0, 0.0)]
+        for name in {name for leg in legs for name in _taken(leg)} & demand.needs.keys():
+            taking = [leg for leg in legs if name in _taken(leg)]
+            width = min(demand.needs[name].units, max(leg.place.copies for leg in taking))
+            work = sum(leg.place.copies * leg.time.mean for leg in taking) / 1e9
+            rate, slowing = _holding_up(demand, name, width)
+            effects.append((rate * work / width, slowing * work / width))
+        time = sum(leg.time.mean for leg in legs if not leg.in_branch) / 1e9
+        yield Rarity(kind, time, share, 0, *max(effects, key=math.prod)), share
+
+
+def _times(demand: Demand) -> Iterator[tuple[Rarity, float]]:
+    """The unusual ones of each step, each with the chance of it or a longer one."""
     for kind, share, leg in demand.legs():
         if not isinstance(leg.step, Timed):
             continue
-        (rate, slowing), longer = _holding_up(demand, leg), 0.0
+        names = demand.needs.keys() & {*_taken(leg), *map(resource, leg.place.held_above)}
+        effects = (_holding_up(demand, name, 1) for name in names)
+        (rate, slowing), longer = max(effects, key=math.prod, default=(0, 0)), 0.0
         for ns, chance in leg.step.time.during(leg.place.phase).outcomes():
-            longer, time, own = longer + chance, ns / 1e9, chance * leg.place.copies / phases
-            caught, delay = min(rate * time, others), slowing * time
-            if time + caught * delay / 2 <= _LONG * demand.total / 1e9:
+            if (longer := longer + chance) >= _UNUSUAL:
                 break
-            single = Rarity(kind, time, share * own, own * (longer < _UNUSUAL), caught, delay)
-            for each in _pile_ups(single) if single.chance else ():
-                if each.chance * longer / chance * phases < rare:  # with all that are longer
-                    yield each
+            time, own = ns / 1e9, chance * leg.place.copies
+            rarity = Rarity(kind, time, share * own, own, rate * time, slowing * time)
+            yield rarity, share * longer * leg.place.copies
 
 
 def _pile_ups(single: Rarity) -> Iterator[Rarity]:
@@ -117,21 +143,22 @@ def _pile_ups(single: Rarity) -> Iterator[Rarity]:
             chance_in_its_kind=single.chance_in_its_kind * odds,
             caught=single.caught * count,
             delay=single.delay * count,
+            together=count,
         )
 
 
-def _holding_up(demand: Demand, leg: Leg) -> tuple[float, float]:
-    """For each second of a long step: the requests that queue, and the longest of their waits."""
-    names = [*map(resource, leg.place.held + leg.place.held_above), *[CPUS] * leg.step.computes]
-    if leg.step.keeps_thread:
-        names += of_pool(POOL, leg.place.pool), of_pool(GATE, leg.place.pool)
-    worst, rate = (0.0, 0.0), demand.peak_rate
-    if math.isinf(rate):  # single requests and bursts, with nothing to limit them
-        return worst
-    for need in filter(None, map(demand.needs.get, names)):
-        use, rest = min(need.use(rate), _BUSIEST), 1 - 1 / need.units
-        # Clients that await their answers slow down, and so queue only if nothing is left.
-        if (shortfall := use - _NO_SPARE * rest) > 0 and not (rest and demand.model.load.closed):
-            slowing = min(1, shortfall / rest) if rest else 1
-            worst = max(worst, (rate * (1 + shortfall / (1 - use)), slowing), key=math.prod)
-    return worst
+def _taken(leg: Leg) -> list[str]:
+    names = [*map(resource, leg.place.held), *[CPUS] * leg.step.computes]
+    of_its_pool = [of_pool(POOL, leg.place.pool), of_pool(GATE, leg.place.pool)]
+    return names + of_its_pool if leg.step.keeps_thread else names
+
+
+def _holding_up(demand: Demand, name: str, units: int) -> tuple[float, float]:
+    """For each second that so many are taken: the requests that queue, and their longest wait."""
+    need, rate = demand.needs[name], demand.peak_rate
+    use, rest = min(need.use(rate), _BUSIEST), 1 - units / need.units
+    shortfall = use - _NO_SPARE * rest
+    # Clients that await their answers slow down, and so queue only if nothing is left.
+    if math.isinf(rate) or shortfall <= 0 or (rest and demand.model.load.closed):
+        return 0, 0
+    return rate * (1 + shortfall / (1 - use)), min(1, shortfall / rest) if rest else 1

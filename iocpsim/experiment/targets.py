@@ -36,6 +36,8 @@ class Target(NamedTuple):
     def lead(self, point: PointResult) -> Estimate:
         """Positive if it is met, as a share of what is allowed."""
         figure, failed = point.figure(self.metric), point.figure(metrics.FAILED)
+        if not figure.known:  # it may still have its ends
+            figure = figure._replace(mean=(figure.low + figure.high) / 2)
         if figure.known:
             leads = [self._lead(figure, self.value)]
         elif point.typical[0].latencies:

@@ -37,6 +37,20 @@ def test_a_rare_wait_that_holds_nobody_up_leaves_a_percentile_alone():
     assert 2e-4 + 300 / 10**7 < result.summary.latency_mean_s_high[0] < 2.5e-4
 
 
+def test_a_goal_that_even_the_stall_would_meet_is_met():
+    result = stalling("300s", 10**7, goals__p99="10min")
+    assert (result.summary.status[0], result.passes) == ("ok", True)
+    assert result.verdict[0].startswith("The goal is met: p99 is somewhere from")
+
+
+def test_a_rare_kind_can_stall_a_server_with_many_short_branches():
+    # Once in 1,000 s, it takes all four CPUs for 25 s.
+    rare = "[{parallel: [[cpu: 100ms]], copies: 1000, waiting: async}]"
+    kinds = f"{{usual: {{weight: 999999, steps: [cpu: 100us]}}, rare: {{steps: {rare}}}}}"
+    result = simulate(kinds, "{rate: 1000/s}", 4, goals__p99="5ms", run__requests=1000)
+    assert (result.summary.goals[0], result.found(Unseen).kind) == ("undecided", "rare")
+
+
 def test_a_stall_far_over_the_goal_is_a_miss():
     got = stalling("1s", 10_000, run__budget=60_000).summary.iloc[0]
     # It holds up 11% of requests, for 1 s at first and ever less.

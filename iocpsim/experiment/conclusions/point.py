@@ -65,9 +65,11 @@ def figures_of(point: PointResult, columns: Iterable[Metric]) -> frozendict[str,
 def goal_results(point: PointResult) -> tuple[GoalResult, ...]:
     def result(target: Target) -> GoalResult:
         decisive = target.metric.unit == "s" and point.failed > (target.slower or FEW_FAILURES)
-        figure = interval_of(point.figure(target.metric))
-        failed = point.failed if decisive else None
-        return GoalResult(goal_of(target), target.ruling(point), figure, failed)
+        estimate, failed = point.figure(target.metric), point.failed if decisive else None
+        ends = (estimate.low, estimate.high) if not estimate.known and estimate.high > 0 else None
+        return GoalResult(
+            goal_of(target), target.ruling(point), interval_of(estimate), failed, ends
+        )
 
     return tuple(map(result, targets_of(point.model)))
 

@@ -71,6 +71,7 @@ def unsettled(point: PointResult, case: Case = ()) -> Iterator[Finding]:
             case,
             rare.kind,
             rare.time,
+            rare.together,
             1 / rare.chance,
             point.requests,
             min(1, rare.chance * rare.caught),

@@ -99,6 +99,7 @@ class Unseen(Finding):
     case: Case
     kind: str
     time: float
+    together: int  # times that it comes, in close succession
     one_in: float  # requests
     requests: float  # that the runs had
     holds_up: float  # a share of all requests, roughly

@@ -45,6 +45,7 @@ class GoalResult:
     ruling: str
     figure: Interval | None
     failed: float | None = None  # the share of requests, if their failing is what decides it
+    ends: tuple[float, float] | None = None  # of a figure that is known only by those
 
 
 @dataclass(frozen=True)

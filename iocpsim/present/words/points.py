@@ -153,7 +153,7 @@ def _deciding(found: Standing) -> list[GoalResult]:
 def _against(result: GoalResult) -> str:
     column, limit = result.goal.column, shown(result.goal.column, result.goal.limit)
     bound = "at least" if metrics.named(column).unit == "/s" else "at most"
-    if result.failed or not result.figure:
+    if result.failed or not (result.figure or result.ends):
         return f"{wording.standing(result)}, and {wording.label(column)} should be {bound} {limit}."
     verb = "had to be" if result.ruling == MET else "should be"
     return f"{wording.standing(result)}, and {verb} {bound} {limit}."
@@ -248,11 +248,12 @@ def one_replication(_: OneReplication) -> Said:
 
 
 def unseen(doubt: Unseen) -> Said:
-    what = f'a step of "{doubt.kind}"' if doubt.kind else "a step"
+    what = f'"{doubt.kind}"' if doubt.kind else "a step"
+    often = f" {doubt.together} times in a row" if doubt.together > 1 else ""
     said = [
-        in_case(doubt.case, "the runs were too short to know the latency."),
+        in_case(doubt.case, "the runs were too short to know some of the latencies."),
         f"Once in about {float(f'{doubt.one_in:.2g}'):,.0f} requests, {what} takes "
-        f"{wording.time(doubt.time)}, and the runs had {doubt.requests:,.0f} requests in all.",
+        f"{wording.time(doubt.time)}{often}, and the runs had {doubt.requests:,.0f} requests in all.",
     ]
     if doubt.holds_up >= 0.001:
         said.append(f"Such stalls would hold up roughly {percent(doubt.holds_up)} of all requests.")

@@ -187,6 +187,9 @@ def standing(result: GoalResult) -> str:
     column = result.goal.column
     if result.failed:
         return f"{percent(result.failed)} of requests fail"
+    if result.ends:
+        low, high = (shown(column, end) for end in result.ends)
+        return f"{label(column)} is somewhere from {low} to {high}"
     if not result.figure:
         return f"too few requests finish to know {label(column)}"
     value = shown(column, result.figure.value)
