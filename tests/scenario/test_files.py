@@ -93,6 +93,7 @@ SAVED = {
     "plain": str.encode,
     "BOM": lambda text: text.encode("utf-8-sig"),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "title": lambda text: f"Tuesday, second try\n\n{text}".encode(),
 }
 

@@ -24,7 +24,7 @@ def cpu_use(text: str, cpus: int, column: object = None) -> float:
     """The mean, as a share of all the CPUs. `column` is part of a counter's name, or its number."""
     table = Table(text, lambda row: row[0].startswith("(pdh-") and len(row) > 1)
     if not table.header:
-        wanted = "a perfmon log, which starts with (PDH-CSV; `relog -f csv` converts a .blg"
+        wanted = "a table that starts with (PDH-CSV; `relog -f csv` makes one from a .blg"
         raise ValueError(what_it_is(text, wanted))
     index = _index(table.header, column)
     name = table.header[index].casefold()

@@ -16,8 +16,9 @@ _WANTED = "a report of wrk, wrk2 or bombardier, k6's summary, or JMeter's CSV wi
 
 def load_test(text: str) -> dict[str, object]:
     """It has no `load` if the file does not show one."""
+    text = re.sub(r"\r\n?", "\n", _COLOURS.sub("", text))
     try:
-        return _row(_read(_COLOURS.sub("", text).replace("\xa0", " ")))  # as pasted from a page
+        return _row(_read(text.replace("\xa0", " ")))  # as pasted from a page
     except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"lacks what such a report should have: {error}") from None
 
