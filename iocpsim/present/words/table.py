@@ -9,7 +9,7 @@ from iocpsim.measure.outcome import OK
 from iocpsim.scenario import Scenario
 
 from . import wording
-from .points import recovery
+from .points import OBSTACLES, recovery
 
 _OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT, metrics.QUEUE)
 
@@ -48,6 +48,7 @@ def summary_table(
         columns |= {name: f"{columns[name]} (no queue)" for name in columns if name.backlog}
     incidents = any(row.recovery for row in facts)
     goals = any(point.model.goals for point in points)
+    cautions = any(map(_caution, facts))
     rows = []
     for point, row in zip(points, facts, strict=True):
         cells = [axis.labels[level] for axis, level in zip(axes, point.point.levels, strict=True)]
@@ -58,11 +59,17 @@ def summary_table(
                 text = text and f"{text} {wording.margin(name, point[name])}".strip()
             cells.append(text or (status if name == metrics.MEAN and status != OK else ""))
         cells += [recovery(row.recovery) if row.recovery else ""] * incidents
-        rows.append([*cells, *[row.ruling] * goals, point.limited_by])
+        cells += [row.ruling] * goals + [_caution(row)] * cautions
+        rows.append([*cells, point.limited_by])
     return [
         *(wording.short(axis.key) or axis.key for axis in axes),
         *columns.values(),
         *["last phase"] * incidents,
         *["goals"] * goals,
+        *["caution"] * cautions,
         "fullest",
     ], rows
+
+
+def _caution(row: Row) -> str:
+    return OBSTACLES.get(row.obstacle, "") if row.status == OK else ""

@@ -5,7 +5,7 @@ from typing import Any, get_type_hints
 
 from iocpsim.experiment.findings.parts import Aside, Finding
 
-from . import advice, fits, points, searches, sweeps
+from . import advice, doubts, fits, points, risks, searches, sweeps
 from .blocks import Said, Section
 
 
@@ -15,10 +15,10 @@ def _aside(aside: Aside) -> Said:
 
 
 _ALL: list[Callable[[Any], Said]] = [
-    *(points.standing, points.deadlock_risk, points.hold_cycle, points.stall_risk),
-    *(points.storm_risk, points.collapses, points.cold_start, points.still_growing, points.unseen),
-    *(points.too_close, points.one_replication, points.nothing_finished),
-    *(points.latency_without_queue, points.no_working_set),
+    *(points.standing, risks.deadlock_risk, risks.hold_cycle, risks.stall_risk),
+    *(risks.storm_risk, risks.collapses, risks.cold_start),
+    *(doubts.still_growing, doubts.unseen, doubts.too_close, doubts.one_replication),
+    *(doubts.nothing_finished, doubts.latency_without_queue, doubts.no_working_set),
     *(advice.advice, advice.time_slice, advice.time_spent),
     *(sweeps.rule_of_thumb, sweeps.pool_sizes, sweeps.choice, sweeps.cliff, sweeps.comparison),
     *(sweeps.goal_count, searches.pool_answer, searches.key_answer),
