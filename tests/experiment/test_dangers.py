@@ -5,7 +5,13 @@ from helpers import exp, row, scenario, simulate
 from pytest import approx
 
 import iocpsim
-from iocpsim.experiment.findings.of_points import Collapses, HoldCycle, StillGrowing, Unseen
+from iocpsim.experiment.findings.of_points import (
+    Collapses,
+    DeadlockRisk,
+    HoldCycle,
+    StillGrowing,
+    Unseen,
+)
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.targets import passes
 from iocpsim.measure import metrics
@@ -128,6 +134,11 @@ def test_a_deadlock_that_is_expected_within_a_year_misses_the_goal_as_it_does_in
         "missed",
         "met",
     ]
+
+
+def test_a_saturated_pool_that_waits_for_itself_comes_with_its_risk():
+    result = simulate("[cpu: 1ms, sync_over_async: 1ms]", threads=64, run__requests=300)
+    assert (result.summary.status[0], result.found(DeadlockRisk).threads) == ("ok", 64)
 
 
 RETRIES = f"[cpu: {exp('1ms')}]", "{rate: 300/s, for: 500ms, timeout: 100ms, retries: 3}", 1

@@ -49,6 +49,8 @@ def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Findin
             elif risk and (more := _clients_that_deadlock(point.model, pool, runner)):
                 clients = point.model.load.clients, more
                 yield DeadlockRisk(case, pool.name, pool.most, clients=clients)
+            elif point.model.load.saturated and risk.waits_for_tasks and not pool.policy.grows:
+                yield DeadlockRisk(case, pool.name, pool.most)
         if starts_badly(point):
             yield _cold_start(point, case)
     storms = {point: storm for point in working if (storm := _storm(point.model))}

@@ -43,7 +43,7 @@ class DeadlockRisk(Finding):
     case: Case
     pool: str
     threads: int
-    after: float | None = None  # by chance, on average
+    after: float | None = None  # by chance, on average; not known for a saturated load
     safe_size: int | None = None  # which would last a year
     clients: tuple[int, int] | None = None  # today's, and a number with which it did deadlock
 

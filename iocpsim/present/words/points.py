@@ -91,7 +91,7 @@ def _fate(found: Standing) -> str:
             return f"the server never catches up with its clients. It finishes {served}."
         if row.figures[metrics.THROUGHPUT] < load.rate:
             return f"the server is overloaded: {offered} arrive, and it finishes only {served}."
-        return f"the server is overloaded: it finishes {served}, and never clears its queue."
+        return f"the server is at its limit: it finishes {served}, with nothing to spare."
     if row.recovery and (row.recovery.stays_down or any(row.recovery.times)):
         text = f"the server falls behind, and {recovery(row.recovery)}."
     elif row.status == OVERLOADED:

@@ -21,10 +21,12 @@ def deadlock_risk(risk: DeadlockRisk) -> Said:
     if risk.clients:
         today, more = risk.clients
         text = f"{pool} works for {today:,} clients, but deadlocks with {more:,}. {why}"
+    elif risk.after is None:
+        text = f"{pool} can deadlock under this load, though it did not in these short runs. {why}"
     else:
         text = (
             f"{pool} is expected to deadlock by chance after roughly "
-            f"{wording.time(risk.after or 0)}. {why} By the same estimate, "
+            f"{wording.time(risk.after)}. {why} By the same estimate, "
             f"{wording.threads(risk.safe_size or 0)} would last a year under this load."
         )
     yield Section.RISKS, in_case(risk.case, text)
