@@ -23,6 +23,7 @@ import numpy as np
 import random_scenarios
 
 import iocpsim
+from iocpsim.experiment.dangers import foreseen
 from iocpsim.experiment.execute.runner import running
 from iocpsim.experiment.search import questions
 from iocpsim.experiment.search.criteria import near_factor
@@ -176,6 +177,8 @@ def check_size(answer, point, p99):
     busy = math.ceil(answer.demand.busy_threads(pool))
     ample = min(max(3 * busy, answer.fewest), most)
     if answer.setting is None:
+        if foreseen(trial(model, {size_key: ample})):
+            return  # no run is long enough to refute a deadlock that comes once a week
         run = plain(trial(model, {size_key: ample}), 0, 3 * seconds)
         fails = (
             run.status != "ok" or run.failed > 0.008 or (p99 and score(ample, answer.usual) < 1.3)

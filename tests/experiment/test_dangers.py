@@ -1,7 +1,7 @@
 """What a short run does not meet: rare stalls, deadlocks, collapses and the end of growth."""
 
 import pytest
-from helpers import exp, row, scenario, simulate
+from helpers import exp, row, said, scenario, simulate
 from pytest import approx
 
 import iocpsim
@@ -134,6 +134,14 @@ def test_a_deadlock_that_is_expected_within_a_year_misses_the_goal_as_it_does_in
         "missed",
         "met",
     ]
+
+
+def test_size_names_the_maximum_that_keeps_a_growing_pool_from_being_safe():
+    # Ten threads wait at once on average, so twelve are soon all taken.
+    small = scenario("[sync_over_async: 10ms]", "{rate: 1000/s}", threads=4, pool__max_threads=12)
+    text = said(iocpsim.size(small, "1s", jobs=1, cache=False))
+    assert "No pool keeps p99" in text
+    assert "By the same estimate, a maximum of" in text
 
 
 def test_a_saturated_pool_that_waits_for_itself_comes_with_its_risk():

@@ -42,10 +42,8 @@ def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Findin
         yield from hold_cycle(point.model, case)
         for pool in point.model.pools:
             risk = Risk(point.model, pool)
-            if (time := risk.mean_time(pool.most)) < YEAR:
-                yield DeadlockRisk(case, pool.name, pool.most, time, risk.safe_size)
-            elif (time := risk.time_to_stall) < YEAR:
-                yield StallRisk(case, pool.name, time, risk.stall_free_minimum)
+            if found := by_chance(point.model, pool, case):
+                yield found
             elif risk and (more := _clients_that_deadlock(point.model, pool, runner)):
                 clients = point.model.load.clients, more
                 yield DeadlockRisk(case, pool.name, pool.most, clients=clients)
@@ -60,6 +58,18 @@ def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Findin
             tuple(points[point] for point in storms), *((None, None) if others else only)
         )
     yield from _collapses(working)
+
+
+def by_chance(model: Model, pool: Pool, case: Case = ()) -> DeadlockRisk | StallRisk | None:
+    """What is expected to befall that pool within a year."""
+    risk = Risk(model, pool)
+    if (time := risk.mean_time(pool.most)) < YEAR:
+        return DeadlockRisk(
+            case, pool.name, pool.most, time, risk.safe_size, grows=pool.policy.grows
+        )
+    if (time := risk.time_to_stall) < YEAR:
+        return StallRisk(case, pool.name, time, risk.stall_free_minimum)
+    return None
 
 
 def unsettled(point: PointResult, case: Case = ()) -> Iterator[Finding]:

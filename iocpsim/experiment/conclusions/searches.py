@@ -35,7 +35,7 @@ from iocpsim.scenario.model.demand import Demand
 
 from . import comparing
 from .point import goal_of, goal_results, interval_of
-from .risks import hold_cycle, risks, unsettled
+from .risks import by_chance, hold_cycle, risks, unsettled
 
 
 def answer(found: Sized | Reach, runner: Runner) -> Answer:
@@ -67,7 +67,10 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
     shown = _evidence(trials, at) if (at := found or nearest) else None
     fewer = found._replace(threads=found.threads - 1) if found and not sized.brink else None
     cycles = filter(None, [sized.cycle])
-    holds = [HoldCycle((), each.resources, each.requests, bool(found)) for each in cycles]
+    dangers: list[Finding] = [HoldCycle((), x.resources, x.requests, bool(found)) for x in cycles]
+    if not rows:
+        largest = trials.model_at(sized.best)
+        dangers += filter(None, (by_chance(largest, each) for each in largest.pools))
     return PoolAnswer(
         label=sized.label,
         key=sized.key,
@@ -82,7 +85,7 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
         else _ruled_out(sized.demand) or Unsafe(STALL if pool.grows_slowly else DEADLOCK),
         nearest=nearest and rows[nearest],
         fullest=_fullest(shown),
-        risks=(*holds, *_risks(shown, bool(found), runner)),
+        risks=(*dangers, *_risks(shown, bool(found), runner)),
         pool=pool.name,
         policy=pool.policy.name,
         is_a_minimum=pool.policy.grows,

@@ -46,6 +46,7 @@ class DeadlockRisk(Finding):
     after: float | None = None  # by chance, on average; not known for a saturated load
     safe_size: int | None = None  # which would last a year
     clients: tuple[int, int] | None = None  # today's, and a number with which it did deadlock
+    grows: bool = False  # so that these sizes are its maximum
 
 
 @dataclass(frozen=True)

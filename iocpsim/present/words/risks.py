@@ -24,10 +24,12 @@ def deadlock_risk(risk: DeadlockRisk) -> Said:
     elif risk.after is None:
         text = f"{pool} can deadlock under this load, though it did not in these short runs. {why}"
     else:
+        size = wording.threads(risk.safe_size or 0)
+        size = f"a maximum of {size}" if risk.grows else size
         text = (
             f"{pool} is expected to deadlock by chance after roughly "
             f"{wording.time(risk.after)}. {why} By the same estimate, "
-            f"{wording.threads(risk.safe_size or 0)} would last a year under this load."
+            f"{size} would last a year under this load."
         )
     yield Section.RISKS, in_case(risk.case, text)
 
