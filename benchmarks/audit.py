@@ -156,13 +156,13 @@ def check_size(answer, point, p99):
     seconds = answer.trials.requests / rate * (1 if answer.from_cold else 3)
     seconds = seconds if answer.from_cold else max(seconds, 10 * Demand(point.model).span / 1e9)
 
-    def score(threads, limit):
+    def score(threads, limit, effort=1):
         """Higher is better; for an absolute goal, 1 is just enough."""
         changed = trial(model, {size_key: threads, pool.key("port.concurrency"): limit})
         discard = 0 if answer.from_cold else 0.1
         runs = [
             plain(changed, n, seconds, discard)
-            for n in range(8 if answer.from_cold or load.timed else 3)
+            for n in range(effort * (8 if answer.from_cold or load.timed else 3))
         ]
         if any(run.status == "deadlocked" for run in runs):
             return 0
@@ -202,7 +202,10 @@ def check_size(answer, point, p99):
             max(scores.values()) * near_factor(answer.trials.column) ** (-1 if by_latency else 1),
             0.05 if by_latency else 0.02,
         )
-    too_many = fewer in scores and scores[fewer] > goal * (1 + slack * (3 if p99 else 1))
+    ample_score = goal * (1 + slack * (3 if p99 else 1))
+    if scores.get(fewer, 0) > ample_score:  # it takes many runs to meet one collapse in fifty
+        scores[fewer] = score(fewer, limit, effort=20)
+    too_many = scores.get(fewer, 0) > ample_score
     said = ", ".join(f"{n}: {score / goal:.3f}" for n, score in scores.items())
     agrees = scores[threads] >= goal * (1 - slack) and not too_many
     yield "sizes", agrees, f"{threads} threads, against shares of the goal of {said}"
