@@ -21,6 +21,7 @@ from .findings.parts import UNDECIDED
 from .rare import Rarities
 
 _LATENCIES = (metrics.MEAN, *metrics.PERCENTILES)
+_FAILURES = (metrics.FAILED, metrics.REJECTED, metrics.TIMEOUT_SHARE)
 _AS_FULL = 0.95
 
 
@@ -103,6 +104,8 @@ class PointResult:
         if controlled and column in (metrics.THROUGHPUT, metrics.MEAN):
             never_met = 3 * seen.mean / self.requests  # by the rule of three
             return seen.reaching(seen.mean - never_met, seen.mean + never_met)
+        if column in _FAILURES and self.requests and not self.model.load.timed:
+            return seen.reaching(seen.mean, min(1, 3 / self.requests))  # even if none was seen
         return seen
 
     @cached_property

@@ -51,6 +51,8 @@ class Target(NamedTuple):
         return Estimate(*map(min, zip(*leads, strict=True)))
 
     def _lead(self, figure: Estimate, allowed: float) -> Estimate:
+        if not (allowed or figure.mean):  # no run could show more than that none failed
+            return Estimate.around(0)
         mean, low, high = ((x - allowed) / (allowed or FEW_FAILURES) for x in figure)
         return Estimate(mean, low, high) if self.at_least else Estimate(-mean, -high, -low)
 

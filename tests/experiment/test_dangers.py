@@ -189,3 +189,11 @@ def test_an_overloaded_server_wastes_work_on_requests_that_it_does_not_finish(ra
     # One queue lets the same share x of both packets through, where rate (x + x^2) 1 ms = 1.
     got = row("[cpu: 1ms, async: 5ms, cpu: 1ms]", f"{{rate: {rate}/s}}", 1, run__replications=2)
     assert (got.status, got.throughput_per_s) == ("overloaded", approx(rate * share**2, rel=0.02))
+
+
+@pytest.mark.parametrize(("goal", "ruling"), [("1%", "met"), ("0.01%", "undecided"), (0, "met")])
+def test_no_failure_in_a_short_run_does_not_rule_out_rare_ones(goal, ruling):
+    options = {"run__requests": 1000, "run__replications": 3, "goals__failed": goal}
+    got = row(f"[cpu: {exp('1ms')}]", "{rate: 100/s, timeout: 1s}", **options)
+    assert (got.failed_share, got.failed_share_high) == approx((0, 3 / 3000), rel=0.01)
+    assert got.goals == ruling
