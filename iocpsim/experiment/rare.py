@@ -94,6 +94,7 @@ def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
     others = math.inf if not load.closed or load.gives_up else load.clients
     if load.saturated:
         others = demand.model.front.most
+    others = min(others, demand.model.admission.max_in_flight or math.inf)
     for single, with_longer in (*_kinds(demand), *_times(demand)):
         caught = min(single.caught, others)
         if single.chance and single.time + caught * single.delay / 2 > _LONG * demand.total / 1e9:
