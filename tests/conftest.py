@@ -4,7 +4,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
-from helpers import HASTE, examples
+from helpers import examples, hurry
 from hypothesis import HealthCheck, settings
 
 import iocpsim
@@ -43,10 +43,11 @@ def follow(tmp_path, monkeypatch, capsys, manuals_cache):
     YAML under a file name is saved, and a text block is part of what was just printed.
     """
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(*HASTE)
     matplotlib.use("agg")
 
-    def follow(page):
+    def follow(page, shows_figures=False):
+        if not shows_figures:
+            hurry(monkeypatch)
         for language, code in examples(page):
             if language == "yaml" and (name := re.match(r"# (\S+\.yaml)", code)):
                 Path(name[1]).write_text(code, encoding="utf-8")

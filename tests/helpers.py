@@ -3,10 +3,10 @@
 import re
 
 import iocpsim
+from iocpsim.scenario import Model
+from iocpsim.scenario.spec.sections import RunSpec
 
 HOSTILE = "<script>x()</script> $a_$ [b] 完成端口"
-#: For examples in the manual: searches stop refining sooner, and say the same things.
-HASTE = "iocpsim.experiment.search.judge._REQUESTS_AT_A_VALUE", 100_000
 RATIOS = (0.25, 0.5, 1, 2, 4, 9)
 #: By CPU count: the CPU use of a pool of twice that, and the smallest pool that reaches 95%.
 RULE_OF_THUMB = {
@@ -14,6 +14,17 @@ RULE_OF_THUMB = {
     8: ([1.000, 0.997, 0.921, 0.662, 0.400, 0.200], [11, 13, 18, 26, 43, 82]),
     64: ([1.000, 1.000, 0.971, 0.667, 0.400, 0.200], [77, 93, 124, 186, 309, 615]),
 }
+
+
+def hurry(patch):
+    """For programs that must work, but whose figures no test reads: every run is shorter."""
+    measuring, compiled = Model.measuring, RunSpec.compiled
+    patch.setattr(Model, "measuring", lambda model, n: measuring(model, min(n, 2500)))
+    patch.setattr(
+        RunSpec, "compiled", lambda run: compiled(run)._replace(budget=run.budget or 20_000)
+    )
+    patch.setattr("iocpsim.experiment.search.judge._REQUESTS_AT_A_VALUE", 20_000)
+    patch.setattr("iocpsim.experiment.advice.bench.BUDGET", 400_000)
 
 
 def scenario(handler, load="saturated", cpus=8, threads="2x", extra="", **changes):

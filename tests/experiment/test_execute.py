@@ -95,12 +95,13 @@ def test_an_unusable_cache_folder_costs_no_result(tmp_path, monkeypatch):
     assert run().equals(run(cache=False))
 
 
-LONG = SWEEP.set({"run.requests": 30_000, "run.replications": 8})
+LONG = SWEEP.set({"run.requests": 15_000, "run.replications": 8})
 
 
 def start(folder, out):
     (folder / "long.yaml").write_text(LONG.to_yaml(), encoding="utf-8")
     command = [sys.executable, "-m", "iocpsim", "run", "long.yaml", "--jobs", "2", "--out", out]
+    command.append("--no-advice")
     return psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
 

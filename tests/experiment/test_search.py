@@ -27,11 +27,12 @@ def test_the_smallest_pool_that_reaches_95_percent(cpus, ratio):
 
 def test_the_smallest_pool_that_meets_a_p99():
     assert theory.mmc_percentile(11, 10, 1, 99) > 5.5 > 5.1 > theory.mmc_percentile(12, 10, 1, 99)
-    assert size(f"[block: {exp('1ms')}]", "{rate: 10000/s}", p99="5.5ms").threads == 12
+    found = size(f"[block: {exp('1ms')}]", "{rate: 10000/s}", p99="5.5ms", run__budget=100_000)
+    assert found.threads == 12
 
 
 def test_the_smallest_pool_that_keeps_up():
-    found = size("[cpu: 0.1ms, block: 0.9ms]", "{rate: 10500/s}")
+    found = size("[cpu: 0.1ms, block: 0.9ms]", "{rate: 10500/s}", run__budget=150_000)
     assert found.threads == 11
     assert found.answers[0].one_fewer.status == "overloaded"
     # Constant times halve Erlang C's wait, nearly.

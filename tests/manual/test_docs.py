@@ -23,7 +23,7 @@ def text_of(page):
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
 def test_examples(page, follow):
-    follow(page)
+    follow(page, shows_figures=page.name == "advice.md")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

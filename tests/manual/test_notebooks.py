@@ -5,7 +5,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from helpers import HASTE, exp, scenario, simulate
+from helpers import exp, scenario, simulate
 from nbclient import NotebookClient
 
 import iocpsim
@@ -34,10 +34,9 @@ def test_it_has_pictures_and_runs(path, manuals_cache):
     for index, cell in reversed(list(enumerate(notebook.cells))):
         if "iocpsim.explore(" in cell.source:
             notebook.cells.insert(index + 1, nbformat.v4.new_code_cell(MOVE_EVERY_SLIDER))
-    notebook.cells.insert(
-        0, nbformat.v4.new_code_cell("import iocpsim.api; {} = {}".format(*HASTE))
-    )
-    NotebookClient(notebook, timeout=300).execute()
+    hurry = "import helpers, pytest; helpers.hurry(pytest.MonkeyPatch())"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(hurry))
+    NotebookClient(notebook, timeout=300).execute(cwd=Path(__file__).parents[1])
     assert each_plot_has_its_picture(notebook)
 
 

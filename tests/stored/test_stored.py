@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import examples
+from helpers import examples, hurry
 
 import iocpsim
 from iocpsim.cli import main
@@ -26,7 +26,8 @@ def output(request, tmp_path):
 
 
 @pytest.mark.parametrize("command", RESOLVED)
-def test_each_command_runs_its_stored_scenario_into_its_stored_folder(output, command):
+def test_each_command_runs_its_stored_scenario_into_its_stored_folder(output, command, monkeypatch):
+    hurry(monkeypatch)
     scenario = shutil.copy(output / RESOLVED[command], output.parent)
     before = {path.name for path in output.iterdir()}
     jobs = ["--jobs", "1"] * (command != "trace")
@@ -68,7 +69,7 @@ def named(path):
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("v*/scenarios/*.yaml")), ids=named)
-def test_a_stored_scenario_opens_whole_and_its_first_point_runs(path):
+def test_a_stored_scenario_opens_whole_and_its_first_point_runs(path, manuals_cache):
     scenario = iocpsim.load(path)
     assert iocpsim.from_text(scenario.to_yaml()).points == scenario.points
     first = {axis.key: scenario.first_value(axis.key) for axis in scenario.axes}
