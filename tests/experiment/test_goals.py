@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import HASTE, exp, row, scenario, simulate
+from helpers import exp, row, scenario, simulate
 from pytest import approx
 from scipy.optimize import brentq
 
@@ -48,7 +48,7 @@ def test_a_point_on_its_goal_gets_more_replications_and_is_then_undecided():
 
 @pytest.mark.parametrize("vary", ["pool.threads", "load.rate"])
 def test_the_answer_of_size_passes_a_strict_run(vary, monkeypatch):
-    monkeypatch.setattr(*HASTE)
+    monkeypatch.setattr("iocpsim.experiment.search.judge._REQUESTS_AT_A_VALUE", 100_000)
     # With runs this short, one of them is far less sure than the search's own trials.
     brief = {"run__requests": 400, "run__replications": 5}
     server = scenario(
