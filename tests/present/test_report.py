@@ -39,3 +39,8 @@ def test_a_long_table_keeps_its_headings_and_keys_in_view(visit):
         abs(page.locator("#points tbody th").last.bounding_box()["x"] - frame.bounding_box()["x"])
         < 2
     )
+
+
+def test_with_no_latency_to_divide_up_it_charts_the_cpus(visit):
+    page = visit(simulate("[cpu: 1ms]", "{rate: 9000/s}"))
+    assert page.evaluate("[...document.images].map(i => i.alt)") == ["Where the CPU time went"]

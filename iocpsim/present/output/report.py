@@ -91,7 +91,8 @@ def leading(result: Result) -> list[str]:
     if "recovery.png" not in wanted:
         wanted.append("over-time.png")
     if not (swept or result.found(TimeSpent)):
-        wanted.append("request-time.png")
+        has_latency = any(point[metrics.MEAN].known for point in result.points)
+        wanted.append("request-time.png" if has_latency else "cpu-time.png")
     wanted = [name for name in wanted if CHARTS[name].applies(result)]
     kept = [name for name in kept if CHARTS[name].applies(result)]
     others = [name for name in wanted if name not in kept][: _MOST_CHARTS - len(kept)]
