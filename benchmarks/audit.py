@@ -204,7 +204,8 @@ def check_size(answer, point, p99):
         )
     ample_score = goal * (1 + slack * (3 if p99 else 1))
     if scores.get(fewer, 0) > ample_score:  # it takes many runs to meet one collapse in fifty
-        scores[fewer] = score(fewer, limit, effort=20)
+        same_luck = scores[threads] / (score(threads, limit, 20) or math.inf) if relative else 1
+        scores[fewer] = score(fewer, limit, 20) * same_luck
     too_many = scores.get(fewer, 0) > ample_score
     said = ", ".join(f"{n}: {score / goal:.3f}" for n, score in scores.items())
     agrees = scores[threads] >= goal * (1 - slack) and not too_many
