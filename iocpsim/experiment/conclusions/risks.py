@@ -42,7 +42,7 @@ def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Findin
         yield from hold_cycle(point.model, case)
         for pool in point.model.pools:
             risk = Risk(point.model, pool)
-            if found := by_chance(point.model, pool, case):
+            if found := by_chance(risk, pool, case):
                 yield found
             elif risk and (more := _clients_that_deadlock(point.model, pool, runner)):
                 clients = point.model.load.clients, more
@@ -60,9 +60,8 @@ def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Findin
     yield from _collapses(working)
 
 
-def by_chance(model: Model, pool: Pool, case: Case = ()) -> DeadlockRisk | StallRisk | None:
+def by_chance(risk: Risk, pool: Pool, case: Case = ()) -> DeadlockRisk | StallRisk | None:
     """What is expected to befall that pool within a year."""
-    risk = Risk(model, pool)
     if (time := risk.mean_time(pool.most)) < YEAR:
         return DeadlockRisk(
             case, pool.name, pool.most, time, risk.safe_size, grows=pool.policy.grows

@@ -20,7 +20,7 @@ from iocpsim.experiment.findings.of_searches import (
 )
 from iocpsim.experiment.findings.parts import DEADLOCK, MISSED, STALL, Finding, Level
 from iocpsim.experiment.points import PointResult
-from iocpsim.experiment.replicate.risk import YEAR
+from iocpsim.experiment.replicate.risk import YEAR, Risk
 from iocpsim.experiment.search.bounds import at_best, over_capacity
 from iocpsim.experiment.search.criteria import near_factor
 from iocpsim.experiment.search.reach import Reach
@@ -70,7 +70,7 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
     dangers: list[Finding] = [HoldCycle((), x.resources, x.requests, bool(found)) for x in cycles]
     if not rows:
         largest = trials.model_at(sized.best)
-        dangers += filter(None, (by_chance(largest, each) for each in largest.pools))
+        dangers += filter(None, (by_chance(Risk(largest, each), each) for each in largest.pools))
     return PoolAnswer(
         label=sized.label,
         key=sized.key,
