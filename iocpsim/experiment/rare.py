@@ -127,6 +127,7 @@ def _times(demand: Demand) -> Iterator[tuple[Rarity, float]]:
         effects = (_holding_up(demand, name, 1) for name in names)
         (rate, slowing), longer = max(effects, key=math.prod, default=(0, 0)), 0.0
         for ns, chance in leg.step.time.during(leg.place.phase).outcomes():
+            chance *= leg.place.chance
             if (longer := longer + chance) >= _UNUSUAL:
                 break
             time, own = ns / 1e9, chance * leg.place.copies
@@ -150,8 +151,9 @@ def _pile_ups(single: Rarity) -> Iterator[Rarity]:
 
 def _taken(leg: Leg) -> list[str]:
     names = [*map(resource, leg.place.held), *[CPUS] * leg.step.computes]
-    of_its_pool = [of_pool(POOL, leg.place.pool), of_pool(GATE, leg.place.pool)]
-    return names + of_its_pool if leg.step.keeps_thread else names
+    if leg.step.keeps_thread and leg.place.pool is not None:
+        names += of_pool(POOL, leg.place.pool), of_pool(GATE, leg.place.pool)
+    return names
 
 
 def _holding_up(demand: Demand, name: str, units: int) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from iocpsim.kernel import Call, Machine, Syscall, Thread, Timer, sleep, waits
 from iocpsim.scenario.model.steps import (
     Await,
     Block,
+    Chance,
     Compute,
     Hold,
     Parallel,
@@ -117,6 +118,8 @@ class Scripts:
                     yield _Column(repeat((resource.acquire, step.keeps_thread)))
                     yield from self._columns(step.steps, sources)
                     yield _Column(repeat((resource.free, None)), may_wait=False)
+                case Chance():
+                    yield from self._sometimes(step, sources)
                 case Post():
                     yield _Column(repeat((self._post, self._stages[step.pool])))
                 case Parallel():
@@ -125,6 +128,13 @@ class Scripts:
                     yield _Column(zip(repeat(partial(self._fork, step.keeps_thread)), forks))
                 case _:
                     raise NotImplementedError(step)
+
+    def _sometimes(self, step: Chance, sources: Iterator[tuple[int, ...]]) -> Iterator[_Column]:
+        """Each column tosses the same coins. A call that is left out becomes no computation."""
+        source = next(sources)
+        for column in self._columns(step.steps, sources):
+            tossed = zip(self._streams.times(step.coin, *source), column.calls, strict=False)
+            yield column._replace(calls=(call if heads else 0 for heads, call in tossed))
 
     def _timed(self, step: Timed, source: tuple[int, ...]) -> _Column:
         times = step.time.phases if isinstance(step.time, ByPhase) else [step.time]

@@ -106,7 +106,7 @@ def _start(point: PointResult, requests: float) -> int:
     on = times[1:] <= max(point.model.load.end / 1e9, times[1])
     worst = np.argmax(on * np.diff(series[metrics.MEAN]) / np.diff(finished).clip(1)) + 1
     first = min(finished[worst] - requests / 2, finished[-1] - requests)
-    return round(1e9 * float(times[max(0, np.searchsorted(finished, first) - 1)]))
+    return round(1e9 * float(times[max(0, int(np.searchsorted(finished, first)) - 1)]))
 
 
 def _parts(survey: Survey, journeys: list[Journey]) -> list[Part]:

@@ -107,7 +107,8 @@ class Risk:
 
 
 def _waits_for_a_task(pool: Pool, leg: Leg) -> bool:
-    return leg.step.keeps_thread and leg.step.waits_for_a_task and leg.place.pool == pool.name
+    is_there = leg.place.pool in (pool.name, None)
+    return leg.step.keeps_thread and leg.step.waits_for_a_task and is_there
 
 
 def _nested(step: Step) -> bool:

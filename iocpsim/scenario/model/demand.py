@@ -79,12 +79,13 @@ class Demand:
 
     def count(self) -> float:
         """The timed steps of a request, with those of its branches."""
-        return sum(share * leg.place.copies for _, share, leg in self.legs())
+        return sum(share * leg.place.copies * leg.place.chance for _, share, leg in self.legs())
 
     def share(self, counted: Counted) -> float:
         """Of the requests, those with any such leg."""
         return sum(
-            share for name, share in self._shares.items() if any(map(counted, self._legs[name]))
+            share * min(1, sum(leg.place.chance for leg in self._legs[name] if counted(leg)))
+            for name, share in self._shares.items()
         )
 
     def thread_time_through(self, pool: Pool, counted: Counted) -> float:
@@ -114,7 +115,7 @@ class Demand:
     def _tick_time(self, counted: Counted) -> float:
         """The most that timer ticks add to these legs."""
         return self.model.machine.timer_tick * sum(
-            share * leg.place.copies
+            share * leg.place.copies * leg.place.chance
             for _, share, leg in self.legs()
             if leg.step.ends_on_a_tick and counted(leg)
         )

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from typing import NamedTuple
 
 from .model import Model
-from .steps import Hold, Post, Steps, branches
+from .steps import Chance, Hold, Post, Steps, branches
 
 
 class Cycle(NamedTuple):
@@ -45,6 +45,8 @@ def _waits(steps: Steps, held: tuple[str, ...], pool: str) -> Generator[_Wait, N
         match step:
             case Post():
                 pool = step.pool
+            case Chance(share=0):
+                continue
             case Hold():
                 if held:
                     yield _Wait(held, step.resource, pool if step.keeps_thread else None)

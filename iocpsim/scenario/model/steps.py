@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 lazy import numpy as np
 
 from .shortcuts import ALL, REQUEUES, SIMULATED, Shortcut
-from .times import Moments, Time
+from .times import Moments, Samples, Time
 
 type Steps = tuple[Step, ...]
 #: Gives an array of draws from a time, each call from a stream of its own.
@@ -19,19 +19,22 @@ type Draw = Callable[[Time], Any]
 class Place(NamedTuple):
     """Where a task is, on its way through its steps."""
 
-    pool: str
+    pool: str | None  # None if that depends on chance
     phase: int | None = None
     held: tuple[str, ...] = ()  # resources
     copies: int = 1
     held_above: tuple[str, ...] = ()  # by the tasks that wait for this branch
     too_rare: float = 0  # the chance of a time that is not to count as its step's long one
+    chance: float = 1  # that a task comes this way
 
 
 class Leg(NamedTuple):
     """A timed step, or the wait for the branches of a `Parallel`."""
 
     step: Step
-    time: Moments  # for branches, of the slowest on average: the true mean is no lower
+    #: Over all tasks, so 0 for those that chance takes past it. For branches it is that of the
+    #: slowest on average: the true mean is no lower.
+    time: Moments
     place: Place
     in_branch: bool = False  # so that its time is not the request's own
 
@@ -67,10 +70,11 @@ class Timed(Step):
     time: Annotated[Time, ALL]
 
     def legs(self, place: Place) -> Generator[Leg, None, Place]:
-        moments = (time := self.time.during(place.phase)).moments
+        mean, variance, long = (time := self.time.during(place.phase)).moments
         if place.too_rare:
-            moments = moments._replace(long=min(moments.long, time.reached_by(place.too_rare)))
-        yield Leg(self, moments, place)
+            long = min(long, time.reached_by(place.too_rare / place.chance))
+        variance = place.chance * (variance + (1 - place.chance) * mean**2)
+        yield Leg(self, Moments(place.chance * mean, variance, long), place)
         return place
 
     def own_times(self, draw: Draw) -> Any:
@@ -119,6 +123,33 @@ class Hold(Step):
 
     def own_times(self, draw: Draw) -> Any:
         return own_times(self.steps, draw)
+
+
+@dataclass(frozen=True)
+class Chance(Step):
+    shortcuts = SIMULATED
+
+    share: Annotated[float, ALL]
+    steps: Annotated[Steps, ALL]
+
+    @property
+    def inner(self) -> tuple[Steps, ...]:
+        return (self.steps,)
+
+    @property
+    def coin(self) -> Time:
+        """1 for a task that takes these steps, and otherwise 0."""
+        return Samples((1, 0), (self.share, 1 - self.share))
+
+    def legs(self, place: Place) -> Generator[Leg, None, Place]:
+        if not self.share:
+            return place
+        end = yield from route(self.steps, place._replace(chance=place.chance * self.share))
+        is_sure = self.share == 1 or end.pool == place.pool
+        return end._replace(chance=place.chance, pool=end.pool if is_sure else None)
+
+    def own_times(self, draw: Draw) -> Any:
+        return draw(self.coin) * own_times(self.steps, draw)
 
 
 @dataclass(frozen=True)

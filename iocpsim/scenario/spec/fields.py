@@ -117,9 +117,15 @@ def positive_time(value: object) -> int:
 
 
 def share(value: object) -> float:
-    if (part := parse_number(value)) > 1 and "%" not in word(value):
+    if (found := parse_number(value)) > 1 and "%" not in word(value):
         raise ValueError(f"{shown(value)} is ambiguous: write a share as {value}%")
-    return part
+    return found
+
+
+def part(value: object) -> float:
+    if (found := share(value)) > 1:
+        raise ValueError(f"{shown(value)} is over 100%; expected a share of the whole")
+    return found
 
 
 def _threads(value: object, info: ValidationInfo) -> int:

@@ -8,7 +8,7 @@ from pydantic import PlainValidator, ValidationInfo
 from iocpsim.scenario.problems import KeyPath, Refusal, shown, suggest
 from iocpsim.scenario.units import parse_rate
 
-from .fields import positive_time, share
+from .fields import part, positive_time
 
 
 def _seconds(value: object) -> float:
@@ -21,18 +21,12 @@ def _rate(value: object) -> float:
     raise ValueError("is no rate at all; expected more than 0")
 
 
-def _part(value: object) -> float:
-    if (part := share(value)) > 1:
-        raise ValueError(f"{shown(value)} is over 100%; expected a share of the whole")
-    return part
-
-
 LATENCIES = ("mean", "p50", "p90", "p95", "p99", "p999")
 #: Each gives the units of summary.csv.
 PARSERS: dict[str, Callable[[object], float]] = {
     **dict.fromkeys(("throughput", "goodput"), _rate),
     **dict.fromkeys(LATENCIES, _seconds),
-    **dict.fromkeys(("cpu", "failed"), _part),
+    **dict.fromkeys(("cpu", "failed"), part),
 }
 
 

@@ -8,7 +8,7 @@ from iocpsim.scenario import limits
 from iocpsim.scenario.model import steps as model
 from iocpsim.scenario.problems import shown, suggest
 
-from .fields import Number, OneOf, Section, Text, choice, count
+from .fields import Number, OneOf, Section, Text, choice, count, parsed, part
 from .times import Time
 
 
@@ -17,6 +17,7 @@ class Step(OneOf):
 
     FORMS: ClassVar[dict[str, tuple[str, ...]]] = {
         "hold": ("steps", "waiting"),
+        "chance": ("steps",),
         "post": (),
         "parallel": ("copies", "waiting"),
     }  # and each key that names a class of timed step
@@ -37,6 +38,9 @@ class Step(OneOf):
         None, description="Block until another pool thread has dequeued the I/O's packet."
     )
     hold: Text | None = Field(None, description="Hold a slot of this resource during `steps`.")
+    chance: Annotated[float, parsed(part)] | None = Field(
+        None, description="Take `steps` in this share of requests, such as 15%."
+    )
     steps: list[Step] = Field([])
     post: Text | None = Field(None, description="Go on from a packet on this pool's port.")
     parallel: (
@@ -59,15 +63,19 @@ class Step(OneOf):
         return name
 
     @model_validator(mode="after")
-    def _holds_for_something(self) -> Step:
+    def _has_its_steps(self) -> Step:
         if self.hold is not None and not self.steps:
             raise ValueError("`hold` needs `steps`, to be done while the slot is held")
+        if self.chance is not None and not self.steps:
+            raise ValueError("`chance` needs `steps`, to be done in that share of requests")
         return self
 
     def compiled(self) -> model.Step:
         blocks = self.waiting == "block"
         if self.hold is not None:
             return model.Hold(self.hold, compiled(self.steps), blocks)
+        if self.chance is not None:
+            return model.Chance(self.chance, compiled(self.steps))
         if self.post is not None:
             return model.Post(self.post)
         if self.parallel:
