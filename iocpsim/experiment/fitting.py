@@ -57,7 +57,8 @@ class Solution:
     @property
     def covariance(self) -> Vector:
         """Of the logarithms, from the noise alone."""
-        return np.linalg.inv(self.slopes.T @ self.slopes + _PULL**2 * np.eye(len(self.values)))
+        pull = _PULL**2 * np.eye(len(self.values))
+        return np.asarray(np.linalg.inv(self.slopes.T @ self.slopes + pull))
 
     @property
     def doubts(self) -> Vector:
@@ -130,9 +131,8 @@ class _Fitter:
             return np.concatenate([self.residuals([logs])[0], _PULL * logs])
 
         def slopes(step: Vector) -> Vector:
-            return (
-                np.vstack([self.slopes(start + moves @ step), _PULL * np.eye(len(start))]) @ moves
-            )
+            rows = [self.slopes(start + moves @ step), _PULL * np.eye(len(start))]
+            return np.asarray(np.vstack(rows) @ moves)
 
         if not moves.size:
             return start
