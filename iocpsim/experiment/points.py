@@ -21,7 +21,7 @@ from .findings.parts import UNDECIDED
 from .rare import Rarities
 
 _LATENCIES = (metrics.MEAN, *metrics.PERCENTILES)
-_FAILURES = (metrics.FAILED, metrics.REJECTED, metrics.TIMEOUT_SHARE)
+_FAILURES = (metrics.FAILED, metrics.REJECTED, metrics.ABORTED, metrics.TIMEOUT_SHARE)
 _AS_FULL = 0.95
 
 

@@ -130,7 +130,7 @@ def _times(demand: Demand) -> Iterator[tuple[Rarity, float]]:
             chance *= leg.place.chance
             if (longer := longer + chance) >= _UNUSUAL:
                 break
-            time, own = ns / 1e9, chance * leg.place.copies
+            time, own = min(ns, leg.step.timeout or ns) / 1e9, chance * leg.place.copies
             rarity = Rarity(kind, time, share * own, own, rate * time, slowing * time)
             yield rarity, share * longer * leg.place.copies
 

@@ -66,9 +66,9 @@ class Target(NamedTuple):
 
     def _share_over(self, outcome: Outcome) -> tuple[float, int]:
         latencies = Pooled([outcome.latencies.get(self.metric.owner, "")])
-        rejected, failed = (outcome.columns.get(n, 0) for n in (metrics.REJECTED, metrics.FAILED))
-        slower = rejected + (1 - rejected) * latencies.share_slower(self.value)
-        return max(slower, failed), latencies.counts[0]
+        lost = sum(outcome.columns.get(name, 0) for name in (metrics.REJECTED, metrics.ABORTED))
+        slower = lost + (1 - lost) * latencies.share_slower(self.value)
+        return max(slower, outcome.columns.get(metrics.FAILED, 0)), latencies.counts[0]
 
     def ruling(self, point: PointResult) -> str:
         lead = self.lead(point)

@@ -72,7 +72,7 @@ def _window(model: Model, begin: int, span: int) -> Window:
         return Window(empty, longest_before=max(max(each, default=0) for each in latencies))
     trace = server.start_trace()
     records = trace.records
-    finished, most = server.finished + DEFAULT_REQUESTS, len(records) + _DEFAULT_RECORDS
+    finished, most = server.served + DEFAULT_REQUESTS, len(records) + _DEFAULT_RECORDS
 
     def enough() -> bool:
         if len(records) > MOST_RECORDS:
@@ -81,7 +81,7 @@ def _window(model: Model, begin: int, span: int) -> Window:
             return False
         if model.load.timed and server.is_done():
             return True
-        return server.machine.now > begin and (server.finished >= finished or len(records) > most)
+        return server.machine.now > begin and (server.served >= finished or len(records) > most)
 
     with suppress(Deadlock):  # it is the last record
         server.run(begin + (span or 2**62), enough)

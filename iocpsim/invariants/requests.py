@@ -23,9 +23,11 @@ class RequestAudit:
                 require(self._branches[id(parent)] == left, "every branch ends once")
                 if not left:
                     del self._branches[id(parent)]
+            case "expire", (task, _):
+                self._branches.pop(id(task), None)
             case "take" | "dequeue", task:
                 require(id(task) not in self._branches, "a task goes on only after its last branch")
-            case "finish" | "reject", (request, *_):
+            case "finish" | "reject" | "abort", (request, *_):
                 require(id(request) not in self._branches, "a request outlasts its branches")
                 require(id(request) not in self._finished, "an attempt ends once")
                 require(id(request) not in self._io_due, "a request outlasts its I/O")

@@ -26,6 +26,11 @@ class ResourceAudit:
                 self._resources[name] = _Resource(slots, fair)
             case "want" | "acquire" | "free" | "rouse", (task, name, *_):
                 self._use(record.kind, task, self._resources[name], opening)
+            case "expire", (task, name) if name in self._resources:
+                self._resources[name].waiters.pop(task, None)
+            case "finish" | "abort", (task,):
+                held = any(task in each.holders for each in self._resources.values())
+                require(not held, "an attempt frees what it holds before it ends")
             case "spin", (task, name, _):
                 self._spins[record.thread] = self._resources[name], task
                 self._resources[name].spinning.add(task)

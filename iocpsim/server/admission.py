@@ -24,7 +24,7 @@ class Door:
     def post(self, request: Request, now: int) -> None:
         ledger, most = self._ledger, self._max_in_flight
         before, self._offered = self._offered, self._offered + 1
-        if most and before - ledger.finished - ledger.rejected >= most:
+        if most and before - ledger.finished - ledger.rejected - ledger.aborted >= most:
             ledger.reject(request, "max_in_flight", now)
         elif len(self._queued) >= self._max_queue:
             ledger.reject(request, "max_queue", now)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from iocpsim.kernel import Machine, Thread, Timer
@@ -31,6 +32,9 @@ class Awaited(Protocol):
     def tasks(self) -> Collection[Task]:
         """Those on which the wait depends."""
 
+    def give_up(self, task: Task, now: int) -> None:
+        """That task waits no longer."""
+
 
 class Watchdog:
     """Every wait that only another task can end goes through here."""
@@ -40,13 +44,19 @@ class Watchdog:
         self._machine, self._stages = machine, stages
         self._stuck: dict[Stage, dict[Task, Thread]] = {stage: {} for stage in stages}
         self._waits: dict[Task, tuple[Awaited, Stage]] = {}
+        #: By when each task's next wait must end. Its script takes it out again, after that wait.
+        self.deadlines: dict[Task, int] = {}
+        self.expired: set[Task] = set()  # which are yet to run again, and so to fail
         self._cycle: list[Awaited] = []
         self._alarm = Timer(machine.env, self._stop)
 
     def wait(self, thread: Thread, awaited: Awaited, blocks: bool, now: int) -> object:
         """The thread's task waits: on that thread, or else with none."""
         task, stage = thread.local.task, thread.local.stage
-        self._waits[task] = awaited, stage
+        self._waits[task] = wait = awaited, stage
+        if self.deadlines and task in self.deadlines:
+            alarm = Timer(self._machine.env, partial(self._time_out, task, wait))
+            alarm.arm(max(now, self.deadlines[task]))
         if blocks:
             self._stuck[stage][task] = thread
             self.reasons[stage][awaited.name] += 1
@@ -58,16 +68,31 @@ class Watchdog:
     def is_waiting(self, task: Task) -> bool:
         return task in self._waits
 
-    def resume(self, task: Task, by: Worker, now: int) -> Stage | None:
-        """End a wait. Returns the stage of the thread that this wakes, if the task kept one."""
+    def _time_out(self, task: Task, wait: tuple[Awaited, Stage], alarm: Timer) -> None:
+        if self._waits.get(task) is wait:
+            self.expire(task, alarm.due)
+
+    def expire(self, task: Task, now: int) -> None:
+        """End a wait in failure."""
+        awaited, _ = self._waits[task]
+        awaited.give_up(task, now)
+        self.expired.add(task)
+        self._machine.record("expire", detail=(task, awaited.name))
+        self.resume(task, None, now)
+
+    def resume(self, task: Task, by: Worker | None, now: int) -> None:
         awaited, stage = self._waits.pop(task)
         if thread := self._stuck[stage].pop(task, None):
             self.reasons[stage][awaited.name] -= 1
             thread.unblock(now)
-            return stage
-        stage.post_from(by, task, now)
+            if awaited.needs_all:
+                stage.task_wait_ends(now)
+            return
+        if by:
+            stage.post_from(by, task, now)
+        else:
+            stage.post(task, now)
         self.check(task)
-        return None
 
     def check(self, task: Task) -> None:
         """Call it when a task has begun to wait, or to need a thread of another pool."""
@@ -94,7 +119,7 @@ class Watchdog:
     def _can_go_on(self, task: Task, free: set[object], seen: dict[Stage | Awaited, None]) -> bool:
         if wait := self._waits.get(task):
             awaited, stage = wait
-            if not self._frees(awaited, free, seen):
+            if task not in self.deadlines and not self._frees(awaited, free, seen):
                 return False
             if task in self._stuck[stage]:
                 return True
@@ -117,7 +142,8 @@ class Watchdog:
         """Catch the rest, such as a holder's packet in the batch of a thread that awaits it."""
         stuck = sum(map(len, self._stuck.values()))
         busy = sum(stage.size - len(stage.port.parked) for stage in self._stages)
-        if 0 < stuck == busy and not (io_pending or any(stage.queued for stage in self._stages)):
+        pending = io_pending or self.deadlines
+        if 0 < stuck == busy and not (pending or any(stage.queued for stage in self._stages)):
             self._raise_alarm()
 
     def _raise_alarm(self) -> None:

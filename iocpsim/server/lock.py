@@ -59,10 +59,18 @@ class Lock(Resource):
         self._asleep[task] = None
         result = self._watchdog.wait(thread, self, blocks, now)
         if not self._fair and blocks:
-            thread.insert(0, (self.acquire, True))
+            thread.insert(0, (self._try_again, True))
         elif not self._fair:
-            task.script = iter((0, (self.acquire, False), *task.script))
+            task.script = iter((0, (self._try_again, False), *task.script))
         return result
+
+    def _try_again(self, thread: Thread, blocks: bool, now: int) -> object:
+        has_given_up = thread.local.task in self._watchdog.expired
+        return None if has_given_up else self.acquire(thread, blocks, now)
+
+    def give_up(self, task: Task, now: int) -> None:
+        super().give_up(task, now)
+        del self._asleep[task]
 
     def _pass_on(self, by: Thread, now: int) -> None:
         if self._fair:

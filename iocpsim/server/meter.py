@@ -28,6 +28,7 @@ class _Ends(NamedTuple):
     attempts: int
     rejected: int
     rejected_ns: int
+    aborted: int
     answered: int  # requests, as clients with retries count them
     failed: int
 
@@ -79,8 +80,13 @@ class Meter:
             server.attempts,
             server.ledger.rejected,
             server.ledger.rejected_ns,
+            server.ledger.aborted,
             *by_client,
         )
+
+    @property
+    def served(self) -> int:
+        return self.finished + self._server.ledger.aborted - self._counts.aborted
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None, looks: int = 1) -> None:
         """Simulate, looking at how full it is. Call it often enough to bound what it takes in."""
@@ -208,16 +214,18 @@ class Meter:
 
     def _failure_columns(self) -> dict[Metric, float]:
         server, ends = self._server, _since(self._counts, self._ends())
-        ended, columns = self.finished + ends.rejected, {}
+        ended, columns = self.served + ends.rejected, {}
         if server.model.admission:
             columns[metrics.REJECTED] = _ratio(ends.rejected, ended)
+        if server.model.has_step_timeouts:
+            columns[metrics.ABORTED] = _ratio(ends.aborted, ended)
         if server.retrier:
             most = 1 + server.model.load.retries  # retries of earlier requests could pass it
             columns[metrics.FAILED] = _ratio(ends.failed, ends.failed + ends.answered)
             columns[metrics.ATTEMPTS] = min(_ratio(ends.attempts, ends.sent), most)
             columns[metrics.WASTED] = _ratio(self.timeouts, self.finished)
-        elif server.model.admission or server.model.load.timeout:
-            columns[metrics.FAILED] = _ratio(self.timeouts + ends.rejected, ended)
+        elif server.model.sheds or server.model.load.timeout:
+            columns[metrics.FAILED] = _ratio(self.timeouts + ends.rejected + ends.aborted, ended)
         return columns
 
 

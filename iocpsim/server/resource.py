@@ -57,6 +57,11 @@ class Resource:
         if self.waiters:
             self._pass_on(thread, now)
 
+    def give_up(self, task: Task, now: int) -> None:
+        del self.waiters[task]
+        self._waited_ns += now
+        self._acquisitions += 1  # so that the mean wait is that of all who asked
+
     def _pass_on(self, by: Thread, now: int) -> None:
         """The slot passes straight to a waiter, which may have no CPU: that makes a convoy."""
         self._grant(heir := next(iter(self.waiters)), now)

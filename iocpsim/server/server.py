@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
-from itertools import islice
+from itertools import chain, islice
 
 from iocpsim.kernel import Machine, Trace, events_scheduled
 from iocpsim.scenario import Model, Source
@@ -59,8 +59,8 @@ class Server:
             each.describe()
         starts = [stretch.start for stretch in model.load.stretches]
         places = Places({stage.name: stage for stage in self.stages}, self.resources, starts)
-        self.scripts = Scripts(machine, streams, self._watchdog, places)
         self.ledger = Ledger(machine, model.kinds)
+        self.scripts = Scripts(machine, streams, self._watchdog, self.ledger, places)
         self.retrier: Retrier | None = None
         self.clients, *_ = [self._start(source, streams, staggered) for source in model.sources]
 
@@ -107,7 +107,7 @@ class Server:
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None) -> None:
         """Simulate, or raise Deadlock. `or_until` is asked between instants, which is slower."""
-        self._watchdog.check_for_a_stall(bool(self.scripts.in_io))
+        self._watchdog.check_for_a_stall(bool(self.scripts.io.pending))
         env = self.machine.env
         if (limit := self.model.run.most_events) and self.work > limit:
             raise TooLong
@@ -139,13 +139,18 @@ class Server:
             stage.describe()
         for each in self.resources.values():
             each.describe()
-        self.scripts.describe()
+        self.scripts.branches.describe()
+        self.scripts.io.describe()
         for thread in self.machine.threads.values():
             for task in thread.local.holding():
                 self.machine.record("carry", thread, None, task)
         details = (record.detail for record in trace.records)
         subjects = (each[0] if isinstance(each, tuple) else each for each in details)
-        for task in dict.fromkeys(each for each in subjects if isinstance(each, Task)):
+        lineages = (each.lineage() for each in subjects if isinstance(each, Task))
+        for task in dict.fromkeys(chain.from_iterable(lineages)):
+            if hasattr(task, "failed"):  # and yet a branch of it goes on
+                self.machine.record("abort", detail=(task,))
+                continue
             if hasattr(task, "resumed"):
                 self.machine.record("under_way", detail=(task,))
             if self.retrier and isinstance(task, Request) and not self.retrier.awaits(task):
@@ -156,12 +161,17 @@ class Server:
         return self.ledger.finished
 
     @property
+    def served(self) -> int:
+        """Attempts that ran to their end, or to the timeout of a step."""
+        return self.ledger.finished + self.ledger.aborted
+
+    @property
     def attempts(self) -> int:
         return self.clients.sent + (self.retrier.retried if self.retrier else 0)
 
     @property
     def in_flight(self) -> int:
-        return self.attempts - self.finished - self.ledger.rejected
+        return self.attempts - self.served - self.ledger.rejected
 
     def is_done(self) -> bool:
         """Whether a timed load has sent its last request, and that has finished."""
@@ -190,12 +200,12 @@ class Server:
     def _holders_lack_threads(self, name: str) -> bool:
         """Whether most of a few wait for nothing but a thread, for themselves or their branches."""
         holders = islice(self.resources[name].holders, 8)
-        tasks = [leaf for holder in holders for leaf in self.scripts.leaves(holder)]
+        tasks = [leaf for holder in holders for leaf in self.scripts.branches.leaves(holder)]
         idle = {
             task
             for task in tasks
             if (isinstance(task, Child) or hasattr(task, "resumed"))
-            and not (task in self.scripts.in_io or self._watchdog.is_waiting(task))
+            and not (task in self.scripts.io.pending or self._watchdog.is_waiting(task))
         }
         for thread in self.machine.threads.values() if 2 * len(idle) > len(tasks) else ():
             idle.difference_update(thread.local.holding())

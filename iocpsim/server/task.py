@@ -8,15 +8,20 @@ from iocpsim.kernel import Call, Machine, Thread
 class Task:
     """A script of calls, and the packet that asks a thread to carry on with it."""
 
-    __slots__ = ("resumed", "script", "stage")
+    __slots__ = ("failed", "resumed", "script", "stage")
 
     script: Iterator[Call]
     stage: object  # that it was last sent to; unset while that is the first
     resumed: bool  # unset until it first leaves a thread
+    failed: bool  # unset unless a wait has timed out, and ended it
 
     def leave_thread(self) -> None:
         """Take the rest of the script from the thread that runs it, which finds it at an end."""
         self.script, self.resumed = iter(tuple(self.script)), True
+
+    def lineage(self) -> list[Task]:
+        """Itself, and those that it is a branch of."""
+        return [self]
 
 
 class Request(Task):
@@ -42,6 +47,9 @@ class Child(Task):
         self.script, self.parent, self.stage = iter(script), parent, stage
         self.number = number  # among those that began with it
 
+    def lineage(self) -> list[Task]:
+        return [self, *self.parent.lineage()]
+
 
 class IoTask(Child):
     """The packet of an I/O that a thread is blocked on. Its only work is to wake that thread."""
@@ -59,13 +67,14 @@ def requests(scripts: Iterable[Iterable[Call]]) -> Iterator[Request]:
 
 
 class Ledger:
-    """Where every attempt ends: finished, or rejected."""
+    """Where every attempt ends: finished, rejected, or aborted by the timeout of a step."""
 
     def __init__(self, machine: Machine, kinds: Iterable[str]) -> None:
         #: By kind, the latencies in ns of the requests that finished since they were last taken.
         self.latencies: dict[str, list[int]] = {kind: [] for kind in kinds}
         self.on_end: Callable[[Request, int, bool], None] | None = None  # told if it finished
         self.rejected = self.rejected_ns = 0  # and how long they had waited
+        self.aborted = 0
         self._dispatcher = machine.dispatcher
         self._taken = 0
 
@@ -83,6 +92,11 @@ class Ledger:
         self.rejected_ns += now - request.arrived
         if self._dispatcher.log:
             self._dispatcher.log("reject", None, None, (request, limit))
+        if self.on_end:
+            self.on_end(request, now, False)
+
+    def abort(self, request: Request, now: int) -> None:
+        self.aborted += 1
         if self.on_end:
             self.on_end(request, now, False)
 

@@ -73,7 +73,7 @@ def doing(job: Job) -> Doing:
         return Doing(thread.activity, job.wants * (thread.activity == "spinning"))
     if job.wants:
         return Doing("slot", job.wants)
-    if job.children:
+    if job.children and not job.expired:
         stuck = " that is queued for a thread" * all(child.queued_at for child in job.children)
         return Doing("branches", f"{'blocked on' if thread else 'awaiting'} a task{stuck}")
     if isinstance(job.task, IoTask):  # a thread is blocked for it

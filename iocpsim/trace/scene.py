@@ -16,9 +16,9 @@ _STATE_AFTER = {
     "park": "parked",
     "exit": "exited",
 }
-_ENDINGS = ("finish", "reject", "branch_end")
+_ENDINGS = ("finish", "reject", "abort", "branch_end")
 _ABOUT_A_TASK = {*_ENDINGS, "io_start", "io_end", "hand_over", "fork", "give_up", "under_way"}
-_ABOUT_A_TASK |= {"want", "acquire", "free", "rouse"}
+_ABOUT_A_TASK |= {"want", "acquire", "free", "rouse", "expire"}
 
 
 @dataclass(slots=True, eq=False)
@@ -37,6 +37,7 @@ class Job:
     children: tuple[Job, ...] = ()  # that have yet to end
     resumed: bool = False  # so that its packet is a completion, not a new request
     abandoned: bool = False  # by its client
+    expired: bool = False  # a wait of it has timed out
     ended: str = ""  # the kind of record that ended it
 
     @property
@@ -222,7 +223,7 @@ class Scene:
     def _apply_to_job(self, kind: str, job: Job, detail: tuple[Any, ...]) -> None:
         if job.carried and job.thread:
             self._change(job.thread)
-            keeps_thread = kind in ("acquire", "free", "rouse", "give_up", "under_way")
+            keeps_thread = kind in ("acquire", "free", "rouse", "expire", "give_up", "under_way")
             if not (keeps_thread or (kind in ("fork", "want") and detail[-1])):
                 job.thread.jobs.remove(job)
                 job.carried, job.resumed = False, kind not in _ENDINGS
@@ -240,6 +241,8 @@ class Scene:
         elif kind == "give_up":
             job.abandoned = True
             self.changed_jobs |= dict.fromkeys(job.family)
+        elif kind == "expire":
+            job.wants, job.expired = "", True
         elif kind == "want":
             job.wants = detail[1]
         elif kind in ("acquire", "free"):

@@ -18,7 +18,7 @@ _FOLLOWS = {
     "acquire": ("free",),
     "rouse": ("free",),
     "drop": ("close",),
-    **dict.fromkeys(_POSTS, ("io_end", "hand_over", "acquire", "rouse", "branch_end")),
+    **dict.fromkeys(_POSTS, ("io_end", "hand_over", "acquire", "rouse", "branch_end", "expire")),
 }
 
 

@@ -1,11 +1,15 @@
 """Steps that happen by chance, time out, or wait for a timer."""
 
+import math
+
 import pytest
 from helpers import exp, row, scenario, simulate
 from pytest import approx
 
 import iocpsim
+from iocpsim import invariants
 from iocpsim.experiment.findings.of_points import Unseen
+from iocpsim.kernel import ms
 from iocpsim.scenario.model.demand import Demand
 
 BRIEF = {"run__requests": 4000, "run__replications": 3}
@@ -52,3 +56,51 @@ def test_a_slow_path_that_no_run_took_leaves_the_goal_undecided():
     handler = f"[{{hold: lock, steps: [cpu: {exp('100us')}]}}, {rare}]"
     result = simulate(handler, "{rate: 1000/s}", resources__lock=1, goals__p99="10ms", **BRIEF)
     assert (result.summary.goals[0], result.found(Unseen).one_in) == ("undecided", approx(1e7))
+
+
+def story(*args, length="1s", **changes):
+    """For each kind of record, when it occurs, in ms."""
+    recording = iocpsim.trace(scenario(*args, **changes), length=length)
+    invariants.check(recording.trace)
+    assert all(line.endswith(".") for line in recording.narration())
+    return lambda kind: [each.time / ms for each in recording.trace.records if each.kind == kind]
+
+
+@pytest.mark.parametrize("form", ["block", "async", "sync_over_async"])
+def test_the_share_of_waits_that_reach_their_timeout(form):
+    handler = f"[{{{form}: {exp('10ms')}, timeout: 20ms}}]"
+    got = row(handler, "{clients: 4}", run__requests=10_000, run__replications=3)
+    assert got.failed_share == got.step_timeout_share == approx(math.exp(-2), rel=0.03)
+    assert got.latency_max_s < 0.02
+
+
+@pytest.mark.parametrize("waiting", ["block", "async"])
+@pytest.mark.parametrize("lock", [1, {"slots": 1, "fair": False, "spin": "1ms"}])
+def test_the_timeout_of_a_hold_covers_only_the_wait_for_the_slot(waiting, lock):
+    handler = f"[{{hold: db, waiting: {waiting}, timeout: 5ms, steps: [block: 8ms]}}]"
+    when = story(handler, "{arrivals: [0, 1ms, 4ms]}", resources__db=lock)
+    assert (when("abort"), when("finish")) == ([6], [8, 16])
+
+
+def test_an_attempt_that_times_out_frees_what_it_holds_and_is_retried():
+    handler = "[{hold: db, steps: [{block: 1s, timeout: 5ms}, cpu: 1ms]}]"
+    load = "{arrivals: [0], timeout: 1s, retries: 2, backoff: 1ms}"
+    when = story(handler, load, resources__db=1)
+    assert when("free") == when("abort") == [5, 11, 18]
+    assert not when("finish")
+
+
+@pytest.mark.parametrize("waiting", ["block", "async"])
+@pytest.mark.parametrize(
+    ("second", "timeout", "aborts"),
+    [("{block: 4ms}", "5ms", [5]), ("{block: 4ms, timeout: 2ms}", "never", [2, 2])],
+)
+def test_branches_go_on_after_their_request_has_timed_out(waiting, second, timeout, aborts):
+    step = f"{{parallel: [[block: 9ms], [{second}]], waiting: {waiting}, timeout: {timeout}}}"
+    when = story(f"[{step}, cpu: 1ms]", "{arrivals: [0]}")
+    assert (when("abort"), when("branch_end")[-1], when("finish")) == (aborts, 9, [])
+
+
+def test_a_timeout_ends_what_would_be_a_deadlock():
+    got = row("[{sync_over_async: 1ms, timeout: 30ms}]", "{clients: 1}", threads=1, **BRIEF)
+    assert (got.status, got.failed_share, got.throughput_per_s) == ("ok", 1, 0)

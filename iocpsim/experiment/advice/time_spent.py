@@ -85,11 +85,11 @@ def _behind(survey: Survey, wait: Part) -> tuple[Spent | None, bool]:
 def _survey(server: Server, point: PointResult, start: int, requests: float) -> Survey:
     for part in range(1, 21):  # in parts, since only then can it be given up
         server.run(start * part // 20)
-    records, enough = server.start_trace().records, server.finished + requests
+    records, enough = server.start_trace().records, server.served + requests
 
     def is_enough() -> bool:
         done = point.model.load.timed and server.is_done()
-        return done or server.finished >= enough or len(records) > _MOST_RECORDS
+        return done or server.served >= enough or len(records) > _MOST_RECORDS
 
     with suppress(Deadlock):
         server.run(2**62, is_enough)

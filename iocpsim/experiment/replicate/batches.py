@@ -164,7 +164,7 @@ def _controls(server: Server, meter: Meter) -> list[Callable[[], float]]:
 
     done: dict[tuple[type[Step], ...], Callable[[], float]] = {
         (Block,): lambda: machine.io_ns,
-        (Await, SyncOverAsync): lambda: server.scripts.async_ns,
+        (Await, SyncOverAsync): lambda: server.scripts.io.total_ns,
     }
     if not any(pool.port.dequeue_cost or pool.create_cost for pool in server.model.pools):
         done[Compute,] = computed

@@ -30,7 +30,7 @@ def needs_watching(model: Model) -> bool:
 
 def surely_overloaded(model: Model) -> bool:
     """Whether the demands alone show that a backlog would grow for ever."""
-    known = model.allows(Shortcut.BOUNDS | Shortcut.PROBE)
+    known = model.allows(Shortcut.BOUNDS) and not model.sheds
     return known and model.load.steady_rate >= Demand(model).capacity
 
 

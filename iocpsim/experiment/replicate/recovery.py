@@ -28,7 +28,7 @@ class Course:
 
         self._times, self._sent = total(metrics.TIME), total(metrics.SENT)
         self._waiting = np.array(backlog, dtype=float)[last_phase]
-        rejected = total(metrics.REJECTION_RATE)
+        rejected = total(metrics.REJECTION_RATE) + total(metrics.ABORT_RATE)
         late = total(metrics.THROUGHPUT) - total(metrics.GOODPUT)
         self._late, self._rejected = np.diff(late) * bool(load.timeout), np.diff(rejected)
         self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)

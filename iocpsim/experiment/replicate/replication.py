@@ -67,7 +67,7 @@ def _run(run: SteadyRun) -> Outcome:
 
 
 def _outcome(run: SteadyRun, reading: Reading) -> Outcome:
-    outcome = reading.outcome(OK, run.server.finished)
+    outcome = reading.outcome(OK, run.server.served)
     outcome.still_growing, outcome.events = run.still_growing, run.server.work
     return outcome
 

@@ -16,7 +16,7 @@ from iocpsim import theory
 from iocpsim.scenario import Model, Pool, limits
 from iocpsim.scenario.model.capacities import CPUS, resource
 from iocpsim.scenario.model.demand import Demand, Need
-from iocpsim.scenario.model.steps import Hold, Leg, Step, branches, flatten
+from iocpsim.scenario.model.steps import Chance, Hold, Leg, Step, branches, flatten
 
 YEAR = 365 * 86_400.0
 _NEGLIGIBLE = 60  # e-folds
@@ -92,7 +92,7 @@ class Risk:
             yield np.exp(logs - logs.max())
             yield self._line(max(each.needs[CPUS] for each in demand.in_each_phase), self._share)
         holds = [step for step in demand.steps if isinstance(step, Hold)]
-        blocked_on = {hold.resource for hold in holds if hold.keeps_thread}
+        blocked_on = {hold.resource for hold in holds if hold.keeps_thread and not hold.timeout}
         for name in sorted({hold.resource for hold in holds if _needs_a_thread(hold)} & blocked_on):
             yield self._line(demand.needs[resource(name)], 1)
 
@@ -108,7 +108,8 @@ class Risk:
 
 def _waits_for_a_task(pool: Pool, leg: Leg) -> bool:
     is_there = leg.place.pool in (pool.name, None)
-    return leg.step.keeps_thread and leg.step.waits_for_a_task and is_there
+    gives_up = leg.step.timeout and not pool.grows_slowly  # it would stall all the same
+    return leg.step.keeps_thread and leg.step.waits_for_a_task and is_there and not gives_up
 
 
 def _nested(step: Step) -> bool:
@@ -119,4 +120,5 @@ def _nested(step: Step) -> bool:
 
 def _needs_a_thread(hold: Hold) -> bool:
     """Whether a holder of this slot can be without a thread, and so need one to free it."""
-    return any(step.branches or not step.keeps_thread for step in flatten([hold]))
+    steps = (step for step in flatten([hold]) if not isinstance(step, Chance))
+    return any(step.branches or not step.keeps_thread for step in steps)

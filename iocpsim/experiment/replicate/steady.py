@@ -79,7 +79,7 @@ class SteadyRun:
         if settings.duration:
             self._run_until(server.machine.now + settings.duration)
         elif settings.requests:
-            self._run_to_count(server.finished + settings.requests)
+            self._run_to_count(server.served + settings.requests)
         else:
             self._run_until_enough(batches, enough or self._precise)
         reading = self._read()
@@ -109,11 +109,9 @@ class SteadyRun:
     def _run_behind(self, requests: int, time: float, most_piled_up: float) -> None:
         """For so many requests and so long, unless that many more are waiting by then."""
         server = self.server
-        count, end = server.finished + requests, server.machine.now + time
+        count, end = server.served + requests, server.machine.now + time
         most_waiting = server.waiting + most_piled_up
-        while server.waiting < most_waiting and (
-            server.finished < count or server.machine.now < end
-        ):
+        while server.waiting < most_waiting and (server.served < count or server.machine.now < end):
             self._advance()
 
     def _start_measuring(self) -> None:
@@ -166,10 +164,10 @@ class SteadyRun:
 
     def _run_to_count(self, count: int) -> None:
         server = self.server
-        while (left := count - server.finished) > 0:
+        while (left := count - server.served) > 0:
             near = left < 1.3 * _REQUESTS_PER_SLICE * self._part_of_a_slice
-            self._advance(or_until=(lambda: server.finished >= count) if near else None)
-            if near and count - server.finished == left:
+            self._advance(or_until=(lambda: server.served >= count) if near else None)
+            if near and count - server.served == left:
                 self._slice *= 2
 
     def _warm_up(self) -> None:
@@ -179,16 +177,16 @@ class SteadyRun:
         stride = _FEWEST_WARMUP // (4 if server.model.load.saturated else 1)
         while True:
             # Round numbers, so that the points of a sweep go on to measure the same requests.
-            self._run_to_count((server.finished // stride + 1) * stride)
+            self._run_to_count((server.served // stride + 1) * stride)
             if self._let_the_pool_settle():
                 waiting.clear()
             waiting.append(server.waiting)
             spent = self._events - self._events_to_settle > self._budget / 4
             # An open queue of mean length L relaxes in about 4 L^2 requests; allow five times that.
             is_open = server.model.load.rate or self._like_a_rate
-            relaxed = spent or not is_open or server.finished >= 20 * fmean(waiting) ** 2
+            relaxed = spent or not is_open or server.served >= 20 * fmean(waiting) ** 2
             under_way = server.machine.now >= 1.5 * self._span
-            if relaxed and under_way and server.finished >= 4 * server.in_flight:
+            if relaxed and under_way and server.served >= 4 * server.in_flight:
                 return
 
     def _let_the_pool_settle(self) -> bool:
@@ -218,20 +216,20 @@ class SteadyRun:
             if (
                 len(batches) < BATCHES
                 or server.machine.now - meter.start < 4 * self._span
-                or meter.finished < max(self._fewest, 6 * server.in_flight)
+                or meter.served < max(self._fewest, 6 * server.in_flight)
             ):
                 continue
             spent = self._events - self._events_to_settle >= self._budget
             outlasted = server.machine.now - meter.start >= self._memory
-            if spent or (outlasted and meter.finished >= max(next_look, wanted)):
-                next_look = 1.25 * meter.finished  # few looks: each may stop a run by luck
+            if spent or (outlasted and meter.served >= max(next_look, wanted)):
+                next_look = 1.25 * meter.served  # few looks: each may stop a run by luck
                 self.progress = batches.progress()
-                if meter.finished < wanted:  # the batches have yet to show all their spread
+                if meter.served < wanted:  # the batches have yet to show all their spread
                     error = max(
-                        self.progress.throughput_error, math.sqrt(variability / meter.finished)
+                        self.progress.throughput_error, math.sqrt(variability / meter.served)
                     )
                     self.progress = self.progress._replace(throughput_error=error)
-                if spent or (meter.finished >= wanted and enough(self.progress)):
+                if spent or (meter.served >= wanted and enough(self.progress)):
                     return
 
     def _precise(self, progress: Progress) -> bool:

@@ -39,7 +39,7 @@ def run_timed(server: Server) -> Outcome:
     if load.on_until:
         reading.columns[metrics.RECOVERED] = course.recovered_after()
     status = OVERLOADED if course.ends_falling_behind() else OK
-    outcome = reading.outcome(status, server.finished)
+    outcome = reading.outcome(status, server.served)
     outcome.series, outcome.events = dict(series), server.work
     return outcome
 
@@ -81,6 +81,8 @@ def _totals(server: Server, meter: Meter) -> dict[str, float]:
         )
     if server.model.admission:
         totals[metrics.REJECTION_RATE] = server.ledger.rejected
+    if server.model.has_step_timeouts:
+        totals[metrics.ABORT_RATE] = server.ledger.aborted
     if server.retrier:
         totals[metrics.RETRY_RATE] = server.retrier.retried
     for stage in stages:

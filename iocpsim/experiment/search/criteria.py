@@ -118,5 +118,5 @@ def lead_on_the_best(
 
 def _failed(outcome: Outcome) -> float:
     """Where a timeout is only counted, latency tells the whole story."""
-    sheds = outcome.columns.keys() & {metrics.REJECTED, metrics.ATTEMPTS}
+    sheds = outcome.columns.keys() & {metrics.REJECTED, metrics.ABORTED, metrics.ATTEMPTS}
     return outcome.columns[metrics.FAILED] if sheds else 0

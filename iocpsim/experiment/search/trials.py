@@ -115,7 +115,7 @@ class Trials[Setting: Hashable]:
         """One for each replication. A server that does not keep up has an infinite latency."""
         self.sample([setting])
         values = [outcome.columns.get(column, math.inf) for outcome in self.outcomes[setting]]
-        if self.model.admission:  # it may have turned too many away to measure
+        if self.model.admission or self.model.has_step_timeouts:  # too few may have finished
             return [math.inf if math.isnan(value) else value for value in values]
         if any(map(math.isnan, values)):
             needed = 10 / metrics.PERCENTILES.get(column.base, 10)

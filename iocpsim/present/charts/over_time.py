@@ -23,6 +23,7 @@ _PANELS = {
     metrics.TIMEOUT_RATE: "Timeouts\n(requests/s)",
     metrics.RETRY_RATE: "Retries\n(attempts/s)",
     metrics.REJECTION_RATE: "Rejections\n(attempts/s)",
+    metrics.ABORT_RATE: "Steps timed out\n(attempts/s)",
     metrics.MEAN: "Mean latency,\nas they finish",
     metrics.IN_FLIGHT: "Requests\nin flight",
     metrics.QUEUE: "Waiting for\na thread",

@@ -17,6 +17,7 @@ from .strip import MOST_LANES
 _MOST_TOKENS = 32  # in a box; the page counts the rest, and any that it has no room for
 _FEW_HOLDERS = 4  # so few are drawn wherever they are
 _IO, _TASKS = "async I/O", "a task"
+_ENDINGS = {"finish": "", "reject": " rejected", "abort": " timed out"}
 
 
 class Table:
@@ -105,7 +106,7 @@ class Board:
         boxes["cpus"] = self._table.number(on_cpus, len(scene.cpus), busy)
         by_priority = sorted(scene.ready, key=lambda thread: -thread.priority)
         boxes["ready"] = self._box(by_priority, len(scene.ready))
-        ends = ((scene.endings["finish"], ""), (scene.endings["reject"], " rejected"))
+        ends = ((scene.endings[kind], how) for kind, how in _ENDINGS.items())
         said = ", ".join(f"{count:,}{how}" for count, how in ends if count)
         boxes["done"] = self._box(scene.last_ended, 0, said)
         for key in dict.fromkeys([*(f"wait:{name}" for name in scene.resources), *self._waits]):
@@ -150,7 +151,7 @@ class Board:
                 self._tokens[what] = self._thread_token(what, what.jobs[:2])
             else:
                 classes = " ".join(
-                    ["packet", *_marks(what), *["rejected"] * (what.ended == "reject")]
+                    ["packet", *_marks(what), *["rejected"] * (what.ended in ("reject", "abort"))]
                 )
                 key = f"p{what.label}" + "c" * bool(what.parent and what.parent.label == what.label)
                 self._tokens[what] = self._table.number(

@@ -47,8 +47,8 @@ class Explainer:
 
     def headline(self, journey: Journey) -> str:
         job, time = journey.job, format_time(journey.latency / 1e9)
-        took = {"": f"is unfinished after {time}", "reject": f"was rejected after {time}"}
-        text = f"{name_of(job)} {took.get(job.ended, f'took {time}')}"
+        took = {"": "is unfinished after", "reject": "was rejected after", "abort": "failed after"}
+        text = f"{name_of(job)} {took.get(job.ended, 'took')} {time}"
         if not (main := self._causes.main(journey)):
             return f"{text}."
         most, parts = self._explain(main), self._journeys.parts(journey)

@@ -176,6 +176,11 @@ class _Teller:
             return self._of_a_slot(job, detail[1])
         if kind == "reject":
             return "Admission", f"{name(job)} is rejected, by {detail[1]}"
+        if kind == "expire":
+            text = f"{name(job)} gives up its wait for {detail[1]}"
+            return self._posted(job, f"{text}, and") if self._resumed() else ("Timeout", text)
+        if kind == "abort":
+            return "Timeout", f"{name(job.thread)} ends {name(job)}, since a wait timed out"
         if kind == "give_up":
             again = ", and will send it again" if detail[1] else ""
             left = "" if job.ended else "; the server does not know"
@@ -212,6 +217,8 @@ class _Teller:
 
     def _joined(self, job: Job) -> tuple[str, str]:
         text, left = f"{self._name(job.thread)} runs {self._name(job)}", self._head.detail[2]
+        if job.parent and (job.parent.expired or job.parent.ended):
+            return "Branches", f"{text}, though nothing waits for that any more"
         if isinstance(job.task, IoTask):
             return "Branches", f"{text}, which ends that wait"
         text = f"{self._name(job.thread)} finishes {self._name(job)}"

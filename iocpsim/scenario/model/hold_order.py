@@ -48,12 +48,12 @@ def _waits(steps: Steps, held: tuple[str, ...], pool: str) -> Generator[_Wait, N
             case Chance(share=0):
                 continue
             case Hold():
-                if held:
+                if held and not step.timeout:
                     yield _Wait(held, step.resource, pool if step.keeps_thread else None)
                 pool = yield from _waits(step.steps, (*held, step.resource), pool)
             case _:
                 for branch in step.inner:
-                    yield from _waits(branch, held, pool)
+                    yield from _waits(branch, () if step.timeout else held, pool)
     return pool
 
 

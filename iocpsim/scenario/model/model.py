@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from .pools import Pool
 from .shortcuts import ALL, SIMULATED, Shortcut, holding_for
 from .sources import Kind, Source
+from .steps import can_time_out
 
 AUTO_BUDGET = 1_000_000
 
@@ -110,7 +111,11 @@ class Model:
     @property
     def sheds(self) -> bool:
         """Whether a request can end unanswered, so that latency alone no longer judges a server."""
-        return bool(self.admission) or self.load.gives_up
+        return bool(self.admission) or self.load.gives_up or self.has_step_timeouts
+
+    @cached_property
+    def has_step_timeouts(self) -> bool:
+        return any(can_time_out(kind.steps) for kind in self.kinds.values())
 
     @property
     def most_in_flight(self) -> float:

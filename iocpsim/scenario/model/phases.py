@@ -13,7 +13,7 @@ def phased(usual: Any, versions: Sequence[Any]) -> Any:
     if all(version == usual for version in versions):
         return usual
     if all(type(version) is type(usual) for version in versions):
-        if isinstance(usual, Timed):
+        if isinstance(usual, Timed) and all(replace(v, time=usual.time) == usual for v in versions):
             return replace(usual, time=ByPhase(usual.time, tuple(each.time for each in versions)))
         if is_dataclass(usual) and not isinstance(usual, type):
             names = [field.name for field in fields(usual) if field.compare]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Annotated, Any, NamedTuple
 
@@ -45,6 +45,8 @@ class Step:
     keeps_thread = True
     ends_on_a_tick = False
     waits_for_a_task = False  # which needs a thread of the same pool
+    #: After which its wait ends, and the attempt with it.
+    timeout: int | None = field(default=None, kw_only=True)
 
     @property
     def inner(self) -> tuple[Steps, ...]:
@@ -73,6 +75,9 @@ class Timed(Step):
         mean, variance, long = (time := self.time.during(place.phase)).moments
         if place.too_rare:
             long = min(long, time.reached_by(place.too_rare / place.chance))
+        if self.timeout:
+            mean, long = min(mean, self.timeout), min(long, self.timeout)
+            variance = min(variance, self.timeout**2 / 4)
         variance = place.chance * (variance + (1 - place.chance) * mean**2)
         yield Leg(self, Moments(place.chance * mean, variance, long), place)
         return place
@@ -128,6 +133,7 @@ class Hold(Step):
 @dataclass(frozen=True)
 class Chance(Step):
     shortcuts = SIMULATED
+    keeps_thread = False  # since it waits for nothing itself
 
     share: Annotated[float, ALL]
     steps: Annotated[Steps, ALL]
@@ -207,6 +213,10 @@ def route(steps: Steps, place: Place) -> Generator[Leg, None, Place]:
 
 def own_times(steps: Steps, draw: Draw) -> Any:
     return sum(step.own_times(draw) for step in steps)
+
+
+def can_time_out(steps: Steps) -> bool:
+    return any(step.timeout for step in flatten(steps))
 
 
 def branches(steps: Steps) -> int:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from iocpsim.scenario.model.model import Model
 from iocpsim.scenario.model.steps import Step, Steps, Timed
 from iocpsim.scenario.problems import KeyPath, dotted
+from iocpsim.scenario.spec.steps import Step as Spec
 from iocpsim.scenario.units import parse_count, parse_rate, parse_time, write_time
 
 from .document import key_path
@@ -29,7 +30,7 @@ class Site(NamedTuple):
     @property
     def form(self) -> str:
         """The key of a timed step."""
-        return next(key for key, value in self.written.items() if value is not None)
+        return next(k for k, value in self.written.items() if value is not None and k in Spec.FORMS)
 
 
 def sites(model: Model) -> list[Site]:
@@ -57,7 +58,7 @@ def faster(model: Model, site: Site, factor: float) -> Edits:
     """A time that phases change is changed in each of them, or it would lose their slowdown."""
     data, path = model.written.data, (*site.path, site.form)
     phases = value_in(data, ("load", "phases")) or []
-    used = params_used(site.written)
+    used = params_used(site.written[site.form])
     paths: list[KeyPath] = [
         ("load", "phases", index, "params", name)
         for index, phase in enumerate(phases)
@@ -69,7 +70,7 @@ def faster(model: Model, site: Site, factor: float) -> Edits:
 
 def awaited(site: Site) -> Edits:
     """The wait keeps no thread, and nor does any wait for it."""
-    own: Edits = {site.path: {"async": site.written[site.form]}}
+    own: Edits = {site.path: {"async" if k == site.form else k: x for k, x in site.written.items()}}
     inner = [] if isinstance(site.step, Timed) else [site]
     waiting = [each for each in (*site.around, *inner) if each.step.keeps_thread]
     return {(*each.path, "waiting"): "async" for each in waiting} | ({} if inner else own)

@@ -8,7 +8,7 @@ from iocpsim.scenario import limits
 from iocpsim.scenario.model import steps as model
 from iocpsim.scenario.problems import shown, suggest
 
-from .fields import Number, OneOf, Section, Text, choice, count, parsed, part
+from .fields import Number, OneOf, Section, Text, choice, count, parsed, part, positive_time
 from .times import Time
 
 
@@ -16,11 +16,16 @@ class Step(OneOf):
     """One thing that a request does."""
 
     FORMS: ClassVar[dict[str, tuple[str, ...]]] = {
-        "hold": ("steps", "waiting"),
+        "cpu": (),
+        "block": ("timeout",),
+        "sleep": (),
+        "async": ("timeout",),
+        "sync_over_async": ("timeout",),
+        "hold": ("steps", "waiting", "timeout"),
         "chance": ("steps",),
         "post": (),
-        "parallel": ("copies", "waiting"),
-    }  # and each key that names a class of timed step
+        "parallel": ("copies", "waiting", "timeout"),
+    }
 
     cpu: Annotated[Time | None, model.Compute] = Field(
         None, description="Compute; can be preempted."
@@ -52,6 +57,9 @@ class Step(OneOf):
     waiting: Annotated[str, choice("block", "async")] = Field(
         "block", description="Whether a request that waits for a slot or branches keeps its thread."
     )
+    timeout: Annotated[int | None, parsed(positive_time, never=None)] | None = Field(
+        None, description="A wait that lasts this long ends, and the attempt fails."
+    )
 
     @field_validator("hold", "post")
     @classmethod
@@ -73,14 +81,15 @@ class Step(OneOf):
     def compiled(self) -> model.Step:
         blocks = self.waiting == "block"
         if self.hold is not None:
-            return model.Hold(self.hold, compiled(self.steps), blocks)
+            return model.Hold(self.hold, compiled(self.steps), blocks, timeout=self.timeout)
         if self.chance is not None:
             return model.Chance(self.chance, compiled(self.steps))
         if self.post is not None:
             return model.Post(self.post)
         if self.parallel:
-            return model.Parallel(tuple(map(compiled, self.parallel)), self.copies, blocks)
-        return _TIMED[self.form](self.given()[self.form].compiled())
+            each = tuple(map(compiled, self.parallel))
+            return model.Parallel(each, self.copies, blocks, timeout=self.timeout)
+        return _TIMED[self.form](self.given()[self.form].compiled(), timeout=self.timeout)
 
 
 _TIMED: dict[str, type[model.Timed]] = {
@@ -88,7 +97,6 @@ _TIMED: dict[str, type[model.Timed]] = {
     for name, field in Step.model_fields.items()
     if field.metadata and isinstance(field.metadata[0], type)
 }
-Step.FORMS = dict.fromkeys(_TIMED, ()) | Step.FORMS
 
 
 class Kind(Section):
