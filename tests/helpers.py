@@ -3,6 +3,8 @@
 import re
 
 import iocpsim
+from iocpsim import invariants
+from iocpsim.kernel import ms
 from iocpsim.scenario import Model
 from iocpsim.scenario.spec.sections import RunSpec
 
@@ -43,6 +45,14 @@ def simulate(*args, advice=False, **kwargs):
 def row(*args, **kwargs):
     """The one row of summary.csv."""
     return simulate(*args, **kwargs).summary.iloc[0]
+
+
+def story(*args, length="1s", **changes):
+    """For each kind of record in a checked trace, when it occurs, in ms."""
+    recording = iocpsim.trace(scenario(*args, **changes), length=length)
+    invariants.check(recording.trace)
+    assert all(line.endswith(".") for line in recording.narration())
+    return lambda kind: [each.time / ms for each in recording.trace.records if each.kind == kind]
 
 
 def exp(time):

@@ -48,6 +48,10 @@ class PoolAudit:
             case "move", (task, name):
                 pool.take(record.thread, task)
                 pool.queues[name].append(task)
+            case "fire", task:
+                require(task in pool.queues["timers"], "only a timer that is due is fired")
+                pool.queues["timers"].remove(task)
+                pool.queues["global"].append(task)
             case "dequeue", task:
                 pool.take(record.thread, task)
                 pool.progress_at = record.time

@@ -43,15 +43,15 @@ class Branches:
         worker, children = thread.local, self.spawn(thread, scripts)
         self._machine.record("fork", detail=(worker.task, len(children), blocks))
         for child in children:
-            worker.stage.post_from(worker, child, now)
+            worker.stage.for_work.post_from(worker, child, now)
         return self.wait(thread, blocks, now)
 
     def spawn(
         self, thread: Thread, scripts: Sequence[Iterable[Call]], kind: type[Child] = Child
     ) -> list[Child]:
-        worker = thread.local
-        children = [kind(each, worker.task, worker.stage, n) for n, each in enumerate(scripts, 1)]
-        self._groups[worker.task] = _Group(children)
+        parent, stage = thread.local.task, thread.local.stage.for_work
+        children = [kind(each, parent, stage, n) for n, each in enumerate(scripts, 1)]
+        self._groups[parent] = _Group(children)
         return children
 
     def wait(self, thread: Thread, blocks: bool, now: int) -> object:

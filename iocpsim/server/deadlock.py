@@ -88,6 +88,7 @@ class Watchdog:
             if awaited.needs_all:
                 stage.task_wait_ends(now)
             return
+        task.stage = stage = stage.for_work
         if by:
             stage.post_from(by, task, now)
         else:
@@ -123,6 +124,7 @@ class Watchdog:
                 return False
             if task in self._stuck[stage]:
                 return True
+            stage = stage.for_work
         else:  # it runs, or needs a thread, at the stage that it was last posted to
             stage = getattr(task, "stage", self._stages[0])
         return len(self._stuck[stage]) < stage.most or self._frees(stage, free, seen)

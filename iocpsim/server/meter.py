@@ -1,7 +1,7 @@
 """Measuring a server over a window of simulated time."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -157,13 +157,11 @@ class Meter:
 
     def _stage_columns(self) -> dict[Metric, float]:
         """Those of all the pools together, and of each if they have names."""
-        parts = {stage.name: meter.columns() for stage, meter in self._stages.items()}
-        whole = {
-            name: (max if name == metrics.OVER_LIMIT else sum)(
-                [part[name] for part in parts.values()]
-            )
-            for name in next(iter(parts.values()))
-        }
+        by_pool = defaultdict[str, list[dict[Metric, float]]](list)
+        for stage, meter in self._stages.items():
+            by_pool[stage.name].append(meter.columns())
+        parts = {name: _together(each) for name, each in by_pool.items()}
+        whole = _together(list(parts.values()))
         columns = whole | {n.of(pool): x for pool, part in parts.items() for n, x in part.items()}
         if self._server.model.load.saturated:
             columns |= {name: math.nan for name in columns if name.base == metrics.QUEUE}
@@ -227,6 +225,13 @@ class Meter:
         elif server.model.sheds or server.model.load.timeout:
             columns[metrics.FAILED] = _ratio(self.timeouts + ends.rejected + ends.aborted, ended)
         return columns
+
+
+def _together(parts: list[dict[Metric, float]]) -> dict[Metric, float]:
+    return {
+        name: (max if name == metrics.OVER_LIMIT else sum)([part[name] for part in parts])
+        for name in parts[0]
+    }
 
 
 def _latency_columns(kind: str, histogram: Histogram) -> dict[Metric, float]:

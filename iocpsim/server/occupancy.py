@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from iocpsim.scenario.model.capacities import ADMISSION, POOL, of_pool
+from iocpsim.scenario.model.capacities import ADMISSION
 
 from .server import Server
 
@@ -22,7 +22,7 @@ class Occupancy:
             # Never on a regular beat, which could fall in with the timer's tick.
             self._phase = (self._phase + _GOLDEN) % 1
             server.run(start + int((until - start) * (part + self._phase) / looks), or_until)
-            shares = {of_pool(POOL, stage.name): stage.occupancy for stage in server.stages}
+            shares = {stage.capacity: stage.occupancy for stage in server.stages}
             if most := server.model.admission.max_in_flight:
                 shares[ADMISSION] = server.in_flight / most
             for name, share in shares.items():

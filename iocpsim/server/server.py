@@ -44,10 +44,11 @@ class Server:
         self._streams = streams = Streams(model.run.seed, replication)
         self.machine = machine = Machine(**asdict(model.machine))
         self.trace = Trace(machine) if traced else None
-        self.stages = [
-            STAGES[pool.policy.name](machine, pool, streams.generator(Stream.POOL, index))
-            for index, pool in enumerate(model.pools)
+        pools = [
+            STAGES[pool.policy.name](machine, pool, streams.generator(Stream.POOL, n), pool.name)
+            for n, pool in enumerate(model.pools)
         ]
+        self.stages = list(dict.fromkeys([*pools, *(stage.for_io for stage in pools)]))
         self._watchdog = Watchdog(machine, self.stages)
         self.resources = {
             name: (Lock if spec.spin or not spec.fair else Resource)(
@@ -58,7 +59,7 @@ class Server:
         for each in self.resources.values() if traced else ():
             each.describe()
         starts = [stretch.start for stretch in model.load.stretches]
-        places = Places({stage.name: stage for stage in self.stages}, self.resources, starts)
+        places = Places({stage.name: stage for stage in pools}, self.resources, starts)
         self.ledger = Ledger(machine, model.kinds)
         self.scripts = Scripts(machine, streams, self._watchdog, self.ledger, places)
         self.retrier: Retrier | None = None

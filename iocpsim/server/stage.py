@@ -9,6 +9,7 @@ import numpy as np
 
 from iocpsim.kernel import Machine, Port, Program, Thread
 from iocpsim.scenario import Pool
+from iocpsim.scenario.model.capacities import POOL, of_pool
 
 from .task import Task
 
@@ -43,12 +44,19 @@ class Worker:
 
 
 class Stage:
-    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
-        self.name = pool.name
-        self.port = Port(machine, pool.port.concurrency, pool.port.wake_order, self.name)
+    """`label` names its port and its threads, and `name` the pool that it is a part of."""
+
+    def __init__(
+        self, machine: Machine, pool: Pool, random: np.random.Generator, label: str
+    ) -> None:
+        self.name, self.label = pool.name, label
+        self.capacity = of_pool(POOL, pool.name)  # what runs short when its threads do
+        self.port = Port(machine, pool.port.concurrency, pool.port.wake_order, label)
         #: Work from outside the pool, and that whose I/O has ended. A port queues them alike.
         self.post: Callable[[Task, int], None] = self.port.deliver
         self.post_completion: Callable[[Task, int], None] = self.post
+        #: Where its threads' new work goes, and their I/O. Only .NET Framework keeps them apart.
+        self.for_work = self.for_io = self
         self.on_dequeue = self.port.on_dequeue
         self.most = pool.most
         self.size = self.peak = 0
@@ -101,6 +109,10 @@ class Stage:
         """Work that a pool thread has made ready."""
         self.post(task, now)
 
+    def post_timer(self, cpu: int, task: Task, now: int) -> None:
+        """A timer that was set on that CPU is due."""
+        self.post(task, now)
+
     def task_wait_begins(self, worker: Worker, now: int) -> None:
         """One of its threads is about to block until a task ends."""
 
@@ -119,7 +131,8 @@ class Stage:
     def _spawn(self, create_cost: int = 0) -> None:
         self._resize(+1)
         worker = Worker(self)
-        name = f"{self.name} {next(self._numbers)}" if self.name else ""
+        gap = "." if self.label[-1:].isdecimal() and self.label != self.name else " "
+        name = f"{self.label}{gap}{next(self._numbers)}" if self.label else ""
         program = self._work(worker, create_cost)
         worker.thread = self._machine.spawn(program, name, parked=True, computes_first=True)
         worker.thread.local = worker

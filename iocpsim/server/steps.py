@@ -13,6 +13,7 @@ from iocpsim.scenario.model.steps import (
     Chance,
     Compute,
     Hold,
+    Overlapped,
     Parallel,
     Post,
     Sleep,
@@ -136,14 +137,23 @@ class Scripts:
                 return zip(repeat(self._timeouts.block), times) if step.timeout else waits(times)
             case Sleep():
                 return map(sleep, times)
+            case Overlapped() if step.timer or step.timeout:
+                return zip(repeat(partial(self._overlapped, step)), times)
             case Await():
-                return zip(repeat(self._await_within if step.timeout else self.io.start), times)
+                return zip(repeat(self.io.start), times)
             case SyncOverAsync():
                 return zip(repeat(self.io.start_and_block), times)
         raise NotImplementedError(step)
 
-    def _await_within(self, thread: Thread, time: int, now: int) -> None:
-        self.io.start(thread, self._timeouts.cut_short(thread.local.task, time, now), now)
+    def _overlapped(self, step: Overlapped, thread: Thread, time: int, now: int) -> object:
+        if step.timer:
+            time = self._machine.next_tick(now + time) - now
+        if step.keeps_thread:
+            return self.io.start_and_block(thread, time, now, step.timer)
+        self.io.start(
+            thread, self._timeouts.cut_short(thread.local.task, time, now), now, step.timer
+        )
+        return None
 
     def _in_this_phase(self, choices: list[int], thread: Thread, calls: Script, now: int) -> object:
         return thread.perform(calls[choices[bisect_right(self._phase_starts, now) - 1]], now)

@@ -1,7 +1,7 @@
-"""Waits for I/O, and the timeouts of any wait."""
+"""Waits for I/O and timers, and the timeouts of any wait."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from iocpsim.kernel import Machine, Thread, Timer, wait
@@ -9,7 +9,6 @@ from iocpsim.kernel import Machine, Thread, Timer, wait
 from .branches import Branches
 from .deadlock import Watchdog
 from .resource import Resource
-from .stage import Stage
 from .task import Child, IoTask, Ledger, Task
 
 
@@ -28,29 +27,36 @@ class AsyncIo:
         for task, due in self.pending.items():
             self._machine.record("io_start", detail=(task, due - self._machine.now))
 
-    def start(self, thread: Thread, time: int, now: int) -> None:
-        worker = thread.local
-        worker.task.leave_thread()
-        self._begin(worker.task, worker.stage, time, now)
+    def start(self, thread: Thread, time: int, now: int, is_a_timer: bool = False) -> None:
+        (task := thread.local.task).leave_thread()
+        self._begin(task, thread, time, now, is_a_timer)
 
-    def start_and_block(self, thread: Thread, time: int, now: int) -> object:
+    def start_and_block(
+        self, thread: Thread, time: int, now: int, is_a_timer: bool = False
+    ) -> object:
         [child] = self._branches.spawn(thread, [(0, (self._branches.join, None))], IoTask)
-        self._begin(child, thread.local.stage, time, now)
+        self._begin(child, thread, time, now, is_a_timer)
         return self._branches.wait(thread, True, now)
 
-    def _begin(self, task: Task, stage: Stage, time: int, now: int) -> None:
+    def _begin(self, task: Task, thread: Thread, time: int, now: int, is_a_timer: bool) -> None:
+        if is_a_timer:
+            task.stage = stage = thread.local.stage.for_work
+            post = partial(stage.post_timer, thread.cpu.number)
+        else:
+            task.stage = stage = thread.local.stage.for_io
+            post = stage.post_completion
         self.pending[task] = now + time
         self._ns -= now
         if self._machine.dispatcher.log:
             self._machine.record("io_start", detail=(task, time))
-        Timer(self._machine.env, partial(self._end, task, stage)).arm(now + time)
+        Timer(self._machine.env, partial(self._end, task, post)).arm(now + time)
 
-    def _end(self, task: Task, stage: Stage, timer: Timer) -> None:
+    def _end(self, task: Task, post: Callable[[Task, int], None], timer: Timer) -> None:
         del self.pending[task]
         self._ns += timer.due
         if self._machine.dispatcher.log:
             self._machine.record("io_end", detail=(task,))
-        stage.post_completion(task, timer.due)
+        post(task, timer.due)
 
 
 class Timeouts:

@@ -6,7 +6,7 @@ from iocpsim.kernel import Record, Trace
 
 Step = list[Record]
 
-_UNTOLD = ("idle", "move", "spin", "spun")
+_UNTOLD = ("idle", "move", "fire", "spin", "spun")
 _POSTS = ("post", "enqueue")
 #: The kinds of record that are part of the step before them, if that ended with one of these.
 _FOLLOWS = {

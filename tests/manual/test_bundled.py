@@ -105,10 +105,9 @@ def test_blocking_vs_async():
 
 def test_starvation():
     means = run("starvation").summary.pivot_table("latency_mean_s", "machine.cpus", "variant")
-    assert list(means.awaited) == approx([0.533] * 3, rel=0.1)  # as Microsoft measured
-    # As the real runtime did, on 4 and 16 CPUs; and with a wait that it cannot see, on 8.
-    assert (means.blocking[4], means.blocking[16]) == approx((1.88, 0.715), rel=0.25)
-    assert means.polling[8] == approx(6.73, rel=0.25)
+    # Microsoft measured 0.533, 3.48 and 15.42 s, and did not say on how many CPUs.
+    assert list(means.awaited) == approx([0.533] * 3, rel=0.1)
+    assert (means.blocking[4], means.polling[4]) == approx((3.48, 15.42), rel=0.25)
 
 
 def test_hill_climbing():

@@ -3,13 +3,11 @@
 import math
 
 import pytest
-from helpers import exp, row, scenario, simulate
+from helpers import exp, row, scenario, simulate, story
 from pytest import approx
 
 import iocpsim
-from iocpsim import invariants
 from iocpsim.experiment.findings.of_points import Unseen
-from iocpsim.kernel import ms
 from iocpsim.scenario.model.demand import Demand
 
 BRIEF = {"run__requests": 4000, "run__replications": 3}
@@ -58,14 +56,6 @@ def test_a_slow_path_that_no_run_took_leaves_the_goal_undecided():
     assert (result.summary.goals[0], result.found(Unseen).one_in) == ("undecided", approx(1e7))
 
 
-def story(*args, length="1s", **changes):
-    """For each kind of record, when it occurs, in ms."""
-    recording = iocpsim.trace(scenario(*args, **changes), length=length)
-    invariants.check(recording.trace)
-    assert all(line.endswith(".") for line in recording.narration())
-    return lambda kind: [each.time / ms for each in recording.trace.records if each.kind == kind]
-
-
 @pytest.mark.parametrize("form", ["block", "async", "sync_over_async"])
 def test_the_share_of_waits_that_reach_their_timeout(form):
     handler = f"[{{{form}: {exp('10ms')}, timeout: 20ms}}]"
@@ -104,3 +94,16 @@ def test_branches_go_on_after_their_request_has_timed_out(waiting, second, timeo
 def test_a_timeout_ends_what_would_be_a_deadlock():
     got = row("[{sync_over_async: 1ms, timeout: 30ms}]", "{clients: 1}", threads=1, **BRIEF)
     assert (got.status, got.failed_share, got.throughput_per_s) == ("ok", 1, 0)
+
+
+def test_a_timer_ends_on_a_tick():
+    assert story("[{async: 20ms, timer: true}]", "{arrivals: [0]}")("finish") == [31.25]
+
+
+@pytest.mark.parametrize(("timer", "ends"), [(False, [8, 8, 8]), (True, [8, 16, 16])])
+def test_only_the_first_due_timer_overtakes_requests(timer, ends):
+    kinds = f"{{wait: {{steps: [{{async: 1ms, timer: {timer}}}]}}, work: {{steps: [cpu: 8ms]}}}}"
+    arrivals = [{"at": 0, "kind": kind} for kind in ["wait"] * 3 + ["work"] * 2]
+    pool = {"policy": "dotnet", "hill_climbing": False}
+    when = story(kinds, cpus=1, pool=pool, machine__timer_tick=0, load={"arrivals": arrivals})
+    assert when("finish") == sorted([8, 16, *ends])

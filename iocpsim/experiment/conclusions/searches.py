@@ -89,7 +89,7 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
         pool=pool.name,
         policy=pool.policy.name,
         is_a_minimum=pool.policy.grows,
-        is_the_default=pool.policy.keeps_one_per_cpu and sized.value == trials.model.machine.cpus,
+        is_the_default=pool.policy.keeps_one_per_cpu and sized.value == pool.processors,
         usual=sized.usual if pool.policy.gated else None,
         near_best=near_factor(trials.column) if sized.relative else None,
         from_cold=sized.from_cold,

@@ -85,8 +85,10 @@ class Batches:
             "queue": sum(stage.queue_ns for stage in server.stages),
             "ready": cpus.ready_ns,
             "runnable": cpus.busy_ns + cpus.ready_ns,
-            **{f"queue {stage.name}": stage.queue_ns for stage in server.stages},
         }
+        for stage in server.stages:
+            name = f"queue {stage.name}"
+            totals[name] = totals.get(name, 0) + stage.queue_ns
         for name, resource in server.resources.items():
             _, totals[f"held {name}"], totals[f"waited {name}"], _ = resource.usage()
         return totals

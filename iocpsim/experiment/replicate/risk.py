@@ -36,7 +36,11 @@ class Risk:
         self._share = demand.share(partial(_waits_for_a_task, pool))
         self.waits_for_tasks = self._share > 0
         makes_up = pool.policy.makes_up_for_task_waits and pool.cooperative_blocking
-        self._pool, self._added_at_once = pool, model.machine.cpus if makes_up else 0
+        self._pool, self._added_at_once = pool, pool.processors if makes_up else 0
+        waits = (leg for *_, leg in demand.legs() if _waits_for_a_task(pool, leg))
+        on_io_threads = (leg.place.after_io and pool.policy.has_io_threads for leg in waits)
+        minimums = (pool.io_threads if each else pool.threads for each in on_io_threads)
+        self._minimum = min(minimums, default=pool.threads)
         flows = load.flows and not load.saturated
         self._parts = list(self._stuck(pool, demand)) if flows else []
         # Those queued for a thread will be stuck too, ahead of the packets that could free it.
@@ -63,8 +67,8 @@ class Risk:
     @property
     def time_to_stall(self) -> float:
         """What would deadlock a fixed pool stalls one that grows slowly."""
-        pool = self._pool
-        return self.mean_time(pool.threads + self._added_at_once) if pool.grows_slowly else math.inf
+        threads = self._minimum + self._added_at_once
+        return self.mean_time(threads) if self._pool.grows_slowly else math.inf
 
     @property
     def stall_free_minimum(self) -> int:
@@ -108,6 +112,8 @@ class Risk:
 
 def _waits_for_a_task(pool: Pool, leg: Leg) -> bool:
     is_there = leg.place.pool in (pool.name, None)
+    if pool.policy.has_io_threads:  # each of its two pools can only wait for itself
+        is_there = is_there and leg.place.after_io == leg.step.ends_with_io
     gives_up = leg.step.timeout and not pool.grows_slowly  # it would stall all the same
     return leg.step.keeps_thread and leg.step.waits_for_a_task and is_there and not gives_up
 

@@ -85,11 +85,13 @@ def _totals(server: Server, meter: Meter) -> dict[str, float]:
         totals[metrics.ABORT_RATE] = server.ledger.aborted
     if server.retrier:
         totals[metrics.RETRY_RATE] = server.retrier.retried
+    by_pool = defaultdict[str, float](float)
     for stage in stages:
         if stage.name:
-            totals[metrics.QUEUE.of(stage.name)] = stage.queue_ns / 1e9
+            by_pool[metrics.QUEUE.of(stage.name)] += stage.queue_ns / 1e9
         if (goal_ns := stage.goal_ns) is not None:
-            totals[metrics.GOAL.of(stage.name)] = goal_ns / 1e9
+            by_pool[metrics.GOAL.of(stage.name)] += goal_ns / 1e9
+    totals |= by_pool
     for name, resource in server.resources.items():
         totals[metrics.WAITERS.of(name)] = resource.usage().waited_ns / 1e9
     return totals

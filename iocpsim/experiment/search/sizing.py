@@ -15,6 +15,7 @@ from iocpsim.measure import metrics
 from iocpsim.scenario import CONCURRENCY, THREADS, UNLIMITED, Model, Pool, limits, trial
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.hold_order import Cycle, deadlocking_cycle
+from iocpsim.scenario.model.pools import IO_THREADS
 
 from . import collapse
 from .bounds import at_best, over_capacity
@@ -140,7 +141,7 @@ def _question(label: str, model: Model, pool: Pool, runner: Runner, gated: bool)
     stall_free = risk.stall_free_minimum
     fewest = risk.safe_size
     if pool.policy.grows:
-        fewest = min(max(stall_free, _least(model, pool)), most)
+        fewest = min(max(stall_free, _least(pool)), most)
     usual = cpus if gated else pool.port.concurrency
     return Sized(
         label,
@@ -276,7 +277,7 @@ class _Sizer:
         return found, None
 
     def _bare(self, found: Setting) -> Setting | None:
-        least = _least(self._trials.model, self._pool)
+        least = _least(self._pool)
         if not (self._question.goals and least < self._question.stall_free == found.threads):
             return None
         judge = Judge(self._trials, self._criteria, SURE._replace(thorough=True))
@@ -298,11 +299,14 @@ class _Sizer:
 
 
 def _changes(pool: Pool, setting: Setting) -> dict[str, object]:
-    return {pool.key(THREADS): setting.threads, pool.key(CONCURRENCY): setting.concurrency}
+    """Both of .NET Framework's minimums are set alike."""
+    sizes = [THREADS, IO_THREADS] if pool.policy.has_io_threads else [THREADS]
+    changes: dict[str, object] = dict.fromkeys(map(pool.key, sizes), setting.threads)
+    return changes | {pool.key(CONCURRENCY): setting.concurrency}
 
 
-def _least(model: Model, pool: Pool) -> int:
-    return model.machine.cpus if pool.policy.keeps_one_per_cpu else 1
+def _least(pool: Pool) -> int:
+    return pool.processors if pool.policy.keeps_one_per_cpu else 1
 
 
 def _largest(pool: Pool) -> int:

@@ -7,7 +7,11 @@ from iocpsim.scenario import Model, Source, format_time
 
 from .wording import counted, quantity
 
-_POLICIES = {"dotnet": ".NET's pool", "per_request": "a thread for each request"}
+_POLICIES = {
+    "dotnet": ".NET's pool",
+    "framework": ".NET Framework's pool",
+    "per_request": "a thread for each request",
+}
 
 
 def in_a_line(models: Sequence[Model]) -> str:

@@ -2,6 +2,7 @@
 
 CPUS = "the CPUs"
 POOL = "the pool"
+IO_POOL = "the I/O pool"
 GATE = "the concurrency value"
 ADMISSION = "the admission limit"
 
@@ -11,7 +12,7 @@ def resource(name: str) -> str:
 
 
 def of_pool(limit: str, name: str) -> str:
-    """POOL or GATE, for one of several pools."""
+    """A limit that is a pool's own, for one of several pools."""
     if not name:
         return limit
     return f"{limit} {name}" if limit == POOL else f"{limit} of {name}"

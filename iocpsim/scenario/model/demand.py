@@ -110,7 +110,10 @@ class Demand:
 
     def _threads_of(self, pool: Pool) -> Need:
         overhead = self._overhead if pool is self.model.front else 0
-        return self._need(self._sizes.get(pool.name, pool.most), _on_a_thread_of(pool), overhead)
+        threads = self._sizes.get(pool.name, pool.most)
+        if pool.policy.has_io_threads and any(leg.place.after_io for *_, leg in self.legs()):
+            threads += pool.of_io_threads().most
+        return self._need(threads, _on_a_thread_of(pool), overhead)
 
     def _tick_time(self, counted: Counted) -> float:
         """The most that timer ticks add to these legs."""

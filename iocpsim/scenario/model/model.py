@@ -28,6 +28,11 @@ class Hardware:
     wake_boost: Annotated[int, SIMULATED] = 0
 
     @property
+    def processors(self) -> int:
+        """As .NET counts them."""
+        return self.cpus
+
+    @property
     def has_caches(self) -> bool:
         return bool(self.cache_refill or self.working_set)
 

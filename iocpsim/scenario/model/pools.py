@@ -1,12 +1,14 @@
 """A port, the threads that serve it, and what each policy for those threads can do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from .shortcuts import ALL, NONE, SIMULATED, Shortcut
 
 THREADS, MAX_THREADS = "pool.threads", "pool.max_threads"
 CONCURRENCY, BATCH_SIZE = "port.concurrency", "port.batch"
+IO_THREADS = "pool.io_threads"
+_MOST_IO_THREADS, _IO_IDLE_NS = 1000, 15 * 10**9
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Policy:
     #: By default, and so no lower minimum is worth advising.
     keeps_one_per_cpu: Annotated[bool, ALL] = False
     makes_up_for_task_waits: Annotated[bool, ALL] = False
+    has_io_threads: Annotated[bool, ALL] = False
 
 
 FIXED = Policy("fixed", ALL, grows=False)
@@ -32,8 +35,11 @@ GROWING = Policy("growing", SIMULATED)
 DOTNET = Policy(
     "dotnet", SIMULATED, gated=False, keeps_one_per_cpu=True, makes_up_for_task_waits=True
 )
+FRAMEWORK = Policy("framework", SIMULATED, gated=False, keeps_one_per_cpu=True, has_io_threads=True)
 PER_REQUEST = Policy("per_request", SIMULATED, reuses_threads=False, gated=False)
-POLICIES = frozendict({each.name: each for each in (FIXED, GROWING, DOTNET, PER_REQUEST)})
+POLICIES = frozendict(
+    {each.name: each for each in (FIXED, GROWING, DOTNET, FRAMEWORK, PER_REQUEST)}
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,8 @@ class Pool:
     create_cost: Annotated[int, ALL]
     hill_climbing: Annotated[bool, ALL]
     cooperative_blocking: Annotated[bool, ALL]
+    io_threads: Annotated[int, ALL]
+    processors: Annotated[int, ALL]  # as .NET counts them
 
     @property
     def least(self) -> int:
@@ -73,6 +81,14 @@ class Pool:
     def grows_slowly(self) -> bool:
         """Such a pool's minimum matters only from cold: given time, any will do."""
         return self.policy.grows and bool(self.grow_delay)
+
+    def of_io_threads(self) -> Pool:
+        """.NET Framework's second pool, which keeps one thread however idle it is."""
+        port = replace(self.port, concurrency=self.processors)
+        most = max(_MOST_IO_THREADS, self.io_threads)
+        return replace(
+            self, port=port, policy=GROWING, threads=1, max_threads=most, idle_timeout=_IO_IDLE_NS
+        )
 
     def key(self, key: str) -> str:
         """A key under `pool` or `port`, as it is written for this pool."""

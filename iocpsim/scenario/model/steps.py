@@ -26,6 +26,7 @@ class Place(NamedTuple):
     held_above: tuple[str, ...] = ()  # by the tasks that wait for this branch
     too_rare: float = 0  # the chance of a time that is not to count as its step's long one
     chance: float = 1  # that a task comes this way
+    after_io: bool = False  # so that it is on an I/O thread, if its pool has those
 
 
 class Leg(NamedTuple):
@@ -43,10 +44,18 @@ class Leg(NamedTuple):
 class Step:
     computes = False
     keeps_thread = True
-    ends_on_a_tick = False
     waits_for_a_task = False  # which needs a thread of the same pool
     #: After which its wait ends, and the attempt with it.
     timeout: int | None = field(default=None, kw_only=True)
+
+    @property
+    def ends_on_a_tick(self) -> bool:
+        return False
+
+    @property
+    def ends_with_io(self) -> bool:
+        """Whether its wait ends with a packet from a device."""
+        return False
 
     @property
     def inner(self) -> tuple[Steps, ...]:
@@ -100,12 +109,31 @@ class Sleep(Timed):
     ends_on_a_tick = True
 
 
-class Await(Timed):
+@dataclass(frozen=True)
+class Overlapped(Timed):
+    """A wait whose end is queued for a pool thread."""
+
+    timer: Annotated[bool, SIMULATED & ~Shortcut.CONTROLS] = False  # or else it is I/O
+
+    @property
+    def ends_on_a_tick(self) -> bool:
+        return self.timer
+
+    @property
+    def ends_with_io(self) -> bool:
+        return not self.timer
+
+
+class Await(Overlapped):
     shortcuts = REQUEUES | Shortcut.THEORY
     keeps_thread = False
 
+    def legs(self, place: Place) -> Generator[Leg, None, Place]:
+        yield from super().legs(place)
+        return place._replace(after_io=self.ends_with_io)
 
-class SyncOverAsync(Timed):
+
+class SyncOverAsync(Overlapped):
     shortcuts = REQUEUES
     waits_for_a_task = True
 
@@ -167,7 +195,7 @@ class Post(Step):
 
     def legs(self, place: Place) -> Generator[Leg, None, Place]:
         yield from ()
-        return place._replace(pool=self.pool)
+        return place._replace(pool=self.pool, after_io=False)
 
 
 @dataclass(frozen=True)
@@ -190,6 +218,7 @@ class Parallel(Step):
     def legs(self, place: Place) -> Generator[Leg, None, Place]:
         above = *place.held_above, *place.held
         inside = place._replace(held=(), held_above=above, copies=place.copies * self.copies)
+        inside = inside._replace(after_io=False)
         routes = [list(route(steps, inside)) for steps in self.each]
         totals = []
         for legs in routes:
@@ -198,7 +227,7 @@ class Parallel(Step):
         longest = max(total.long for total in totals) * (1 + math.log(self.copies, 100))
         yield Leg(self, max(totals)._replace(long=longest), place)
         yield from (leg._replace(in_branch=True) for legs in routes for leg in legs)
-        return place
+        return place._replace(after_io=place.after_io and self.keeps_thread)
 
     def own_times(self, draw: Draw) -> Any:
         some = self.each * min(self.copies, 8)  # more copies are only slower still

@@ -159,7 +159,8 @@ class Draft:
         cpus, named = 1, {key: self._settings.get(key) for key in ("resources", "pools", "handler")}
         with suppress(ValueError, LookupError, TypeError):
             cpus = parse_count(self._settings["machine"]["cpus"], 1, limits.CPUS)
-        return {"cpus": cpus, **{key: v if isinstance(v, dict) else {} for key, v in named.items()}}
+        sections = {key: v if isinstance(v, dict) else {} for key, v in named.items()}
+        return {"cpus": cpus, "processors": cpus, **sections}
 
     def _report(self, key: KeyPath, message: str) -> None:
         # An unknown key is wrong where it stands, wherever its value came from.

@@ -18,6 +18,8 @@ from iocpsim.scenario.problems import shown, suggest
 from iocpsim.scenario.units import parse_count, parse_number, parse_rate, parse_time
 
 WORDS = WithJsonSchema({"type": ["string", "number"]})
+#: As a default: one thread for each processor that .NET counts.
+PROCESSORS = sentinel("PROCESSORS")
 
 
 class Section(BaseModel):
@@ -129,6 +131,8 @@ def part(value: object) -> float:
 
 
 def _threads(value: object, info: ValidationInfo) -> int:
+    if value is PROCESSORS:
+        return int(info.context["processors"]) if info.context else 1
     return parse_count(value, 1, limits.THREADS, cpu_count(info))
 
 

@@ -12,6 +12,7 @@ from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import UNLIMITED, parse_count
 
 from .fields import (
+    PROCESSORS,
     WORDS,
     Duration,
     Flag,
@@ -25,7 +26,8 @@ from .fields import (
     word,
 )
 
-_DEFAULTS = {"dotnet": {"threads": "1x", "grow_delay": "500ms", "idle_timeout": "20s"}}
+_OF_DOTNET = {"threads": PROCESSORS, "grow_delay": "500ms", "idle_timeout": "20s"}
+_DEFAULTS = {"dotnet": _OF_DOTNET, "framework": _OF_DOTNET | {"io_threads": PROCESSORS}}
 
 
 def _concurrency(value: object, info: ValidationInfo) -> int:
@@ -62,6 +64,7 @@ class PoolSpec(Section):
     cooperative_blocking: Flag = Field(
         True, description="Whether .NET's pool makes up for task waits."
     )
+    io_threads: Threads = Field("1x", description="The minimum of .NET Framework's I/O pool.")
 
     @classmethod
     def expand(cls, value: object) -> object:
@@ -80,13 +83,15 @@ class PoolSpec(Section):
             raise Refusal(
                 ("max_threads",), f"{self.max_threads} is below `threads`, {self.threads}"
             )
-        if self.policy == "dotnet" and not self.grow_delay:
+        if self.policy in _DEFAULTS and not self.grow_delay:
             raise Refusal(("grow_delay",), "is the period of .NET's starvation check; not 0")
         return self
 
-    def compiled(self, name: str, port: PortSpec) -> Pool:
-        options = {"policy": POLICIES[self.policy], "port": PortOptions(**dict(port))}
-        return Pool(name, **dict(self) | options)
+    def compiled(self, name: str, port: PortSpec, processors: int) -> Pool:
+        policy = POLICIES[self.policy]
+        options = {"policy": policy, "port": PortOptions(**dict(port))}
+        options["cooperative_blocking"] = self.cooperative_blocking and not policy.has_io_threads
+        return Pool(name, **dict(self) | options, processors=processors)
 
 
 class NamedPool(PoolSpec):

@@ -193,15 +193,17 @@ class Sections(Section):
         return self
 
     def compiled(self, data: dict[str, Any]) -> Model:
-        pools = tuple(pool.compiled(name, pool.port) for name, pool in self.pools.items())
+        machine = Hardware(**dict(self.machine))
+        processors = machine.processors
+        pools = tuple(each.compiled(n, each.port, processors) for n, each in self.pools.items())
         total = sum(kind.weight for kind in self.handler.values())
         kinds = {
             name: sources.Kind(kind.weight / total, compiled(kind.steps))
             for name, kind in self.handler.items()
         }
         return Model(
-            Hardware(**dict(self.machine)),
-            pools or (self.pool.compiled("", self.port),),
+            machine,
+            pools or (self.pool.compiled("", self.port, processors),),
             (self.load.compiled(frozendict(kinds)),),
             frozendict({name: Slots(**dict(each)) for name, each in self.resources.items()}),
             Admission(**dict(self.admission)),

@@ -1,5 +1,6 @@
 """The steps of a request. Each compiles to a class of model/steps.py."""
 
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -8,7 +9,7 @@ from iocpsim.scenario import limits
 from iocpsim.scenario.model import steps as model
 from iocpsim.scenario.problems import shown, suggest
 
-from .fields import Number, OneOf, Section, Text, choice, count, parsed, part, positive_time
+from .fields import Flag, Number, OneOf, Section, Text, choice, count, parsed, part, positive_time
 from .times import Time
 
 
@@ -19,8 +20,8 @@ class Step(OneOf):
         "cpu": (),
         "block": ("timeout",),
         "sleep": (),
-        "async": ("timeout",),
-        "sync_over_async": ("timeout",),
+        "async": ("timeout", "timer"),
+        "sync_over_async": ("timeout", "timer"),
         "hold": ("steps", "waiting", "timeout"),
         "chance": ("steps",),
         "post": (),
@@ -60,6 +61,7 @@ class Step(OneOf):
     timeout: Annotated[int | None, parsed(positive_time, never=None)] | None = Field(
         None, description="A wait that lasts this long ends, and the attempt fails."
     )
+    timer: Flag = Field(False, description="Whether the wait is for a timer, and not for I/O.")
 
     @field_validator("hold", "post")
     @classmethod
@@ -89,7 +91,8 @@ class Step(OneOf):
         if self.parallel:
             each = tuple(map(compiled, self.parallel))
             return model.Parallel(each, self.copies, blocks, timeout=self.timeout)
-        return _TIMED[self.form](self.given()[self.form].compiled(), timeout=self.timeout)
+        step = _TIMED[self.form](self.given()[self.form].compiled(), timeout=self.timeout)
+        return replace(step, timer=self.timer) if isinstance(step, model.Overlapped) else step
 
 
 _TIMED: dict[str, type[model.Timed]] = {

@@ -2,6 +2,7 @@
 
 from iocpsim.server.stage import Stage
 
+from .dotnet.framework import FrameworkPool
 from .dotnet.pool import DotNetPool
 from .fixed import FixedPool
 from .growing import GrowingPool
@@ -11,5 +12,6 @@ STAGES: dict[str, type[Stage]] = {
     "fixed": FixedPool,
     "growing": GrowingPool,
     "dotnet": DotNetPool,
+    "framework": FrameworkPool,
     "per_request": ThreadPerRequest,
 }

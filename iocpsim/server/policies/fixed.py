@@ -10,8 +10,10 @@ from iocpsim.server.stage import Stage, Worker
 
 
 class FixedPool(Stage):
-    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
-        super().__init__(machine, pool, random)
+    def __init__(
+        self, machine: Machine, pool: Pool, random: np.random.Generator, label: str
+    ) -> None:
+        super().__init__(machine, pool, random, label)
         for _ in range(pool.least):
             self._spawn()
 

@@ -9,10 +9,12 @@ from .fixed import FixedPool
 
 
 class GrowingPool(FixedPool):
-    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
-        super().__init__(machine, pool, random)
+    def __init__(
+        self, machine: Machine, pool: Pool, random: np.random.Generator, label: str
+    ) -> None:
+        super().__init__(machine, pool, random, label)
         self._growth = Timer(machine.env, self._grow)
-        self.patience = 4 * self._delay()
+        self.patience = 4 * pool.grow_delay * pool.policy.reuses_threads
         self.port.on_starved = self._on_starved
 
     @property

@@ -1,1 +1,1 @@
-"""The portable thread pool of .NET 6 and later. docs/model.md gives each rule's source."""
+"""The thread pools of .NET and of .NET Framework. docs/model.md gives each rule's source."""

@@ -31,6 +31,7 @@ class Governor:
         random: np.random.Generator,
         create_thread: Callable[[], None],
         existing: Callable[[], int],
+        is_native: bool,
     ) -> None:
         self.goal = pool.least
         self.working = 0
@@ -45,7 +46,7 @@ class Governor:
         self._blocked = self._added = 0  # workers in task waits; the part of the goal due to them
         self._pending: str | None = None
         self._wake, self._delay = Timer(env, self._on_wake), Timer(env, self._compensate)
-        self._hill = HillClimbing(pool.most, lambda: int(random.integers(10, 201)))
+        self._hill = HillClimbing(pool.most, lambda: int(random.integers(10, 201)), is_native)
         self._completions = self._sampled_at = 0
         self._next_sample = 0 if pool.hill_climbing else 2**63
 
@@ -166,7 +167,7 @@ class Governor:
     def _compensate(self, timer: Timer) -> None:
         """Make up for task waits: with threads that exist at once, with new ones ever slower."""
         pending, self._pending = self._pending, None
-        now, before, target, cpus = timer.due, self.goal, self._target, self._machine.cpus
+        now, before, target, cpus = timer.due, self.goal, self._target, self._pool.processors
         if not pending:
             return
         base = min(self._pool.least + cpus, self._pool.most)

@@ -20,8 +20,11 @@ _SHORTEST_INTERVAL_MS = 10
 class HillClimbing:
     """`draw_interval` gives a random sample interval, of 10 to 200 ms."""
 
-    def __init__(self, most: int, draw_interval: Callable[[], int]) -> None:
+    def __init__(
+        self, most: int, draw_interval: Callable[[], int], is_native: bool = False
+    ) -> None:
         self._most, self._draw_interval = most, draw_interval
+        self._bound = max if is_native else min  # the one way in which the two runtimes differ
         self._interval_ms = draw_interval()
         self._control = self._noise = self._seconds = 0.0
         self._threads = self._samples = self._completions = 0
@@ -63,7 +66,7 @@ class HillClimbing:
         if new != goal:
             self._threads, self._interval_ms = new, self._draw_interval()
         if gain < 0 and new == floor:  # more threads do harm, so it tries them less often
-            return new, round(self._interval_ms * 10 * min(-gain, 1))
+            return new, round(self._interval_ms * 10 * self._bound(-gain, 1))
         return new, self._interval_ms
 
     def _response(self) -> tuple[float, float]:

@@ -15,16 +15,25 @@ from .governor import Governor
 
 
 class DotNetPool(Stage):
-    def __init__(self, machine: Machine, pool: Pool, random: np.random.Generator) -> None:
-        super().__init__(machine, pool, random)
+    is_native = False
+
+    def __init__(
+        self, machine: Machine, pool: Pool, random: np.random.Generator, label: str
+    ) -> None:
+        super().__init__(machine, pool, random, label)
         self.patience = 20 * pool.grow_delay
         # Hill climbing sheds a spare thread every ten seconds or so, until it runs short again.
         self.memory = 90 * s * pool.hill_climbing
         self.on_dequeue = []
-        self._governor = Governor(self.port, pool, random, self._create_thread, lambda: self.size)
+        self._governor = Governor(
+            self.port, pool, random, self._create_thread, lambda: self.size, self.is_native
+        )
         self._global: deque[Task] = deque()
         self._completions: deque[Task] = deque()
         self._locals: dict[Worker, deque[Task]] = {}  # only those with work in them
+        self._timer_lists = 1 if self.is_native else pool.processors
+        self._due: dict[int, deque[Task]] = {}  # in each list: the timers behind its first
+        self._first_due: dict[Task, int] = {}  # with its list
         self._queued = self._queue_ns = 0
         self._dispatcher = machine.dispatcher
         self.post = self._enqueuer(self._global, "global")
@@ -57,6 +66,7 @@ class DotNetPool(Stage):
         queues = [
             ("completions", 0, self._completions),
             ("global", 0, self._global),
+            *(("timers", 0, due) for due in self._due.values()),
         ]
         for name, owner, tasks in [
             *queues,
@@ -66,11 +76,19 @@ class DotNetPool(Stage):
                 record("enqueue", detail=(task, name, owner))
 
     def post_from(self, worker: Worker, task: Task, now: int) -> None:
-        if worker.stage is self:
+        if worker.stage is self and not self.is_native:
             queue = self._locals.setdefault(worker, deque())
             self._enqueuer(queue, "local", worker.thread.number)(task, now)
         else:
             self.post(task, now)
+
+    def post_timer(self, cpu: int, task: Task, now: int) -> None:
+        """A list is one urgent item. Its worker runs the first timer, and queues the others."""
+        if (number := cpu % self._timer_lists) in self._due:
+            self._enqueuer(self._due[number], "timers")(task, now)
+        else:
+            self._due[number], self._first_due[task] = deque(), number
+            self.post_completion(task, now)
 
     def task_wait_begins(self, worker: Worker, now: int) -> None:
         if self._pool.cooperative_blocking:
@@ -144,6 +162,10 @@ class DotNetPool(Stage):
         worker.thread.packets += 1
         if self._dispatcher.log:
             self._dispatcher.log("dequeue", worker.thread, self.port, task)
+        if self._first_due and task in self._first_due:
+            for later in self._due.pop(self._first_due.pop(task)):
+                self._global.append(later)
+                self._machine.record("fire", worker.thread, self.port, later)
         if self.on_dequeue:
             for observer in self.on_dequeue:
                 observer(task, now)
