@@ -30,6 +30,7 @@ def _events(model: Model) -> float:
     use = demand.throughput / demand.capacity if load.rate else 0
     queueing = 2000 * (use / (1 - use) / 100 / run.precision) ** 2 if use < 1 else 0
     for_precision = (2500 if load.saturated else 6000) * max(1, demand.variability()) + queueing
+    for_precision = max(for_precision, 20 * demand.requests_in_a_cycle)
     for_settling = budget * any(pool.grows_slowly for pool in model.pools)
     span = demand.usual_span - load.think.moments.long * load.is_a_crowd
     return warm_up + max(min(each * for_precision, budget) + for_settling, each * 5.5 * rate * span)

@@ -115,7 +115,7 @@ class PointResult:
 
     @cached_property
     def rarities(self) -> Rarities:
-        return Rarities(self.model, self.requests)
+        return Rarities(self.model, self.requests, len(self.typical))
 
     def _values(self, column: str) -> list[float]:
         name = metrics.named(column)

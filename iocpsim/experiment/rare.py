@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iocpsim.measure.histogram import Pooled
-from iocpsim.scenario import Model
+from iocpsim.scenario import Model, Time
 from iocpsim.scenario.model.capacities import CPUS, GATE, POOL, of_pool, resource
 from iocpsim.scenario.model.demand import Demand
+from iocpsim.scenario.model.interruptions import QUOTA
 from iocpsim.scenario.model.steps import Leg, Timed
 
 #: With this many of something, the spread of the replications shows its part in the doubt.
@@ -38,17 +39,20 @@ class Rarity(NamedTuple):
     caught: float  # the other requests that it holds up
     delay: float  # the longest of their waits, which spread evenly from there down to nothing
     together: int = 1  # how many of them come at once
+    interrupts: bool = False  # so that it is a pause or a background job, and no request
 
 
 class Rarities:
     """Those of which `requests` are too few to have had a fair share."""
 
-    def __init__(self, model: Model, requests: float) -> None:
+    def __init__(self, model: Model, requests: float, runs: int) -> None:
         self._requests = max(1, requests)
         rare = min(_UNUSUAL, ENOUGH_SIGHTINGS / self._requests)
         phases = [] if model.load.script else Demand(model).in_each_phase
         self._all = [*_rarities(demand, rare, len(phases)) for demand in phases]
-        columns = np.array([each[1:-1] for each in self._all]).reshape(-1, 5).T
+        if not model.load.timed:  # which has just the interruptions that its length allows
+            self._all += _interruptions(phases[0], rare, runs / self._requests)
+        columns = np.array([each[1:6] for each in self._all]).reshape(-1, 5).T
         self._time, self._chance, self._in_its_kind, self._caught, self._delay = columns
 
     def worst(self) -> Rarity:
@@ -76,10 +80,10 @@ class Rarities:
     def _added_time(self, kind: str) -> NDArray[np.float64]:
         return np.asarray(self._own(kind) * self._time + self._caught * self._delay / 2)
 
-    def _own(self, kind: str) -> NDArray[np.float64] | float:
+    def _own(self, kind: str) -> NDArray[np.float64]:
         """For how much its own request counts, among those of that kind."""
         if not kind:
-            return 1
+            return np.array([not each.interrupts for each in self._all], float)
         is_its_own = np.array([each.kind == kind for each in self._all])
         return np.asarray(is_its_own * self._in_its_kind / self._chance)
 
@@ -90,13 +94,8 @@ class Rarities:
 
 
 def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
-    load = demand.model.load
-    others = math.inf if not load.closed or load.gives_up else load.clients
-    if load.saturated:
-        others = demand.model.front.most
-    others = min(others, demand.model.admission.max_in_flight or math.inf)
     for single, with_longer in (*_kinds(demand), *_times(demand)):
-        caught = min(single.caught, others)
+        caught = min(single.caught, _most_caught(demand.model))
         if single.chance and single.time + caught * single.delay / 2 > _LONG * demand.total / 1e9:
             for each in _pile_ups(single._replace(caught=caught)):
                 if with_longer * each.chance / single.chance < rare:
@@ -104,18 +103,50 @@ def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
                     yield each._replace(chance=chances[0], chance_in_its_kind=chances[1])
 
 
+def _most_caught(model: Model) -> float:
+    load = model.load
+    others = math.inf if not load.closed or load.gives_up else load.clients
+    others = model.front.most if load.saturated else others
+    return min(others, model.admission.max_in_flight or math.inf)
+
+
+def _interruptions(demand: Demand, rare: float, one_a_run: float) -> Iterator[Rarity]:
+    """If they come by a steady clock, one in every run is enough to show their usual effect."""
+    model, rate = demand.model, demand.throughput
+    found: list[tuple[str, Time, float, float, float, float]] = []
+    for name, legs in demand.background.items():
+        time = sum(leg.time.mean for leg in legs if not leg.in_branch) / 1e9
+        found.append((name, model.background[name].every, 1, time, *_effect(demand, legs)))
+    if pauses := model.machine.pauses:
+        arrive = rate / (1 - min(rate / demand.capacity, _BUSIEST))  # before its queue has gone
+        times = [(pauses.length.moments.mean, 1.0)]
+        times += [(ns, x) for ns, x in pauses.length.outcomes() if ns > 2 * times[0][0]]
+        found += [("", pauses.every, x, ns / 1e9, arrive * ns / 1e9, ns / 1e9) for ns, x in times]
+    for name, every, share, time, caught, delay in found:
+        chance = share * 1e9 / every.moments.mean / rate
+        if chance < (one_a_run if share == 1 and not every.moments.variance else rare) and caught:
+            caught = min(caught, _most_caught(model))
+            yield Rarity(name, time, chance, 0, caught, delay, interrupts=True)
+
+
+def _effect(demand: Demand, legs: list[Leg]) -> tuple[float, float]:
+    """The requests that these legs hold up with their usual times, and the longest wait."""
+    effects = [(0.0, 0.0)]
+    for name in {name for leg in legs for name in _taken(leg)} & demand.needs.keys():
+        taking = [leg for leg in legs if name in _taken(leg)]
+        width = min(demand.needs[name].units, max(leg.place.copies for leg in taking))
+        work = sum(leg.place.copies * leg.time.mean for leg in taking) / 1e9
+        rate, slowing = _holding_up(demand, name, width)
+        effects.append((rate * work / width, slowing * work / width))
+    return max(effects, key=math.prod)
+
+
 def _kinds(demand: Demand) -> Iterator[tuple[Rarity, float]]:
     """Each as a whole, with its usual times, and with its chance."""
     for (kind, share), found in groupby(demand.legs(), lambda each: each[:2]):
-        legs, effects = [leg for *_, leg in found], [(0.0, 0.0)]
-        for name in {name for leg in legs for name in _taken(leg)} & demand.needs.keys():
-            taking = [leg for leg in legs if name in _taken(leg)]
-            width = min(demand.needs[name].units, max(leg.place.copies for leg in taking))
-            work = sum(leg.place.copies * leg.time.mean for leg in taking) / 1e9
-            rate, slowing = _holding_up(demand, name, width)
-            effects.append((rate * work / width, slowing * work / width))
+        legs = [leg for *_, leg in found]
         time = sum(leg.time.mean for leg in legs if not leg.in_branch) / 1e9
-        yield Rarity(kind, time, share, 0, *max(effects, key=math.prod)), share
+        yield Rarity(kind, time, share, 0, *_effect(demand, legs)), share
 
 
 def _times(demand: Demand) -> Iterator[tuple[Rarity, float]]:
@@ -150,16 +181,16 @@ def _pile_ups(single: Rarity) -> Iterator[Rarity]:
 
 
 def _taken(leg: Leg) -> list[str]:
-    names = [*map(resource, leg.place.held), *[CPUS] * leg.step.computes]
+    names = [*map(resource, leg.place.held), *[CPUS, QUOTA] * leg.step.computes]
     if leg.step.keeps_thread and leg.place.pool is not None:
         names += of_pool(POOL, leg.place.pool), of_pool(GATE, leg.place.pool)
     return names
 
 
-def _holding_up(demand: Demand, name: str, units: int) -> tuple[float, float]:
+def _holding_up(demand: Demand, name: str, units: float) -> tuple[float, float]:
     """For each second that so many are taken: the requests that queue, and their longest wait."""
     need, rate = demand.needs[name], demand.peak_rate
-    use, rest = min(need.use(rate), _BUSIEST), 1 - units / need.units
+    use, rest = min(need.use(rate), _BUSIEST), max(0, 1 - units / need.units)
     shortfall = use - _NO_SPARE * rest
     # Clients that await their answers slow down, and so queue only if nothing is left.
     if math.isinf(rate) or shortfall <= 0 or (rest and demand.model.load.closed):

@@ -11,6 +11,7 @@ type Trace = kernel.Trace
 
 BECOMES_RUNNABLE = {"spawn", "release", "wake", "resume", "timeout", "abandon"}
 STOPS_BEING_RUNNABLE = {"park", "block", "suspend", "exit"}
+LOSES_ITS_CPU = {"preempt", "rotate", "stop"}
 
 
 class Violation(AssertionError):

@@ -1,6 +1,6 @@
 """The shared cache's rule, checked against a trace."""
 
-from .audit import STOPS_BEING_RUNNABLE, Record, require
+from .audit import LOSES_ITS_CPU, STOPS_BEING_RUNNABLE, Record, require
 
 
 class CacheAudit:
@@ -16,7 +16,7 @@ class CacheAudit:
             self._sets = list(sets)
         if thread is None:
             return
-        leaves = thread in self._running and kind in (*STOPS_BEING_RUNNABLE, "preempt", "rotate")
+        leaves = thread in self._running and kind in STOPS_BEING_RUNNABLE | LOSES_ITS_CPU
         if leaves:
             self._running.remove(thread)
         elif kind == "run":

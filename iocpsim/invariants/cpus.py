@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
-from .audit import BECOMES_RUNNABLE, STOPS_BEING_RUNNABLE, Record, Trace, require
+from .audit import BECOMES_RUNNABLE, LOSES_ITS_CPU, STOPS_BEING_RUNNABLE, Record, Trace, require
 
 
 class _Stay(NamedTuple):
@@ -18,6 +18,7 @@ class CpuAudit:
         self._trace = trace
         self._running: dict[int, _Stay] = {}
         self._priority: dict[int, int] = {}  # of running threads
+        self._frozen = 0  # for this many causes
         self._occupied: set[int] = set()
         self._ready: dict[int, int] = {}  # each thread's priority
         self._queues: defaultdict[int, deque[int]] = defaultdict(deque)
@@ -27,22 +28,25 @@ class CpuAudit:
 
     def apply(self, record: Record, opening: bool) -> None:
         thread, priority, kind = record.thread, record.priority, record.kind
+        if kind in ("freeze", "thaw"):
+            self._frozen += 1 if kind == "freeze" else -1
         if thread is None or priority is None:
             return
+        require(kind != "stop" or self._frozen, "threads are stopped only in a freeze")
         if kind == "spin" and not opening:
             self._spinning[thread] = self._work(thread, record.time), record.detail[2]
         elif kind == "spun" and thread in self._spinning:
             before, limit = self._spinning.pop(thread)
             spun = self._work(thread, record.time) - before
             require(spun == record.detail <= limit, "spinning is CPU time, up to its limit")
-        if kind in STOPS_BEING_RUNNABLE or kind in ("preempt", "rotate"):
+        if kind in STOPS_BEING_RUNNABLE or kind in LOSES_ITS_CPU:
             self._leave(thread, record.time)
-        if kind in BECOMES_RUNNABLE or kind in ("preempt", "rotate"):
+        if kind in BECOMES_RUNNABLE or kind in LOSES_ITS_CPU:
             require(thread not in self._running, "a running thread is not made ready")
             require(thread not in self._ready, "a thread is ready only once")
             self._ready[thread] = priority
             queue = self._queues[priority]
-            (queue.appendleft if kind == "preempt" else queue.append)(thread)
+            (queue.appendleft if kind in ("preempt", "stop") else queue.append)(thread)
         elif kind == "decay":
             self._priority[thread] = priority
         elif kind == "run":
@@ -82,13 +86,15 @@ class CpuAudit:
         return max(priority for priority, queue in self._queues.items() if queue)
 
     def pass_time(self, start: int, end: int) -> None:
-        if self._ready and end > start:
+        if self._frozen and end > start:
+            require(not self._occupied, "no thread runs during a freeze")
+        elif self._ready and end > start:
             require(len(self._occupied) == self._trace.cpus, "no CPU idles beside a ready thread")
             require(
                 self._highest_ready() <= min(self._priority.values()),
                 "no ready thread outranks a running one",
             )
-            self._totals["ready_ns"] += len(self._ready) * (end - start)
+        self._totals["ready_ns"] += len(self._ready) * (end - start)
 
     def finish(self, start: int, end: int) -> None:
         self.pass_time(start, end)

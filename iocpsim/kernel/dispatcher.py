@@ -74,6 +74,7 @@ class Dispatcher:
         self.log: Log | None = None
         self.in_io = self.io_ns = 0  # threads in a `wait`; its ends, less its starts
         self.lowest_priority = PRIORITIES  # of any thread so far: nothing at it can preempt
+        self.frozen: list[str] = []  # by what; no thread has a CPU meanwhile
         self.queues: list[deque[Thread]] = [deque() for _ in range(PRIORITIES)]
         self._summary = 0  # bit n is set while queue n holds a thread
         self._idle = dict.fromkeys(reversed(self.cpus))  # an ordered set
@@ -113,13 +114,16 @@ class Dispatcher:
             cpu.thread = None
             self._idle[cpu] = None
             return
+        self._switch(cpu, self._next_ready(now), now)
+
+    def _next_ready(self, now: int) -> Thread:
         priority = self._summary.bit_length() - 1
         queue = self.queues[priority]
-        successor = queue.popleft()
+        thread = queue.popleft()
         if not queue:
             self._summary ^= 1 << priority
         self._ready_ns += now
-        self._switch(cpu, successor, now)
+        return thread
 
     def _queue_for(self, thread: Thread, now: int) -> deque[Thread]:
         """Mark the thread ready, and return the queue that the caller must put it in."""
@@ -262,6 +266,31 @@ class Dispatcher:
         thread.remaining = (thread.remaining or 0) + thread.burst_timer.due - reached
         thread.quantum_left = thread.quantum_ends - reached
         thread.burst_timer = thread.burst_timer.replacement()
+
+    def freeze(self, cause: str, now: int) -> None:
+        """Stop every thread. They stay ready, so a port still counts them as active."""
+        self.frozen.append(cause)
+        if self.log:
+            self.log("freeze", None, None, cause)
+        for thread in [cpu.thread for cpu in reversed(self.cpus) if cpu.thread]:
+            if self.log:
+                self.log("stop", thread, None, None)
+            self._interrupt(thread, now)
+            ready, self._summary = self._summary, 0  # so that it has no successor
+            self.vacate(thread, now, waits=False)
+            self._summary = ready
+            self._unsliced.pop(thread, None)
+            self._queue_for(thread, now).appendleft(thread)
+        self._idle.clear()
+
+    def thaw(self, cause: str, now: int) -> None:
+        self.frozen.remove(cause)
+        if self.log:
+            self.log("thaw", None, None, cause)
+        if not self.frozen:
+            self._idle.update(dict.fromkeys(reversed(self.cpus)))
+            while self._summary and self._idle:
+                self.ready(self._next_ready(now), now)
 
     def cut_short(self, thread: Thread, now: int) -> int:
         """End the computation of a running or ready thread. Returns how much was left."""

@@ -73,6 +73,8 @@ class Trace:
         dispatcher = machine.dispatcher
         for port in machine.ports:
             self._log("port", None, port, (port.name, port.limit, port.wake_order))
+        for cause in dispatcher.frozen:
+            self._log("freeze", None, None, cause)
         ready = [thread for queue in dispatcher.queues for thread in queue]
         for thread in ready + [t for t in machine.threads.values() if t.state is not READY]:
             self._log("spawn", thread, None, thread.name)

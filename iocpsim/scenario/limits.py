@@ -19,6 +19,7 @@ VALUES = 300_000  # in one file, with its aliases expanded
 VALUES_IN_SWEEP = 3_000_000  # over all points
 TIME_NS = 86_400 * 10**9
 QUANTA_PER_REQUEST = 20_000
+INTERRUPTIONS_PER_REQUEST = 1_000
 REQUESTS_IN_FLIGHT = 1_000_000
 REQUESTS_TIMED = 5_000_000  # any of them may be waiting at once
 REQUESTS_AUTO = 20_000_000

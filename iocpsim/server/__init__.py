@@ -3,4 +3,4 @@
 from .deadlock import Deadlock
 from .meter import Meter, Reading
 from .server import Server, TooLong
-from .task import Child, IoTask, Request, Task
+from .task import Child, Chore, IoTask, Request, Task

@@ -14,6 +14,7 @@ from iocpsim.measure.histogram import Histogram
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
 from iocpsim.scenario.model.capacities import CPUS, GATE, of_pool, resource
+from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
 
 from .occupancy import Occupancy
 from .server import Server
@@ -21,6 +22,7 @@ from .stage_meter import StageMeter
 
 _BUFFERED_LATENCIES = 10_000
 _BUSIEST_THREADS = 256
+_FROZEN = {PAUSE: metrics.PAUSED, QUOTA: metrics.THROTTLED}
 
 
 class _Ends(NamedTuple):
@@ -61,6 +63,8 @@ class Meter:
         grows = any(pool.policy.grows for pool in server.model.pools)
         self._stages = {stage: StageMeter(stage, grows) for stage in server.stages}
         self.timeouts = 0
+        self._frozen_ns = {cause: each.frozen_ns for cause, each in server.freezers.items()}
+        self._chores = server.ledger.chores.copy()
         self._counts = self._ends()
         self._occupancy = Occupancy(server)
         self._stalled_ns = sum(server.ready_waits())
@@ -171,6 +175,8 @@ class Meter:
         """What keeps others full comes first: threads are also taken while they wait for a slot."""
         model = self._server.model
         shares = {CPUS: columns[metrics.CPU]}
+        if quota := model.machine.quota:
+            shares[QUOTA] = shares[CPUS] * model.machine.cpus / quota.cpus
         shares |= {resource(name): columns[metrics.USE.of(name)] for name in model.resources}
         for pool in model.pools:
             if (limit := pool.port.concurrency) < model.machine.cpus:
@@ -180,7 +186,10 @@ class Meter:
 
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[Metric, float]:
         """Where a request's time goes, by Little's law. Blocked is what the rest leaves."""
-        blocks = self._server.demand.waits
+        blocks, jobs = self._server.demand.waits, self._server.demand.background
+        for name, runs in (self._server.ledger.chores - self._chores).items():
+            work = sum(leg.place.copies * leg.time.mean for leg in jobs[name] if leg.step.computes)
+            busy_ns = max(0, busy_ns - round(runs * work))
         blocked_ns = (
             max(0, self.time_in_system_ns() - queue_ns - ready_ns - busy_ns) if blocks else 0
         )
@@ -194,7 +203,10 @@ class Meter:
 
     def _optional_columns(self, window: int) -> dict[Metric, float]:
         server = self._server
-        columns: dict[Metric, float] = {}
+        columns = {
+            _FROZEN[cause]: _ratio(each.frozen_ns - self._frozen_ns[cause], window)
+            for cause, each in server.freezers.items()
+        }
         for kind, histogram in self._by_kind.items():
             columns |= _latency_columns(kind, histogram)
         for name, each in server.resources.items():

@@ -1,16 +1,19 @@
 """One model, wired to a kernel."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
+from typing import Any
 
 from iocpsim.kernel import Machine, Trace, events_scheduled
 from iocpsim.scenario import Model, Source
 from iocpsim.scenario.model.demand import Demand
+from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
 
 from .admission import Door
 from .clients import Clients
 from .deadlock import Deadlock, Watchdog
+from .interruptions import Freezer, Pauser, Throttle, schedule, starts
 from .lock import Lock
 from .policies import STAGES
 from .resource import Resource
@@ -18,7 +21,7 @@ from .retries import Retrier
 from .stage import Stage
 from .steps import Places, Script, Scripts
 from .streams import Stream, Streams, whole_numbers
-from .task import Child, Ledger, Request, Task, requests
+from .task import Child, Chore, Ledger, Request, Task, requests
 
 
 class TooLong(Exception):
@@ -42,7 +45,7 @@ class Server:
     ) -> None:
         self.model, self.demand = model, Demand(model)
         self._streams = streams = Streams(model.run.seed, replication)
-        self.machine = machine = Machine(**asdict(model.machine))
+        self.machine = machine = Machine(**_kernel_options(model))
         self.trace = Trace(machine) if traced else None
         pools = [
             STAGES[pool.policy.name](machine, pool, streams.generator(Stream.POOL, n), pool.name)
@@ -58,12 +61,34 @@ class Server:
         }
         for each in self.resources.values() if traced else ():
             each.describe()
-        starts = [stretch.start for stretch in model.load.stretches]
-        places = Places({stage.name: stage for stage in pools}, self.resources, starts)
+        phases = [stretch.start for stretch in model.load.stretches]
+        places = Places({stage.name: stage for stage in pools}, self.resources, phases)
         self.ledger = Ledger(machine, model.kinds)
         self.scripts = Scripts(machine, streams, self._watchdog, self.ledger, places)
         self.retrier: Retrier | None = None
         self.clients, *_ = [self._start(source, streams, staggered) for source in model.sources]
+        self.freezers = dict(self._freezers(streams))
+        for index, name in enumerate(model.background):
+            self._schedule(name, (Stream.BACKGROUND, index), places.stages)
+
+    def _freezers(self, streams: Streams) -> Iterator[tuple[str, Freezer]]:
+        machine, model = self.machine, self.model
+        if pauses := model.machine.pauses:
+            times = starts(pauses.every, streams, (Stream.PAUSES, 0), model.load.timed)
+            yield PAUSE, Pauser(machine, times, streams.times(pauses.length, Stream.PAUSES, 1))
+        if quota := model.machine.quota:
+            yield QUOTA, Throttle(machine, quota)
+
+    def _schedule(self, name: str, source: tuple[int, int], stages: Mapping[str, Stage]) -> None:
+        job, stage = self.model.background[name], stages[self.model.background[name].pool]
+
+        def post(chore: Chore, now: int) -> None:
+            chore.stage = stage
+            stage.post(chore, now)
+
+        times = starts(job.every, self._streams, (*source, 0), self.model.load.timed)
+        scripts = self.scripts.of(job.steps, (self.ledger.finish_chore, None), *source, 1)
+        schedule(self.machine, name, times, scripts, post)
 
     def _connect(self, load: Source, streams: Streams) -> Clients:
         """From the first stage outwards: admission, retries, and the clients."""
@@ -214,6 +239,10 @@ class Server:
 
     def ready_waits(self) -> list[int]:
         return self.machine.dispatcher.ready_waits(self.machine.now)
+
+
+def _kernel_options(model: Model) -> dict[str, Any]:
+    return {key: x for key, x in vars(model.machine).items() if key not in ("pauses", "quota")}
 
 
 def _kinds(load: Source, streams: Streams) -> Iterator[str]:

@@ -26,6 +26,8 @@ class Stream(IntEnum):
     POOL = 4
     RETRIES = 5
     BACKOFF = 6
+    PAUSES = 7
+    BACKGROUND = 8
 
 
 class Streams(NamedTuple):

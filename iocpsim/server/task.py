@@ -1,5 +1,6 @@
 """Work for a pool's threads: tasks, and the requests that they serve."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from iocpsim.kernel import Call, Machine, Thread
@@ -36,6 +37,19 @@ class Request(Task):
     @property
     def label(self) -> str:
         return f"{self.number}r{self.retry}" if hasattr(self, "retry") else str(self.number)
+
+
+class Chore(Task):
+    """One run of a background job."""
+
+    __slots__ = ("arrived", "name", "number")
+
+    def __init__(self, script: Iterable[Call], name: str, number: int, arrived: int) -> None:
+        self.script, self.name, self.number, self.arrived = iter(script), name, number, arrived
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.number}"
 
 
 class Child(Task):
@@ -75,6 +89,7 @@ class Ledger:
         self.on_end: Callable[[Request, int, bool], None] | None = None  # told if it finished
         self.rejected = self.rejected_ns = 0  # and how long they had waited
         self.aborted = 0
+        self.chores = Counter[str]()  # that have finished
         self._dispatcher = machine.dispatcher
         self._taken = 0
 
@@ -86,6 +101,11 @@ class Ledger:
             self._dispatcher.log("finish", None, None, (request,))
         if self.on_end:
             self.on_end(request, now, True)
+
+    def finish_chore(self, thread: Thread, _: None, now: int) -> None:
+        self.chores[(chore := thread.local.task).name] += 1
+        if self._dispatcher.log:
+            self._dispatcher.log("finish", None, None, (chore,))
 
     def reject(self, request: Request, limit: str, now: int) -> None:
         self.rejected += 1

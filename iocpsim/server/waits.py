@@ -9,7 +9,7 @@ from iocpsim.kernel import Machine, Thread, Timer, wait
 from .branches import Branches
 from .deadlock import Watchdog
 from .resource import Resource
-from .task import Child, IoTask, Ledger, Task
+from .task import Child, IoTask, Ledger, Request, Task
 
 
 class AsyncIo:
@@ -95,5 +95,5 @@ class Timeouts:
         self._machine.record("abort", detail=(task,))
         if isinstance(task, Child):
             self._branches.fail(task, now)
-        else:
+        elif isinstance(task, Request):
             self._ledger.abort(task, now)

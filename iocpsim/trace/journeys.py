@@ -16,10 +16,10 @@ ON_A_CPU = ("running", "switching", "spinning")
 
 
 class Doing(NamedTuple):
-    """A thread's state; or queue, batch, slot, io, branches, or earlier than the trace."""
+    """A thread's state; or queue, batch, slot, io, branches, background, or earlier."""
 
     state: str
-    what: str = ""  # the pool, the resource, or the reason for blocking
+    what: str = ""  # the pool, the resource, or the reason for blocking or stopping
 
 
 class Leg(NamedTuple):
@@ -65,8 +65,10 @@ class Part(NamedTuple):
 
 def doing(job: Job) -> Doing:
     thread = job.thread if job.carried else None
-    if job.queued_at:
-        return Doing("queue", job.queued_at.name)
+    if port := job.queued_at:
+        return Doing("stopped", port.frozen[0]) if port.frozen else Doing("queue", port.name)
+    if thread and thread.activity == "stopped":
+        return Doing("stopped", thread.frozen[0])
     if thread and thread.jobs[0] is not job:
         return Doing("batch")
     if thread and thread.state in ("running", "ready"):
@@ -138,7 +140,8 @@ class Journeys:
         for journey in self.of.values():
             journey.end = end if journey.end < 0 else journey.end
         # A saturated load's next request has not arrived until it is dequeued.
-        self.of = {job: each for job, each in self.of.items() if 0 <= each.arrived <= each.end}
+        begun = (each for each in self.of.values() if 0 <= each.arrived <= each.end)
+        self.of = {each.job: each for each in begun if not each.job.is_a_chore}
 
     def path(self, journey: Journey) -> list[Leg]:
         """From arrival to end. A wait for branches is told as the path of the one to end last."""
@@ -167,7 +170,9 @@ class Journeys:
         if key not in self._ledgers:
             if state == "queue":
                 port = part.legs[0].port
-                states = (*ON_A_CPU, "ready") + ("blocked", "slot", "branches") * (not only_active)
+                states = (*ON_A_CPU, "ready", "stopped") + ("blocked", "slot", "branches") * (
+                    not only_active
+                )
                 legs = [x for x in self._all if x.port is port and x.doing.state in states]
                 legs = [leg for leg in legs if leg.thread]
             elif state == "ready":
@@ -178,6 +183,10 @@ class Journeys:
                 return None
             self._ledgers[key] = _Ledger(legs)
         return self._ledgers[key].during(part.legs)
+
+
+def _as_a_holder(leg: Leg) -> Doing:
+    return Doing("background", leg.job.root.task.name) if leg.job.is_a_chore else leg.doing
 
 
 class _Ledger:
@@ -191,7 +200,7 @@ class _Ledger:
                 leg.start,
                 leg.end,
                 self._holders.setdefault((leg.job, leg.thread), len(self._holders)),
-                self._doings.setdefault(leg.doing, len(self._doings)),
+                self._doings.setdefault(_as_a_holder(leg), len(self._doings)),
                 leg.abandoned,
                 leg.job.root.is_a_retry,
             )

@@ -14,7 +14,7 @@ Counters = dict[int, int]  # times, each with the new value
 class Span(NamedTuple):
     start: int
     end: int
-    state: str  # running, switching, spinning, ready, blocked, suspended or parked
+    state: str  # running, switching, spinning, ready, stopped, blocked, suspended or parked
     thread: ThreadView
     job: Job | None
     reason: str
@@ -45,6 +45,7 @@ class Lanes:
             defaultdict[int, Counters](lambda: {self.start: 0}) for _ in range(5)
         )
         self.resources: dict[str, Counters] = {}
+        self.freezes: dict[str, list[tuple[int, int]]] = {}  # by cause, each from start to end
         self.deadlock: Record | None = None
         self.spins = False
         self.ports, self._scene = scene.ports, scene
@@ -74,8 +75,15 @@ class Lanes:
             _set(self.goal[number], now, port.goal or 0)
         for name, resource in scene.resources.items():
             _set(self.resources.setdefault(name, {now: 0}), now, resource.in_use)
+        for record in step:
+            if record.kind in ("freeze", "thaw"):
+                self._note_freeze(record.detail, record.kind == "freeze", now)
         if step and step[-1].kind == "deadlock":
             self.deadlock = step[-1]
+
+    def _note_freeze(self, cause: str, begins: bool, now: int) -> None:
+        freezes = self.freezes.setdefault(cause, [])
+        freezes.append((now, self.end) if begins else (freezes.pop()[0], now))
 
     def close(self) -> None:
         for thread, last in self._open.items():

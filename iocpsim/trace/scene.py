@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from iocpsim.kernel import Record
-from iocpsim.server import Child, IoTask, Request, Task
+from iocpsim.server import Child, Chore, IoTask, Request, Task
 
 _STATE_AFTER = {
     **dict.fromkeys(("spawn", "release", "wake", "resume", "timeout", "abandon"), "ready"),
-    **dict.fromkeys(("preempt", "rotate"), "ready"),
+    **dict.fromkeys(("preempt", "rotate", "stop"), "ready"),
     "run": "running",
     "block": "blocked",
     "suspend": "suspended",
@@ -57,6 +57,10 @@ class Job:
         )
 
     @property
+    def is_a_chore(self) -> bool:
+        return isinstance(self.root.task, Chore)
+
+    @property
     def is_a_retry(self) -> bool:
         return isinstance(self.task, Request) and hasattr(self.task, "retry")
 
@@ -65,6 +69,7 @@ class Job:
 class ThreadView:
     number: int
     name: str
+    frozen: list[str]  # the scene's own list
     state: str = "exited"
     priority: int = 0
     reason: str = ""
@@ -75,7 +80,9 @@ class ThreadView:
 
     @property
     def activity(self) -> str:
-        """Its state, but a thread that runs while its job wants a slot is spinning."""
+        """Its state; but it spins if it runs while its job wants a slot, and a freeze stops it."""
+        if self.frozen and self.state == "ready":
+            return "stopped"
         spins = self.state == "running" and self.jobs and self.jobs[0].wants
         return "spinning" if spins else self.state
 
@@ -86,6 +93,7 @@ class PortView:
     name: str
     limit: int
     wake_order: str
+    frozen: list[str]  # the scene's own list
     active: int = 0
     goal: int | None = None  # of a pool with queues of its own, whose port only parks its threads
     threads: int = 0
@@ -114,6 +122,7 @@ class Scene:
         self.cpus: list[ThreadView | None] = [None] * cpus
         self.ready: dict[ThreadView, None] = {}
         self.resources: dict[str, ResourceView] = {}
+        self.frozen: list[str] = []  # what stops every thread
         self.endings: Counter[str] = Counter()
         self.last_ended: deque[Job] = deque(maxlen=8)
         self.changed_threads: dict[ThreadView, None] = {}
@@ -130,7 +139,7 @@ class Scene:
             self.ports[port or 0].active = detail
             return
         if kind == "spawn":
-            self.threads[number] = ThreadView(number or 0, detail)
+            self.threads[number] = ThreadView(number or 0, detail, self.frozen)
         if number is not None:
             thread = self.threads[number]
             thread.priority = priority or 0
@@ -155,7 +164,7 @@ class Scene:
             job = self._jobs[task] = Job(label, task, parent)
             parent.children += (job,)
         else:
-            assert isinstance(task, Request)
+            assert isinstance(task, Request | Chore)
             job = self._jobs[task] = Job(task.label, task)
         self.subject = job
         self.changed_jobs[job] = None
@@ -211,7 +220,7 @@ class Scene:
             self.cpus[thread.cpu] = thread
         elif state == "ready":
             self.ready[thread] = None
-            if record.kind == "preempt":
+            if record.kind in ("preempt", "stop"):
                 self.ready = {thread: None} | self.ready
         elif state in ("blocked", "suspended"):
             thread.reason = record.detail or "a resume"
@@ -232,7 +241,7 @@ class Scene:
             if job.parent:
                 job.parent.children = tuple(c for c in job.parent.children if c is not job)
             else:
-                self.endings[kind] += 1
+                self.endings[kind] += not job.is_a_chore
                 self.last_ended.appendleft(job)
         elif kind in ("io_start", "io_end"):
             job.in_io = kind == "io_start"
@@ -268,13 +277,19 @@ class Scene:
                 job.queued_at = self.ports[number]
                 job.queued_at.queue[job] = None
             case "port", (name, limit, wake_order):
-                self.ports.append(PortView(number, name, limit, wake_order))
+                self.ports.append(PortView(number, name, limit, wake_order, self.frozen))
             case "pool", (goal, _, _, period):
                 self.ports[number].goal, self.ports[number].period = goal, period
             case "goal", (goal, _):
                 self.ports[number].goal = goal
             case "resource", (name, slots, _):
                 self.resources[name] = ResourceView(slots)
+            case ("freeze" | "thaw") as kind, cause:
+                (self.frozen.append if kind == "freeze" else self.frozen.remove)(cause)
+                for thread in self.ready:
+                    self._change(thread)
+                for port in self.ports:
+                    self.changed_jobs |= port.queue
             case "drop", _:
                 for job in self.ports[number].queue:
                     job.queued_at, job.ended = None, "drop"

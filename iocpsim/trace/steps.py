@@ -18,6 +18,7 @@ _FOLLOWS = {
     "acquire": ("free",),
     "rouse": ("free",),
     "drop": ("close",),
+    "stop": ("freeze", "stop"),
     **dict.fromkeys(_POSTS, ("io_end", "hand_over", "acquire", "rouse", "branch_end", "expire")),
 }
 
@@ -88,6 +89,8 @@ def _continues(step: Step, record: Record, saturated: bool) -> bool:
         return last == "want" or hasattr(step[-1].detail[0], "parent")
     if kind in _FOLLOWS:
         return last in _FOLLOWS[kind]
+    if step[0].kind == "thaw":
+        return kind == "run"
     actor = next((each for each in reversed(step) if each.thread is not None), None)
     if kind == "release":
         return last in _POSTS and not actor

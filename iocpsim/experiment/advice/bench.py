@@ -89,4 +89,7 @@ def _length(today: PointResult, column: Metric) -> int:
     # A trial must outlast the runs that deadlocked, or any change would seem to cure that.
     lasted = max(run.simulated if run.status == DEADLOCKED else 0 for run in today.outcomes)
     varied = _REQUESTS * min(max(1, demand.variability()), 3)
-    return round(min(max(varied, tail, _IN_THE_TAIL / rarest, 3 * lasted), _MOST_REQUESTS))
+    cycle = demand.requests_in_a_cycle
+    wanted = min(max(varied, tail, _IN_THE_TAIL / rarest, 3 * lasted, 4 * cycle), _MOST_REQUESTS)
+    # Whole cycles, so that every trial meets as many interruptions.
+    return round(max(1, wanted // cycle) * cycle if cycle else wanted)

@@ -47,7 +47,7 @@ def _comparable(this: PointResult, that: PointResult) -> Iterator[Metric]:
     else:
         yield from (metrics.THROUGHPUT, metrics.TIMEOUT_SHARE)
     yield from (metrics.MEAN, metrics.CPU)
-    yield from (metrics.OVERHEAD, metrics.SPINNING, metrics.SWITCHES)
+    yield from (metrics.OVERHEAD, metrics.SPINNING, metrics.SWITCHES, metrics.THROTTLED)
     grow = this.model.front.policy.grows and that.model.front.policy.grows
     if this.model.front.policy.reuses_threads and that.model.front.policy.reuses_threads:
         yield metrics.THREADS_MAX if grow else metrics.THREADS_USED

@@ -26,7 +26,7 @@ from iocpsim.scenario.model.demand import Demand
 
 _USUAL = (
     metrics.THROUGHPUT, metrics.GOODPUT, metrics.MEAN, metrics.P99, metrics.CPU, metrics.OVERHEAD,
-    metrics.FAILED, metrics.BACKLOG,
+    metrics.FAILED, metrics.BACKLOG, metrics.PAUSED, metrics.THROTTLED,
 )  # fmt: skip
 
 

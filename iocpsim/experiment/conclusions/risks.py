@@ -87,6 +87,7 @@ def unsettled(point: PointResult, case: Case = ()) -> Iterator[Finding]:
             point.requests,
             min(1, rare.chance * rare.caught),
             needed if needed <= limits.REPLICATIONS else None,
+            rare.interrupts,
         )
 
 

@@ -32,6 +32,7 @@ from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK, OVERLOADED
 from iocpsim.scenario.model.capacities import CPUS, GATE, POOL, of_pool
 from iocpsim.scenario.model.demand import Demand
+from iocpsim.scenario.model.interruptions import QUOTA
 
 from . import comparing
 from .point import goal_of, goal_results, interval_of
@@ -195,7 +196,7 @@ def _fullest(point: PointResult | None) -> tuple[tuple[str, float], ...]:
 def _ruled_out(demand: Demand) -> RuledOut | None:
     model, name = demand.model, demand.scarcest
     if over_capacity(demand):
-        need, units = demand.needs[name], {CPUS: "CPUs"}
+        need, units = demand.needs[name], {CPUS: "CPUs", QUOTA: "CPUs"}
         for pool in model.pools:
             units |= {of_pool(POOL, pool.name): "threads", of_pool(GATE, pool.name): "CPUs"}
         needed = need.use(model.load.rate) * need.units

@@ -95,7 +95,7 @@ def _choices(
     for point in points:
         model = point.model
         if not model.front.name and model.front.policy.gated:
-            same = model.machine, model.sources, model.resources, model.admission
+            same = model.machine, model.sources, model.resources, model.admission, model.background
             servers.setdefault(same, []).append(point)
     for grid in spread(list(servers.values()), 3):
         ample = next((sweep.ample for sweep in pools if sweep.largest in grid), None)

@@ -105,6 +105,7 @@ class Unseen(Finding):
     requests: float  # that the runs had
     holds_up: float  # a share of all requests, roughly
     replications: int | None  # that would show it, unless those are too many
+    interrupts: bool = False  # so that `kind` names a background job, or else it is a pause
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Shortage:
     name: str
     units: str
     needed: float
-    available: int
+    available: float
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ class OverCapacity(Exception):
 
 
 def needs_watching(model: Model) -> bool:
-    """Clients that give up can build a backlog without bound, as arrivals can."""
-    return bool(model.load.rate) or model.load.gives_up
+    """Clients that give up can build a backlog without bound, as arrivals and jobs can."""
+    return bool(model.load.rate or model.background) or model.load.gives_up
 
 
 def surely_overloaded(model: Model) -> bool:
@@ -107,6 +107,7 @@ class BacklogWatch:
         admitted = max(limit.max_queue or 0, limit.max_in_flight or 0, demand.model.load.clients)
         rate *= 1 + demand.model.load.retries * bool(limit.max_wait)
         time, machine = demand.span + 2 * (limit.max_wait or 0), demand.model.machine
+        time += demand.longest_interruption
         if demand.model.resources and demand.model.front.port.concurrency > machine.cpus:
             time += 4 * machine.quantum  # a holder can wait whole quanta for a CPU
         return 4 * math.sqrt(sent * demand.noise) + rate * time / 1e9 + admitted

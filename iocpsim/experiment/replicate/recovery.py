@@ -32,7 +32,11 @@ class Course:
         late = total(metrics.THROUGHPUT) - total(metrics.GOODPUT)
         self._late, self._rejected = np.diff(late) * bool(load.timeout), np.diff(rejected)
         self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)
-        self._noise = Demand(model).in_each_phase[-1].noise if self._open else 0
+        demand = Demand(model).in_each_phase[-1]
+        self._noise = demand.noise if self._open else 0
+        if self._open and demand.longest_interruption:  # each leaves a backlog of its own
+            usual = load.stretches[-1].last_rate * demand.longest_interruption / 1e9
+            self._waiting = (self._waiting - usual).clip(0)
 
     def ends_falling_behind(self) -> bool:
         """Whether the backlog is beyond chance, and near its top after growing since halfway."""

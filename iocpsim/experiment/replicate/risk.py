@@ -90,7 +90,7 @@ class Risk:
             time = max(
                 each.thread_time_through(pool, waits_for_a_task) for each in demand.in_each_phase
             )
-            mean = max(1e-9, self._rate * time / 1e9)
+            mean = max(1e-9, self._rate * (time + demand.longest_stop) / 1e9)
             counts = np.arange(1, min(mean + 12 * math.sqrt(mean) + _NEGLIGIBLE, limits.THREADS))
             logs = np.cumsum([0, *np.log(mean / counts)])
             yield np.exp(logs - logs.max())
@@ -104,7 +104,7 @@ class Risk:
         """The length of an M/M/c queue, counting only this share of those in it."""
         use = min(max(need.use(self._rate), 1e-9), 0.998)
         ratio = use * share / (1 - use + use * share)
-        waits = theory.erlang_c(need.units, use * need.units)
+        waits = theory.erlang_c(round(need.units), use * need.units)
         chances = waits * (1 - ratio) * ratio ** np.arange(2 - _NEGLIGIBLE / math.log(ratio))
         chances[0] += 1 - waits
         return np.asarray(chances)

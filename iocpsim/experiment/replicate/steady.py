@@ -21,7 +21,7 @@ _FEWEST_MEASURED = 5_000  # which give a p99 to about 4%, over five replications
 _FEWEST_IF_SATURATED = 2_000  # a p99.9 needs as many, and nobody waits through these latencies
 _TAIL_SLACK = 2.5  # a p99 strays about twice as far as a plain mean does
 _MOST_PILED_UP = 120_000  # requests, which bounds the cost of a rate far above the capacity
-_SIGHTINGS = 20  # of each kind that matters, in a replication
+_SIGHTINGS = 20  # of each kind that matters and each interruption, in a replication
 _RARE = 1e-4  # a kind this rare is not seen that often within the usual budget
 # Five replications, each with this standard error, give a 95% interval of 1: sqrt(5) / t(4).
 _ERROR_PER_PRECISION = 0.8
@@ -63,8 +63,9 @@ class SteadyRun:
         self._cold = ColdStart(self.server) if any(s.patience for s in self.server.stages) else None
         self._cold_columns: dict[Metric, float] = {}
         rarest = min((model.kinds[kind].share for kind in demand.weighty_kinds), default=1)
-        self._to_see_each_kind = _SIGHTINGS / rarest
-        self._budget = model.run.budget or AUTO_BUDGET * (5 if rarest < _RARE else 1)
+        self._to_see_each_kind = _SIGHTINGS * max(1 / rarest, demand.requests_in_a_cycle)
+        is_rare = self._to_see_each_kind > _SIGHTINGS / _RARE
+        self._budget = model.run.budget or AUTO_BUDGET * (5 if is_rare else 1)
 
     def run(self, enough: Callable[[Progress], bool] | None = None) -> Reading:
         """Warm up, then measure: as the scenario says, or until `enough` or the budget."""

@@ -22,6 +22,7 @@ from .bounds import overloaded_outcome
 #: A setting gets more replications only while it is too close to call.
 REPLICATIONS = (4, 8, 16)
 _REQUESTS = 6_000  # in a replication, if the steps vary no more than an exponential does
+_CYCLES = 10  # of what interrupts the server
 # A gain smaller than these is not worth doubling anything for.
 SAME_THROUGHPUT = 0.003
 _SAME_LATENCY = 0.02
@@ -35,8 +36,9 @@ def requests_for(model: Model, targets: list[Target]) -> int:
         share = model.kinds[target.metric.owner].share if target.metric.owner else 1
         needed = max(needed, round(min(max(tail, _REQUESTS) / (share or 1), 150_000)))
     # A mean needs more requests in step with their variance; a share over a goal, far fewer.
-    variability = min(max(1, Demand(model).variability()), 10)
-    return round(max(_REQUESTS * variability, needed * variability ** (1 / 3)))
+    variability = min(max(1, (demand := Demand(model)).variability()), 10)
+    cycles = min(_CYCLES * demand.requests_in_a_cycle, 150_000)
+    return round(max(_REQUESTS * variability, needed * variability ** (1 / 3), cycles))
 
 
 class Trials[Setting: Hashable]:

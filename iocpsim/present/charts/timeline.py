@@ -17,6 +17,7 @@ from . import style
 from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plain
 
 _COLOURS = {"running": BLUE, "switching": "black", "ready": ORANGE, "blocked": PINK, "parked": PALE}
+_RARER = {"spinning": GREY, "stopped": "#8c6d31"}
 _COLUMNS = 1000  # about one for each pixel across
 
 
@@ -51,6 +52,10 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
         axes[1].add_collection(frames)
         label = f"slowest: {recording.chosen}"
         extras.append(Patch(facecolor="none", edgecolor="black", lw=1.5, label=label))
+    if freezes := [*each for each in lanes.freezes.values()]:
+        spans = [(start, end - start) for start, end in freezes]
+        axes[0].broken_barh(spans, (-0.4, len(cpus) - 0.2), color=_RARER["stopped"], lw=0)
+        handles.append(Patch(color=_RARER["stopped"], label="stopped"))
     if lanes.spins:
         handles.append(Patch(color=GREY, label="spinning"))
     if lanes.deadlock is not None:
@@ -95,7 +100,7 @@ def _draw_lanes(
         for span in visible(spans, lanes.start, window, _COLUMNS):
             start, end = span.start, max(span.end, span.start + window / _COLUMNS)
             boxes.append(_box(start, end, row))
-            colours.append(_COLOURS.get(span.state, GREY if span.state == "spinning" else PINK))
+            colours.append(_COLOURS.get(span.state) or _RARER.get(span.state, PINK))
             share = (span.end - span.start) / window
             edges.append(0.6 if share > 0.008 else 0)
             label = span.thread.name if by_thread else span.job.label if span.job else ""
@@ -103,7 +108,7 @@ def _draw_lanes(
                 ax.text(
                     (start + end) / 2, row, plain(label, 20, 1), ha="center", va="center_baseline",
                     fontsize=6 if height < 0.15 else 8,
-                    color="white" if span.state == "running" else "black",
+                    color="white" if span.state in ("running", "stopped") else "black",
                 )  # fmt: skip
     ax.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors="white", lw=edges))
     labels = [plain(name, 12, 1) for name, _ in rows]

@@ -103,6 +103,7 @@ class Board:
             boxes[f"gate:{port.number}"] = self._table.number(*_gate(port))
         on_cpus = tuple(thread and self._token(thread) for thread in scene.cpus[:MOST_LANES])
         busy = f"{len(scene.cpus) - scene.cpus.count(None):,} of {len(scene.cpus):,} busy"
+        busy = f"stopped by {scene.frozen[0]}" if scene.frozen else busy
         boxes["cpus"] = self._table.number(on_cpus, len(scene.cpus), busy)
         by_priority = sorted(scene.ready, key=lambda thread: -thread.priority)
         boxes["ready"] = self._box(by_priority, len(scene.ready))
@@ -176,6 +177,7 @@ def _marks(job: Job) -> list[str]:
         "completion": job.is_a_completion,
         "retry": job.root.is_a_retry,
         "gone": job.root.abandoned,
+        "chore": job.is_a_chore,
         "holder": bool(job.holds),
     }
     return [mark for mark, applies in marks.items() if applies]

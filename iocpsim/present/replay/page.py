@@ -136,6 +136,7 @@ def page(runs: Sequence[tuple[Survey, Journey | None]], chosen: str, **about: ob
         left_out=steps - sum(len(side.steps) for side in sides),
         requests=max(len(side.journeys) for side in sides),
         spins=any(survey.lanes.spins for survey in surveys),
+        freezes=any(survey.lanes.freezes for survey in surveys),
         **about,
     )
 

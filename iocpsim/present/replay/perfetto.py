@@ -40,7 +40,7 @@ def _events(survey: Survey) -> Iterator[str]:
         )
 
     def of_span(span: Span, group: int, track: int, text: str) -> str:
-        request = f',"args":{{"request":"{span.job.label}"}}' if span.job else ""
+        request = f',"args":{{"request":{quoted(span.job.label)}}}' if span.job else ""
         return slice_of(span.start, span.end, group, track, text, f',"cat":"{span.state}"{request}')
 
     for group, text in zip(_GROUPS, ("CPUs", "Threads", "Counters", "Requests"), strict=True):
@@ -72,6 +72,9 @@ def _events(survey: Survey) -> Iterator[str]:
         for leg in survey.journeys.path(journey):
             if leg.end > start:
                 yield slice_of(max(leg.start, start), leg.end, _REQUESTS, track, title(leg.doing))
+    for track, (cause, freezes) in enumerate(lanes.freezes.items(), 1):
+        yield name("thread_name", _CPUS, track, f"stopped by {cause}")
+        yield from (slice_of(start, end, _CPUS, track, cause) for start, end in freezes)
     if lanes.deadlock is not None:
         yield json.dumps(
             {"ph": "i", "s": "g", "name": "deadlock", "ts": lanes.deadlock.time / 1000}

@@ -85,6 +85,11 @@ def strip(lanes: Lanes, requests: Iterable[str]) -> dict[str, object]:
             {"name": "Threads", "rows": [row(*lane) for lane in threads]},
         ],
         "counters": counters,
+        "freezes": [
+            (start - lanes.start, end - lanes.start)
+            for freezes in lanes.freezes.values()
+            for start, end in freezes[:_MOST_CHANGES]
+        ],
         "length": lanes.end - lanes.start,
         "deadlock": None if lanes.deadlock is None else lanes.deadlock.time - lanes.start,
     }

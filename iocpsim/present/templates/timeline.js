@@ -70,7 +70,7 @@ class Timeline {
   }
 
   draw(label, legs) {
-    const { groups, counters, deadlock, length } = this.strip;
+    const { groups, counters, freezes, deadlock, length } = this.strip;
     const { fill, write } = pen(this.canvas);
     const height = this.canvas.clientHeight - 14;
     this.width = this.canvas.clientWidth;
@@ -91,6 +91,7 @@ class Timeline {
       const [y, size] = band();
       const each = size / rows.length;
       const thick = each > 4 ? each - 1 : each;
+      if (name === "CPUs") for (const [start, end] of freezes) bar("stopped", start, end, y, size, 1);
       if (each < 10) write(name, 0, y + size / 2);
       rows.forEach(([title, spans], row) => {
         if (each >= 10) write(title, 0, y + (row + 0.5) * each, "left", "quiet", LABELS - 4);

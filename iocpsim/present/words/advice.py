@@ -21,6 +21,8 @@ _DOING = {
     "switching": "in context switches",
     "spinning": "spinning for {}",
     "ready": "waiting for a CPU",
+    "stopped": "stopped by {}",
+    "background": 'on the background job "{}"',
     "blocked": "blocked on {}",
     "slot": "waiting for a slot of {}",
     "queue": "queued for a thread",

@@ -32,7 +32,7 @@ def one_replication(_: OneReplication) -> Said:
 
 
 def unseen(doubt: Unseen) -> Said:
-    what = f'"{doubt.kind}"' if doubt.kind else "a step"
+    what = f'"{doubt.kind}"' if doubt.kind else "a pause" if doubt.interrupts else "a step"
     often = f" {doubt.together} times in a row" if doubt.together > 1 else ""
     said = [
         in_case(doubt.case, "the runs were too short to know some of the latencies."),

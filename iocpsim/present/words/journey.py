@@ -15,6 +15,8 @@ _DOING = {
     "switching": "being switched in",
     "spinning": "spinning on {}",
     "ready": "waiting for a CPU",
+    "stopped": "stopped by {}",
+    "background": 'on the background job "{}"',
     "blocked": "blocked on {}",
     "slot": "waiting for {}",
     "queue": "queued for a thread",

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from iocpsim.kernel import UNLIMITED, Record
 from iocpsim.scenario import format_time
+from iocpsim.scenario.model.interruptions import PAUSE
 from iocpsim.server import IoTask, Task
 from iocpsim.trace.scene import Job, PortView, Scene, ThreadView
 
@@ -50,6 +51,8 @@ def name_of(job: Job) -> str:
         return f"packet {job.label}"
     if job.parent and isinstance(job.task, IoTask):
         return f"the completion for {name_of(job.parent)}"
+    if job.is_a_chore and not job.parent:
+        return f"background job {job.label}"
     return f"{'branch' if job.parent else 'retry' if job.is_a_retry else 'request'} {job.label}"
 
 
@@ -127,6 +130,8 @@ class _Teller:
     def _cpu(self, thread: ThreadView) -> str:
         if thread.state == "running":
             return f"; it runs on CPU {thread.cpu}"
+        if thread.activity == "stopped":
+            return f"; {thread.frozen[0]} keeps it from running"
         if thread.state != "ready" or not all(self._scene.cpus):
             return ""
         held = [name for job in thread.jobs[:1] for name in job.holds]
@@ -261,6 +266,12 @@ class _Teller:
         created = (
             f": {self._name(self._thread('spawn'))} is created" if "spawn" in self._first else ""
         )
+        if kind == "freeze":
+            return "Freeze", f"{detail} stops every thread; the ready ones still count as active"
+        if kind == "thaw":
+            still = self._scene.frozen
+            then = f"but {still[0]} still stops every thread" if still else "so threads run again"
+            return "Freeze", f"{detail} {'is over' if detail == PAUSE else 'is renewed'}, {then}"
         if kind == "grow":
             return "Growth", f"work waited with no thread parked, so the pool grows{created}"
         if kind == "deadlock":

@@ -112,6 +112,12 @@ def _figures(row: Row, told: list[str]) -> list[str]:
     known = [name for name in (metrics.MEAN, metrics.P99) if name in row.figures.keys() - told]
     if latencies := [f"{wording.label(name)} is {figure(row, name)}" for name in known]:
         said.append(f"{capitalized(listed(latencies))}.")
+    if paused := row.figures.get(metrics.PAUSED):
+        said.append(f"Pauses stop every thread for {percent(paused)} of the time.")
+    if throttled := row.figures.get(metrics.THROTTLED):
+        said.append(
+            f"The CPU quota runs out, and stops every thread for {percent(throttled)} of the time."
+        )
     return said
 
 

@@ -216,7 +216,7 @@ def _ruled_out(why: RuledOut) -> str:
     if isinstance(why, Shortage):
         return (
             f"the limit is {why.name}: the load keeps {wording.number(why.needed)} {why.units} "
-            f"busy, and it has {why.available:,}."
+            f"busy, and it has {wording.number(why.available)}."
         )
     column, best = metrics.named(why.goal.column), shown(why.goal.column, why.best)
     if column.unit == "s":

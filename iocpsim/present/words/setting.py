@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from iocpsim.measure import metrics
 from iocpsim.scenario import Model, Source, format_time
 
-from .wording import counted, quantity
+from .wording import counted, number, quantity
 
 _POLICIES = {
     "dotnet": ".NET's pool",
@@ -22,6 +22,11 @@ def in_a_line(models: Sequence[Model]) -> str:
     forms = dict.fromkeys(_form(load) for load in loads)
     said = (_load([load for load in loads if _form(load) == form]) for form in forms)
     machine = "1 CPU" if cpus == "1" else f"{cpus} CPUs"
+    quotas = sorted({model.machine.quota.cpus for model in models if model.machine.quota})
+    if quotas and all(model.machine.quota for model in models):
+        machine += (
+            f" under a quota of {' to '.join(dict.fromkeys(map(number, quotas[:1] + quotas[-1:])))}"
+        )
     return f"We simulated {machine} and {', or '.join(pools)}, with {', or '.join(said)}."
 
 

@@ -41,6 +41,7 @@ def summary_table(
         if sheds
         else [metrics.TIMEOUT_SHARE]
     )
+    extras += [metrics.PAUSED, metrics.THROTTLED]
     columns |= {name: name.short for name in extras if any(point[name].known for point in points)}
     if sheds and not wide:
         del columns[metrics.SWITCHES]

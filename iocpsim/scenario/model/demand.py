@@ -7,12 +7,14 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from .capacities import CPUS, GATE, POOL, of_pool, resource
+from .interruptions import QUOTA
 from .model import Model
 from .pools import Pool
 from .steps import Hold, Leg, Place, Timed, flatten, route
 from .times import ByPhase
 
 _TOO_RARE = 1e-5
+_UNLUCKY = 6  # standard deviations, which a period passes about once in three years
 #: Which legs to count.
 Counted = Callable[[Leg], object]
 
@@ -28,7 +30,7 @@ def own(leg: Leg) -> bool:
 class Need(NamedTuple):
     """What requests ask of something that they share."""
 
-    units: int
+    units: float
     time: float  # the mean, for a request
     squares: dict[str, float]  # each kind's part of the mean square
 
@@ -104,7 +106,7 @@ class Demand:
         mean = sum(leg.place.copies * leg.time.mean for leg in chosen)
         return mean, mean**2 + sum(leg.place.copies * leg.time.variance for leg in chosen)
 
-    def _need(self, units: int, counted: Counted, overhead: float = 0) -> Need:
+    def _need(self, units: float, counted: Counted, overhead: float = 0) -> Need:
         squares = {n: share * self._moments(n, counted)[1] for n, share in self._shares.items()}
         return Need(units, self.mean(counted) + overhead, squares)
 
@@ -152,6 +154,8 @@ class Demand:
     def needs(self) -> dict[str, Need]:
         cpus = self.model.machine.cpus
         needs = {CPUS: self._need(cpus, computing, self._overhead)}
+        if quota := self.model.machine.quota:
+            needs[QUOTA] = needs[CPUS]._replace(units=quota.cpus)
         for pool in self.model.pools:
             needs[of_pool(POOL, pool.name)] = threads = self._threads_of(pool)
             if not self.blocks and pool.port.concurrency < cpus:  # so there is no overshoot
@@ -192,6 +196,37 @@ class Demand:
             (rate / need.units) ** 2 * max(0, sum(need.squares.values()) - need.time**2)
             for need in self.needs.values()
         )
+
+    @cached_property
+    def background(self) -> dict[str, list[Leg]]:
+        jobs = self.model.background.items()
+        return {name: [*route(job.steps, Place(job.pool, self._start.phase))] for name, job in jobs}
+
+    @cached_property
+    def longest_stop(self) -> float:
+        """For how long a pause, or a quota in an unlucky period, stops every thread."""
+        pauses, quota = self.model.machine.pauses, self.model.machine.quota
+        stop = pauses.length.moments.long if pauses else 0
+        if quota and quota.cpus < self.model.machine.cpus:
+            need, requests = self.needs[CPUS], self.peak_rate * quota.period / 1e9
+            spread = math.sqrt(requests * sum(need.squares.values())) if need.time else 0
+            wanted = (need.time and requests * need.time) + _UNLUCKY * spread
+            allowed = quota.cpus * quota.period
+            stop += quota.period * (1 - allowed / max(wanted, allowed))
+        return stop
+
+    @property
+    def longest_interruption(self) -> float:
+        """The same, or how long a background job can keep what requests need."""
+        jobs = (sum(leg.time.long for leg in legs if own(leg)) for legs in self.background.values())
+        return self.longest_stop + max(jobs, default=0)
+
+    @property
+    def requests_in_a_cycle(self) -> float:
+        """Between two of whichever interruptions come least often; 0 if there are none."""
+        cycles = [each.moments.mean for each in self.model.beats]
+        cycles += [quota.period] if (quota := self.model.machine.quota) else []
+        return max(cycles) * self.throughput / 1e9 if cycles else 0
 
     @cached_property
     def weighty_kinds(self) -> list[str]:

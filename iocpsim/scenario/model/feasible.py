@@ -12,12 +12,15 @@ from .steps import Hold, Place, Post, branches, flatten, route
 
 
 def check(model: Model) -> None:
-    most = max(branches(kind.steps) for kind in model.kinds.values())
+    routines = [kind.steps for kind in model.kinds.values()]
+    routines += (job.steps for job in model.background.values())
+    most = max(map(branches, routines))
     if most > limits.BRANCHES:
         raise Refusal(
             ("handler",), f"starts {most:,} branches a request; the limit is {limits.BRANCHES:,}"
         )
-    steps = [*flatten(kind.steps) for kind in model.kinds.values()]
+    steps = [*flatten(each) for each in routines]
+    steps += (Post(job.pool) for job in model.background.values())
     for pool in model.pools[1:]:
         if Post(name := pool.name) not in steps:
             hint = suggest(name, (other.name for other in model.pools if other is not pool))
@@ -27,6 +30,7 @@ def check(model: Model) -> None:
     for demand in Demand(model).in_each_phase:
         _advances(model, demand)
         _fits(model, demand, 1 + most)
+        _is_seldom_interrupted(model, demand)
 
 
 def _advances(model: Model, demand: Demand) -> None:
@@ -96,6 +100,32 @@ def _fits(model: Model, demand: Demand, tasks: int) -> None:
         need = "needs `warmup` and `duration`: to outlast its slowest requests, `auto` needs"
         needed = max(6 * demand.span, 5e12 / demand.throughput * bool(model.admission))
         _at_most(per_ns * needed, limits.REQUESTS_AUTO, ("run",), need)
+
+
+def _is_seldom_interrupted(model: Model, demand: Demand) -> None:
+    machine, load = model.machine, model.load
+    gaps: dict[tuple[str, ...], float] = {
+        ("background", name, "every"): job.every.moments.mean
+        for name, job in model.background.items()
+    }
+    if machine.pauses:
+        gaps["machine", "pauses", "every"] = machine.pauses.every.moments.mean
+    if machine.quota:  # the periods in which nothing happens cost nothing
+        _within_limit(("machine", "quota"), demand.cpu / machine.quota.cpus / machine.quota.period)
+    for key, gap in gaps.items():
+        if load.timed:
+            _at_most((load.end + demand.span) / gap, limits.REQUESTS_TIMED, key, "costs as much as")
+        else:
+            _within_limit(key, 1e9 / demand.throughput / gap)
+
+
+def _within_limit(key: tuple[str, ...], per_request: float) -> None:
+    if per_request > limits.INTERRUPTIONS_PER_REQUEST:
+        raise Refusal(
+            key,
+            f"comes about {per_request:,.0f} times for each request; "
+            f"the limit is {limits.INTERRUPTIONS_PER_REQUEST:,}",
+        )
 
 
 def _at_most(requests: float, limit: int, key: tuple[str, ...], verb: str) -> None:

@@ -23,17 +23,16 @@ class _Wait(NamedTuple):
 
 def deadlocking_cycle(model: Model) -> Cycle | None:
     """The one that takes the fewest requests, if the server can have that many."""
-    kinds = [kind for kind in model.kinds.values() if kind.share or model.load.script]
-    waits = {*_waits(kind.steps, (), model.front.name) for kind in kinds}
+    waits = {*_waits(steps, (), pool) for steps, pool in model.routines}
     paths = _shortest_paths(model, waits)
     if not (cycles := [path for (start, end), path in paths.items() if start == end]):
         return None
     stuck = [wait for wait in waits if any((wait.wanted, held) in paths for held in wait.held)]
-    tasks = 1 + max(branches(kind.steps) for kind in kinds)
+    tasks = 1 + max(branches(steps) for steps, _ in model.routines)
     # Each of these keeps all but so many requests from getting that far.
     around_all = set.intersection(*(set(wait.held) for wait in stuck))
     limits: list[float] = [tasks * model.resources[name].slots for name in around_all]
-    limits.append(tasks * model.most_in_flight)
+    limits.append(tasks * (model.most_in_flight + len(model.background)))
     if None not in (pools := {wait.pool for wait in stuck}):
         limits.append(sum(pool.most for pool in model.pools if pool.name in pools))
     return min(cycles) if min(cycles).requests <= min(limits) else None

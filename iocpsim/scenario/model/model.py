@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
+from .interruptions import Background, Pauses, Quota
 from .pools import Pool
 from .shortcuts import ALL, SIMULATED, Shortcut, holding_for
 from .sources import Kind, Source
-from .steps import can_time_out
+from .steps import Steps, can_time_out
+from .times import Time
 
 AUTO_BUDGET = 1_000_000
 
@@ -26,11 +28,13 @@ class Hardware:
     cache_refill: Annotated[int, SIMULATED] = 0
     working_set: Annotated[int, SIMULATED & ~Shortcut.CAPACITY] = 0  # a backlog wakes more threads
     wake_boost: Annotated[int, SIMULATED] = 0
+    pauses: Annotated[Pauses | None, ALL] = None
+    quota: Annotated[Quota | None, ALL] = None
 
     @property
     def processors(self) -> int:
         """As .NET counts them."""
-        return self.cpus
+        return min(self.cpus, math.ceil(self.quota.cpus)) if self.quota else self.cpus
 
     @property
     def has_caches(self) -> bool:
@@ -92,6 +96,7 @@ class Model:
     sources: Annotated[tuple[Source, ...], ALL]
     resources: Annotated[frozendict[str, Slots], ALL]
     admission: Annotated[Admission, ALL]
+    background: Annotated[frozendict[str, Background], ALL]
     goals: Annotated[frozendict[str, float], ALL]
     run: Annotated[RunOptions, ALL]
     written: Written = field(compare=False, repr=False)
@@ -109,6 +114,18 @@ class Model:
     def front(self) -> Pool:
         """The pool at which requests arrive."""
         return self.pools[0]
+
+    @property
+    def routines(self) -> list[tuple[Steps, str]]:
+        """The steps of each kind of work that can come, with the pool at which it starts."""
+        kinds = (kind for kind in self.kinds.values() if kind.share or self.load.script)
+        jobs = [(job.steps, job.pool) for job in self.background.values()]
+        return [(kind.steps, self.front.name) for kind in kinds] + jobs
+
+    @property
+    def beats(self) -> list[Time]:
+        """The times between the pauses, and between the starts of each background job."""
+        return [each.every for each in (self.machine.pauses, *self.background.values()) if each]
 
     def pool(self, name: str) -> Pool:
         return next(pool for pool in self.pools if pool.name == name)

@@ -16,12 +16,16 @@ _EXAMPLES = {
     "cpus": "cpus: 8",
     "load": "load: saturated",
     "handler": "handler: [{cpu: 100us}]",
+    "every": "every: 2s",
+    "for": "for: 40ms",
+    "steps": "steps: [{cpu: 100us}]",
 }
 _MISTAKEN_KEYS = {  # where the nearest spelling would mislead
     "min_threads": "`threads` is the minimum",
     "wait": "did you mean `block`, or `async`?",
     "median": "did you mean `p50`?",
 }
+_OF_NAMES = ("handler", "pools", "background")  # sections whose keys the user chooses
 _TOP_LEVEL = ("name", "question", "params", "sweep", "variants", "measured", "unsettled")
 
 
@@ -77,9 +81,10 @@ def _right_key(location: KeyPath) -> str:
         home = _section_in(field.annotation)
         if (
             home
+            and len(location) < 4 - (location[0] != "pools")
             and name != location[0]
             and location[-1] in home.key_names()
-            and name not in ("handler", "pools")
+            and name not in _OF_NAMES
         ):
             inside = f"pools.{location[1]}." if location[0] == "pools" and name == "port" else ""
             return f"it belongs under `{inside}{name}`"
@@ -92,7 +97,7 @@ def _right_key(location: KeyPath) -> str:
 def _section_at(location: KeyPath) -> type[Section] | None:
     section: type[Section] | None = Sections
     for before, part in zip((None, *location), location, strict=False):
-        if section and before not in ("handler", "pools") and part in section.key_names():
+        if section and before not in _OF_NAMES and part in section.key_names():
             fields = dict(zip(section.key_names(), section.model_fields.values(), strict=True))
             section = _section_in(fields[str(part)].annotation)
     return section

@@ -1,5 +1,6 @@
 """One point in the making: the file's settings, with overrides and params applied."""
 
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -20,6 +21,7 @@ from iocpsim.scenario.problems import (
     shown,
     suggest,
 )
+from iocpsim.scenario.spec.interruptions import QuotaSpec
 from iocpsim.scenario.spec.sections import Sections
 from iocpsim.scenario.units import parse_count
 
@@ -159,8 +161,12 @@ class Draft:
         cpus, named = 1, {key: self._settings.get(key) for key in ("resources", "pools", "handler")}
         with suppress(ValueError, LookupError, TypeError):
             cpus = parse_count(self._settings["machine"]["cpus"], 1, limits.CPUS)
+        processors = cpus
+        with suppress(ValueError, LookupError, TypeError):
+            quota = QuotaSpec.model_validate(self._settings["machine"]["quota"])
+            processors = min(cpus, math.ceil(quota.cpus))
         sections = {key: v if isinstance(v, dict) else {} for key, v in named.items()}
-        return {"cpus": cpus, "processors": cpus, **sections}
+        return {"cpus": cpus, "processors": processors, **sections}
 
     def _report(self, key: KeyPath, message: str) -> None:
         # An unknown key is wrong where it stands, wherever its value came from.

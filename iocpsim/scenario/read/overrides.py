@@ -30,6 +30,7 @@ _MERGED_SECTIONS = (
     "params",
     "pools",
     "admission",
+    "background",
     "goals",
 )
 _SET = Place("--set")

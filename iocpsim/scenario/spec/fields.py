@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 from unicodedata import normalize
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     PlainValidator,
@@ -106,6 +107,17 @@ def parsed(parse: Callable[[object], object], **words: object) -> PlainValidator
 
 def count(least: int, most: int, **words: object) -> PlainValidator:
     return parsed(lambda value: parse_count(value, least, most), **words)
+
+
+def under(section: str) -> AfterValidator:
+    """A name that this section of the scenario must have."""
+
+    def check(name: str | None, info: ValidationInfo) -> str | None:
+        if name is not None and info.context and name not in (known := info.context[section]):
+            raise ValueError(f"{shown(name)} is not under `{section}`; {suggest(name, known)}")
+        return name
+
+    return AfterValidator(check)
 
 
 def cpu_count(info: ValidationInfo) -> int:

@@ -6,8 +6,9 @@ from .sections import Sections
 
 _PARAM = {"type": "string", "pattern": r"^\$"}
 _SCALAR: dict[str, Any] = {"type": ["string", "number"]}
-_SHORT_FORMS = dict.fromkeys(("Time", "Arrival", "ResourceSpec"), _SCALAR) | {
-    "Load": {"enum": ["saturated"]}
+_SHORT_FORMS = dict.fromkeys(("Time", "Arrival", "ResourceSpec", "QuotaSpec"), _SCALAR) | {
+    "PausesSpec": {"enum": ["off"]},
+    "Load": {"enum": ["saturated"]},
 }
 
 

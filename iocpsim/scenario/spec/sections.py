@@ -16,6 +16,7 @@ from iocpsim.scenario.units import parse_count, parse_number, parse_size, parse_
 
 from .fields import Duration, Flag, Section, Text, count, parsed, positive_time
 from .figures import Goals
+from .interruptions import OR_OFF, BackgroundSpec, PausesSpec, QuotaSpec
 from .loads import Load
 from .pool import NamedPool, PoolSpec, PortSpec, port_for
 from .steps import Kind, compiled
@@ -49,6 +50,12 @@ class MachineSpec(Section):
     memory_speed: Annotated[float, parsed(parse_speed)] = Field(
         "8GB/s", description="At which one CPU reloads a set that has left the shared cache."
     )
+    pauses: Annotated[PausesSpec | None, OR_OFF] = "off"
+    quota: Annotated[QuotaSpec | None, OR_OFF] = "off"
+
+    def compiled(self) -> Hardware:
+        stops = {"pauses": self.pauses, "quota": self.quota}
+        return Hardware(**dict(self) | {key: x and x.compiled() for key, x in stops.items()})
 
     @model_validator(mode="after")
     def _reloads_quickly(self) -> MachineSpec:
@@ -147,6 +154,9 @@ class Sections(Section):
         max_length=limits.KINDS,
         description="The steps of one request, or named kinds of request.",
     )
+    background: dict[Text, BackgroundSpec] = Field(
+        {}, max_length=limits.KINDS, description="Named jobs that start by the clock."
+    )
     goals: Goals = Field({}, description="Such as p99: 50ms, cpu: 70% or throughput: 2000/s.")
     run: RunSpec = Field({})
 
@@ -157,7 +167,7 @@ class Sections(Section):
                 raise Refusal(
                     (key,), "does not go with `pools`; give each pool its own settings there"
                 )
-        mappings = {key: value.get(key) or {} for key in ("resources", "pools")}
+        mappings = {key: value.get(key) or {} for key in ("resources", "pools", "background")}
         return value | port_for(value.get("pool"), value.get("port")) | mappings
 
     @field_validator("handler", mode="before")
@@ -193,9 +203,10 @@ class Sections(Section):
         return self
 
     def compiled(self, data: dict[str, Any]) -> Model:
-        machine = Hardware(**dict(self.machine))
+        machine = self.machine.compiled()
         processors = machine.processors
         pools = tuple(each.compiled(n, each.port, processors) for n, each in self.pools.items())
+        first = next(iter(self.pools), "")
         total = sum(kind.weight for kind in self.handler.values())
         kinds = {
             name: sources.Kind(kind.weight / total, compiled(kind.steps))
@@ -207,6 +218,7 @@ class Sections(Section):
             (self.load.compiled(frozendict(kinds)),),
             frozendict({name: Slots(**dict(each)) for name, each in self.resources.items()}),
             Admission(**dict(self.admission)),
+            frozendict({name: job.compiled(first) for name, job in self.background.items()}),
             frozendict(self.goals),
             self.run.compiled(),
             Written(data, self),

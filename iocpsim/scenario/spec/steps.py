@@ -3,13 +3,24 @@
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.model import steps as model
-from iocpsim.scenario.problems import shown, suggest
 
-from .fields import Flag, Number, OneOf, Section, Text, choice, count, parsed, part, positive_time
+from .fields import (
+    Flag,
+    Number,
+    OneOf,
+    Section,
+    Text,
+    choice,
+    count,
+    parsed,
+    part,
+    positive_time,
+    under,
+)
 from .times import Time
 
 
@@ -43,12 +54,16 @@ class Step(OneOf):
     sync_over_async: Annotated[Time | None, model.SyncOverAsync] = Field(
         None, description="Block until another pool thread has dequeued the I/O's packet."
     )
-    hold: Text | None = Field(None, description="Hold a slot of this resource during `steps`.")
+    hold: Annotated[Text | None, under("resources")] = Field(
+        None, description="Hold a slot of this resource during `steps`."
+    )
     chance: Annotated[float, parsed(part)] | None = Field(
         None, description="Take `steps` in this share of requests, such as 15%."
     )
     steps: list[Step] = Field([])
-    post: Text | None = Field(None, description="Go on from a packet on this pool's port.")
+    post: Annotated[Text | None, under("pools")] = Field(
+        None, description="Go on from a packet on this pool's port."
+    )
     parallel: (
         Annotated[list[Annotated[list[Step], Field(min_length=1)]], Field(min_length=1)] | None
     ) = Field(
@@ -62,15 +77,6 @@ class Step(OneOf):
         None, description="A wait that lasts this long ends, and the attempt fails."
     )
     timer: Flag = Field(False, description="Whether the wait is for a timer, and not for I/O.")
-
-    @field_validator("hold", "post")
-    @classmethod
-    def _names_one(cls, name: str | None, info: ValidationInfo) -> str | None:
-        section = "resources" if info.field_name == "hold" else "pools"
-        if name is not None and info.context and name not in info.context[section]:
-            known = suggest(name, info.context[section])
-            raise ValueError(f"{shown(name)} is not under `{section}`; {known}")
-        return name
 
     @model_validator(mode="after")
     def _has_its_steps(self) -> Step:

@@ -119,7 +119,7 @@ class Governor:
         self._quiet_duties = 0 if self.requested or self._pending else self._quiet_duties + 1
         if self._quiet_duties < 2:
             timer.arm(machine.next_tick(now + self._pool.grow_delay))
-        if not self.requested or self.working < self.goal:
+        if not self.requested or self.working < self.goal or machine.dispatcher.frozen:
             return
         if reason := self._not_starving(self._ticks(now) - self._ticks(self.progress_at)):
             machine.record("no_growth", None, self._port, reason)
