@@ -190,7 +190,8 @@ def _taken(leg: Leg) -> list[str]:
 def _holding_up(demand: Demand, name: str, units: float) -> tuple[float, float]:
     """For each second that so many are taken: the requests that queue, and their longest wait."""
     need, rate = demand.needs[name], demand.peak_rate
-    use, rest = min(need.use(rate), _BUSIEST), max(0, 1 - units / need.units)
+    use, rest = min(need.use(rate), _BUSIEST), max(0, 1 - units * need.queues / need.units)
+    rate /= need.queues
     shortfall = use - _NO_SPARE * rest
     # Clients that await their answers slow down, and so queue only if nothing is left.
     if math.isinf(rate) or shortfall <= 0 or (rest and demand.model.load.closed):

@@ -5,6 +5,7 @@ THREADS = 100_000
 CLIENTS = 1_000_000
 KINDS = 50
 POOLS = 16
+COPIES = 256  # of a pool
 BRANCHES = 1_000  # that one request starts
 RETRIES = 20
 PHASES_WITH_PARAMS = 100

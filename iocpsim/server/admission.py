@@ -5,21 +5,22 @@ import math
 from iocpsim.kernel import Thread
 from iocpsim.scenario.model.model import Admission
 
-from .stage import Stage
+from .connections import Copies
 from .task import Ledger, Request
 
 
 class Door:
-    """Stands before the first stage, with the same `post`."""
+    """Stands before the first pool, with the same `post`."""
 
-    def __init__(self, limits: Admission, stage: Stage, ledger: Ledger) -> None:
+    def __init__(self, limits: Admission, pool: Copies, ledger: Ledger) -> None:
         self._max_queue = limits.max_queue or math.inf
         self._max_in_flight = limits.max_in_flight
         self._max_wait = limits.max_wait or math.inf
-        self._stage, self._ledger = stage, ledger
+        self._pool, self._ledger = pool, ledger
         self._queued: set[Request] = set()
         self._offered = 0
-        stage.on_dequeue.append(self._on_dequeue)
+        for stage in pool.stages:
+            stage.on_dequeue.append(self._on_dequeue)
 
     def post(self, request: Request, now: int) -> None:
         ledger, most = self._ledger, self._max_in_flight
@@ -30,7 +31,7 @@ class Door:
             ledger.reject(request, "max_queue", now)
         else:
             self._queued.add(request)
-            self._stage.post(request, now)
+            self._pool.post(request, now)
 
     def _on_dequeue(self, request: Request, now: int) -> None:
         if request in self._queued:

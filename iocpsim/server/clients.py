@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
+from heapq import heappop, heappush
 from itertools import accumulate, chain, count, repeat
 from operator import itemgetter
 
@@ -11,9 +13,10 @@ from iocpsim.kernel import Machine, Timer
 from iocpsim.scenario import Source
 from iocpsim.scenario.model.sources import Stretch
 
+from .connections import Copies
 from .stage import Stage
 from .streams import Stream, Streams, whole_numbers
-from .task import Request
+from .task import Connection, Request
 
 
 class Clients:
@@ -34,9 +37,15 @@ class Clients:
     def arrive(self, load: Source) -> None:
         self._send_at(_arrival_times(load, self._random))
 
-    def saturate(self, stage: Stage, in_flight: int, stagger: float) -> None:
-        """Keep one new request in the queue. It counts as arriving when it is dequeued."""
-        post, requests = self._post, self._requests
+    def saturate(self, pool: Copies, in_flight: int, stagger: float) -> None:
+        """Keep one new request in each queue. It counts as arriving when it is dequeued."""
+        self._send_at(iter(self._scattered(in_flight, stagger)))
+        for lot, stage in enumerate(pool.stages):
+            requests = _at(stage, lot, self._requests) if pool.stages[1:] else self._requests
+            Timer(self._env, partial(self._fill, stage, requests)).arm(math.ceil(stagger))
+
+    def _fill(self, stage: Stage, requests: Iterator[Request], timer: Timer) -> None:
+        post = stage.post
 
         def replace(task: object, now: int) -> None:
             if type(task) is Request and task.arrived < 0:
@@ -44,42 +53,49 @@ class Clients:
                 self.sent += 1
                 post(next(requests), now)
 
-        def fill(timer: Timer) -> None:
-            # A loop, since each parked thread released inside `replace` would deepen the stack.
-            while True:
-                post(request := next(requests), timer.due)
-                if stage.queued:
-                    break
-                request.arrived = timer.due
-                self.sent += 1
-            stage.on_dequeue.append(replace)
+        # A loop, since each parked thread released inside `replace` would deepen the stack.
+        while True:
+            post(request := next(requests), timer.due)
+            if stage.queued:
+                break
+            request.arrived = timer.due
+            self.sent += 1
+        stage.on_dequeue.append(replace)
 
-        self._send_at(iter(self._scattered(in_flight, stagger)))
-        Timer(self._env, fill).arm(math.ceil(stagger))
-
-    def loop(self, load: Source, stagger: float) -> Callable[[Request, int, bool], None]:
+    def loop(
+        self, load: Source, stagger: float, connects: bool
+    ) -> Callable[[Request, int, bool], None]:
         """Start clients that await their answers. Returns what to call as a request ends."""
         env, post, requests = self._env, self._post, self._requests
         end = load.end if load.timed else math.inf
         thinking = self._streams.times(load.think, Stream.THINKING)
         spare_timers: list[Timer] = []
         leaving = 0  # clients that a phase has dismissed, and that stop in place of sending
+        closed: list[Connection] = []  # by those clients, for the next to come
+        unused = (Connection(number, number) for number in count())
 
         def send(timer: Timer) -> None:
             nonlocal leaving
             spare_timers.append(timer)
             if leaving:
                 leaving -= 1
+                if connects:
+                    heappush(closed, timer.owner)
                 return
             request = next(requests)
+            if connects:
+                request.connection = timer.owner
             request.arrived = timer.due
             self.sent += 1
             post(request, timer.due)
 
-        def think(_: Request, now: int, __: bool) -> None:
+        def think(request: Request, now: int, _: bool) -> None:
             # Even with no thinking, the next request is a later event than the handler's Get.
             if (due := now + next(thinking)) < end:
-                (spare_timers.pop() if spare_timers else Timer(env, send)).arm(due)
+                timer = spare_timers.pop() if spare_timers else Timer.shared(env, (send,), None)
+                if connects:
+                    timer.owner = request.connection
+                timer.arm(due)
 
         def change(by: int, now: int) -> None:
             nonlocal leaving
@@ -89,7 +105,8 @@ class Clients:
                 self._midway(joining, load, stagger) if stagger else self._scattered(joining, mean)
             ):
                 if now + offset < end:
-                    Timer(env, send).arm(now + offset)
+                    connection = heappop(closed) if closed else next(unused)
+                    Timer.shared(env, (send,), connection).arm(now + offset)
 
         def follow(timer: Timer) -> None:
             change(next(counts), timer.due)
@@ -129,6 +146,12 @@ class Clients:
 
     def _scattered(self, many: int, over: float) -> list[int]:
         return [int(time) for time in np.sort(self._random.random(many) * over).tolist()]
+
+
+def _at(stage: Stage, lot: int, requests: Iterator[Request]) -> Iterator[Request]:
+    for request in requests:
+        request.stage, request.connection = stage, request.connection._replace(lot=lot)
+        yield request
 
 
 def _client_changes(load: Source) -> Iterator[tuple[int, int]]:

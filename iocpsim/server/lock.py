@@ -98,8 +98,8 @@ class Lock(Resource):
     def _end_spin(self, task: Task, now: int) -> None:
         self._cut_short[task] = self._dispatcher.cut_short(self._spinning[task], now)
 
-    def describe(self) -> None:
-        super().describe()
+    def describe_use(self) -> None:
+        super().describe_use()
         for task in self._roused:
             self._record("rouse", task)
         for task, thread in self._spinning.items():

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.histogram import Histogram
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario.model.capacities import CPUS, GATE, of_pool, resource
+from iocpsim.scenario.model.capacities import CPUS, GATE, PORT_LOCK, of_pool, resource
 from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
 
 from .occupancy import Occupancy
@@ -133,7 +134,7 @@ class Meter:
         cpu_ns, first = window * model.machine.cpus, self._stages[server.stages[0]]
         waited = {stage: meter.waited_ns for stage, meter in self._stages.items()}
         # A saturated queue always holds one request that has not yet "arrived".
-        waited[first.stage] -= window * bool(model.load.saturated)
+        waited[first.stage] -= window * model.load.saturated * model.front.copies
         waited[first.stage] -= _since(self._counts, self._ends()).rejected_ns
         columns = {
             metrics.THROUGHPUT: _ratio(self.finished * 1e9, window),
@@ -164,7 +165,7 @@ class Meter:
         by_pool = defaultdict[str, list[dict[Metric, float]]](list)
         for stage, meter in self._stages.items():
             by_pool[stage.name].append(meter.columns())
-        parts = {name: _together(each) for name, each in by_pool.items()}
+        parts = {name: _together(each, metrics.ACTIVE_MAX) for name, each in by_pool.items()}
         whole = _together(list(parts.values()))
         columns = whole | {n.of(pool): x for pool, part in parts.items() for n, x in part.items()}
         if self._server.model.load.saturated:
@@ -174,13 +175,20 @@ class Meter:
     def _fullness(self, columns: dict[Metric, float]) -> dict[str, float]:
         """What keeps others full comes first: threads are also taken while they wait for a slot."""
         model = self._server.model
-        shares = {CPUS: columns[metrics.CPU]}
+        shares = {
+            of_pool(PORT_LOCK, name): fmean(self._stages[stage].lock_use for stage in pool.stages)
+            for name, pool in self._server.pools.items()
+            if pool.stages[0].lock
+        }
+        shares[CPUS] = columns[metrics.CPU]
         if quota := model.machine.quota:
             shares[QUOTA] = shares[CPUS] * model.machine.cpus / quota.cpus
         shares |= {resource(name): columns[metrics.USE.of(name)] for name in model.resources}
         for pool in model.pools:
             if (limit := pool.port.concurrency) < model.machine.cpus:
-                shares[of_pool(GATE, pool.name)] = columns[metrics.ACTIVE.of(pool.name)] / limit
+                shares[of_pool(GATE, pool.name)] = (
+                    columns[metrics.ACTIVE.of(pool.name)] / limit / pool.copies
+                )
         shares |= self._occupancy.means()
         return {name: min(1, share) for name, share in shares.items() if not math.isnan(share)}
 
@@ -211,7 +219,8 @@ class Meter:
             columns |= _latency_columns(kind, histogram)
         for name, each in server.resources.items():
             used = _since(self._resources[name], each.usage())
-            columns[metrics.USE.of(name)] = _ratio(used.held_ns, window * each.slots)
+            sets = server.model.connections if server.model.resources[name].per_connection else 1
+            columns[metrics.USE.of(name)] = _ratio(used.held_ns, window * each.slots * sets)
             columns[metrics.SLOT_WAIT.of(name)] = _ratio(used.waited_ns / 1e9, used.acquisitions)
             if server.model.resources[name].spin:
                 spun = _ratio(used.spun_ns, window * server.machine.cpus)
@@ -239,9 +248,9 @@ class Meter:
         return columns
 
 
-def _together(parts: list[dict[Metric, float]]) -> dict[Metric, float]:
+def _together(parts: list[dict[Metric, float]], *largest: Metric) -> dict[Metric, float]:
     return {
-        name: (max if name == metrics.OVER_LIMIT else sum)([part[name] for part in parts])
+        name: (max if name in (metrics.OVER_LIMIT, *largest) else sum)([x[name] for x in parts])
         for name in parts[0]
     }
 

@@ -89,6 +89,9 @@ class Resource:
 
     def describe(self) -> None:
         self._machine.record("resource", detail=(self.name, self.slots, self._fair))
+        self.describe_use()
+
+    def describe_use(self) -> None:
         for task in Counter(self.holders).elements():
             self._record("acquire", task)
         for task in self.waiters:

@@ -81,15 +81,17 @@ class Retrier:
         self._machine.record("give_up", detail=(attempt, again))
         if again:
             self._granted += 1
-            retry = partial(self._retry, attempt.number, kind, retries + 1)
+            retry = partial(self._retry, attempt, kind, retries + 1)
             Timer(self._machine.env, retry).arm(now + (next(self._backoffs) << retries))
         else:
             self.failed += 1
             if self.on_end:
                 self.on_end(attempt, now, False)
 
-    def _retry(self, number: int, kind: str, retries: int, timer: Timer) -> None:
+    def _retry(self, earlier: Request, kind: str, retries: int, timer: Timer) -> None:
         attempt = self._another(kind)
-        attempt.number, attempt.retry, attempt.arrived = number, retries, timer.due
+        attempt.number, attempt.retry, attempt.arrived = earlier.number, retries, timer.due
+        if hasattr(earlier, "connection"):
+            attempt.connection = earlier.connection
         self.retried += 1
         self._send(attempt, kind, retries, timer.due)

@@ -1,17 +1,19 @@
 """One model, wired to a kernel."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, count, islice
 from typing import Any
 
 from iocpsim.kernel import Machine, Trace, events_scheduled
-from iocpsim.scenario import Model, Source
+from iocpsim.scenario import Model, Pool, Slots, Source
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
 
 from .admission import Door
 from .clients import Clients
+from .connections import Copies, PerConnection, connected, new_connections
 from .deadlock import Deadlock, Watchdog
 from .interruptions import Freezer, Pauser, Throttle, schedule, starts
 from .lock import Lock
@@ -47,29 +49,34 @@ class Server:
         self._streams = streams = Streams(model.run.seed, replication)
         self.machine = machine = Machine(**_kernel_options(model))
         self.trace = Trace(machine) if traced else None
-        pools = [
-            STAGES[pool.policy.name](machine, pool, streams.generator(Stream.POOL, n), pool.name)
-            for n, pool in enumerate(model.pools)
-        ]
-        self.stages = list(dict.fromkeys([*pools, *(stage.for_io for stage in pools)]))
+        self.pools = {pool.name: self._copies(pool, n) for n, pool in enumerate(model.pools)}
+        workers = [*pool.stages for pool in self.pools.values()]
+        self.stages = list(dict.fromkeys([*workers, *(stage.for_io for stage in workers)]))
+        self.front = self.pools[model.front.name]
         self._watchdog = Watchdog(machine, self.stages)
-        self.resources = {
-            name: (Lock if spec.spin or not spec.fair else Resource)(
-                machine, self._watchdog, name, spec
-            )
-            for name, spec in model.resources.items()
-        }
+        self.resources = {name: self._resource(name, x) for name, x in model.resources.items()}
         for each in self.resources.values() if traced else ():
             each.describe()
         phases = [stretch.start for stretch in model.load.stretches]
-        places = Places({stage.name: stage for stage in pools}, self.resources, phases)
+        places = Places(self.pools, self.resources, phases)
         self.ledger = Ledger(machine, model.kinds)
         self.scripts = Scripts(machine, streams, self._watchdog, self.ledger, places)
         self.retrier: Retrier | None = None
         self.clients, *_ = [self._start(source, streams, staggered) for source in model.sources]
         self.freezers = dict(self._freezers(streams))
         for index, name in enumerate(model.background):
-            self._schedule(name, (Stream.BACKGROUND, index), places.stages)
+            self._schedule(name, index)
+
+    def _copies(self, pool: Pool, index: int) -> Copies:
+        make, random = STAGES[pool.policy.name], self._streams.generator(Stream.POOL, index)
+        labels = [f"{pool.name or 'port'} {number + 1}" for number in range(pool.copies)]
+        labels = labels if pool.copies > 1 else [pool.name]
+        return Copies([make(self.machine, pool, random, label) for label in labels])
+
+    def _resource(self, name: str, spec: Slots) -> Resource | PerConnection:
+        kind = Lock if spec.spin or not spec.fair else Resource
+        make = partial(kind, self.machine, self._watchdog, name, spec)
+        return PerConnection(self.machine, name, spec, make) if spec.per_connection else make()
 
     def _freezers(self, streams: Streams) -> Iterator[tuple[str, Freezer]]:
         machine, model = self.machine, self.model
@@ -79,21 +86,23 @@ class Server:
         if quota := model.machine.quota:
             yield QUOTA, Throttle(machine, quota)
 
-    def _schedule(self, name: str, source: tuple[int, int], stages: Mapping[str, Stage]) -> None:
-        job, stage = self.model.background[name], stages[self.model.background[name].pool]
+    def _schedule(self, name: str, index: int) -> None:
+        job, source = self.model.background[name], (Stream.BACKGROUND, index)
+        numbers = count(-1 - index, -len(self.model.background))
+        connections = new_connections(self._streams.generator(*source, 2), numbers)
 
         def post(chore: Chore, now: int) -> None:
-            chore.stage = stage
-            stage.post(chore, now)
+            chore.connection = next(connections)
+            self.pools[job.pool].send(chore).post(chore, now)
 
         times = starts(job.every, self._streams, (*source, 0), self.model.load.timed)
         scripts = self.scripts.of(job.steps, (self.ledger.finish_chore, None), *source, 1)
         schedule(self.machine, name, times, scripts, post)
 
     def _connect(self, load: Source, streams: Streams) -> Clients:
-        """From the first stage outwards: admission, retries, and the clients."""
-        model, post = self.model, self.stages[0].post
-        send = Door(model.admission, self.stages[0], self.ledger).post if model.admission else post
+        """From the first pool outwards: admission, retries, and the clients."""
+        model, post = self.model, self.front.post
+        send = Door(model.admission, self.front, self.ledger).post if model.admission else post
         if load.gives_up:
             fresh = {
                 kind: requests(each) for kind, each in self._by_kind(load, Stream.RETRIES).items()
@@ -106,7 +115,10 @@ class Server:
         by_kind = self._by_kind(load, Stream.STEPS)
         scripts = map(next, map(by_kind.__getitem__, _kinds(load, streams)))
         [only, *others] = by_kind.values()
-        return Clients(self.machine, streams, requests(scripts if others else only), send)
+        sent = requests(scripts if others else only)
+        if model.tells_connections_apart and not load.clients:
+            sent = connected(sent, load.connections, streams.generator(Stream.CONNECTIONS))
+        return Clients(self.machine, streams, sent, send)
 
     def _by_kind(self, load: Source, stream: Stream) -> dict[str, Iterator[Script]]:
         ledger = self.ledger
@@ -119,9 +131,10 @@ class Server:
         clients, demand = self._connect(load, streams), self.demand
         stagger = demand.total if staggered else 0
         if load.saturated:
-            clients.saturate(self.stages[0], round(demand.throughput * stagger / 1e9), stagger)
+            clients.saturate(self.front, round(demand.throughput * stagger / 1e9), stagger)
         elif load.clients:
-            (self.retrier or self.ledger).on_end = clients.loop(load, stagger)
+            think = clients.loop(load, stagger, self.model.tells_connections_apart)
+            (self.retrier or self.ledger).on_end = think
         else:
             clients.arrive(load)
         return clients

@@ -11,6 +11,7 @@ from iocpsim.kernel import Machine, Port, Program, Thread
 from iocpsim.scenario import Pool
 from iocpsim.scenario.model.capacities import POOL, of_pool
 
+from .port_lock import PortLock
 from .task import Task
 
 
@@ -52,8 +53,9 @@ class Stage:
         self.name, self.label = pool.name, label
         self.capacity = of_pool(POOL, pool.name)  # what runs short when its threads do
         self.port = Port(machine, pool.port.concurrency, pool.port.wake_order, label)
+        self.lock = PortLock(pool.port.lock_time) if pool.port.lock_time else None
         #: Work from outside the pool, and that whose I/O has ended. A port queues them alike.
-        self.post: Callable[[Task, int], None] = self.port.deliver
+        self.post: Callable[[Task, int], None] = self._locked(self.port.deliver)
         self.post_completion: Callable[[Task, int], None] = self.post
         #: Where its threads' new work goes, and their I/O. Only .NET Framework keeps them apart.
         self.for_work = self.for_io = self
@@ -122,6 +124,9 @@ class Stage:
     def _work(self, worker: Worker, create_cost: int) -> Program:
         """The life of one thread. It must first call Get, and compute first after any wait."""
         raise NotImplementedError
+
+    def _locked(self, post: Callable[[Task, int], None]) -> Callable[[Task, int], None]:
+        return self.lock.around(post) if self.lock else post
 
     def _resize(self, change: int) -> None:
         self.size += change

@@ -26,9 +26,9 @@ from iocpsim.scenario.model.steps import (
 from iocpsim.scenario.model.times import ByPhase
 
 from .branches import Branches
+from .connections import Copies, PerConnection
 from .deadlock import Watchdog
 from .resource import Resource
-from .stage import Stage
 from .streams import Streams
 from .task import Ledger
 from .waits import AsyncIo, Timeouts
@@ -36,14 +36,14 @@ from .waits import AsyncIo, Timeouts
 type Script = tuple[Call, ...]
 #: Names for streams of random numbers, one for each step that needs one.
 type Sources = Iterator[tuple[int, ...]]
-type Held = tuple[Resource, ...]
+type Held = tuple[Resource | PerConnection, ...]
 
 
 class Places(NamedTuple):
     """What steps refer to."""
 
-    stages: Mapping[str, Stage]
-    resources: Mapping[str, Resource]
+    pools: Mapping[str, Copies]
+    resources: Mapping[str, Resource | PerConnection]
     phase_starts: Sequence[int]
 
 
@@ -63,7 +63,7 @@ class Scripts:
         self.io = AsyncIo(machine, self.branches)
         self._timeouts = Timeouts(machine, watchdog, self.branches, ledger)
         self._machine, self._streams, self._watchdog = machine, streams, watchdog
-        self._stages, self._resources, self._phase_starts = places
+        self._pools, self._resources, self._phase_starts = places
 
     def of(self, steps: Steps, ending: Syscall, *source: int) -> Iterator[Script]:
         """Endless scripts for one kind of request, with their times already drawn."""
@@ -94,7 +94,7 @@ class Scripts:
                 case Chance():
                     yield from self._sometimes(step, sources, held)
                 case Post():
-                    yield _Column(repeat((self._post, self._stages[step.pool])))
+                    yield _Column(repeat((self._post, self._pools[step.pool])))
                 case Parallel():
                     yield from self._within(step, self._forks(step, sources), held)
                 case _:
@@ -158,10 +158,10 @@ class Scripts:
     def _in_this_phase(self, choices: list[int], thread: Thread, calls: Script, now: int) -> object:
         return thread.perform(calls[choices[bisect_right(self._phase_starts, now) - 1]], now)
 
-    def _post(self, thread: Thread, stage: Stage, now: int) -> None:
+    def _post(self, thread: Thread, pool: Copies, now: int) -> None:
         task = thread.local.task
         task.leave_thread()
-        task.stage = stage
-        self._machine.record("hand_over", detail=(task, stage.name))
+        stage = pool.send(task)
+        self._machine.record("hand_over", detail=(task, stage.label))
         stage.post_from(thread.local, task, now)
         self._watchdog.check(task)

@@ -28,6 +28,7 @@ class Stream(IntEnum):
     BACKOFF = 6
     PAUSES = 7
     BACKGROUND = 8
+    CONNECTIONS = 9
 
 
 class Streams(NamedTuple):

@@ -2,18 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from iocpsim.kernel import Call, Machine, Thread
+
+
+class Connection(NamedTuple):
+    number: int  # from 0; a background job's is below that
+    lot: int  # which decides its copy of each pool
 
 
 class Task:
     """A script of calls, and the packet that asks a thread to carry on with it."""
 
-    __slots__ = ("failed", "resumed", "script", "stage")
+    __slots__ = ("connection", "failed", "resumed", "script", "stage")
 
     script: Iterator[Call]
     stage: object  # that it was last sent to; unset while that is the first
     resumed: bool  # unset until it first leaves a thread
+    connection: Connection  # unset unless the model tells connections apart
     failed: bool  # unset unless a wait has timed out, and ended it
 
     def leave_thread(self) -> None:
@@ -60,6 +67,8 @@ class Child(Task):
     def __init__(self, script: Iterable[Call], parent: Task, stage: object, number: int) -> None:
         self.script, self.parent, self.stage = iter(script), parent, stage
         self.number = number  # among those that began with it
+        if connection := getattr(parent, "connection", None):
+            self.connection = connection
 
     def lineage(self) -> list[Task]:
         return [self, *self.parent.lineage()]

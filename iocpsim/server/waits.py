@@ -7,6 +7,7 @@ from functools import partial
 from iocpsim.kernel import Machine, Thread, Timer, wait
 
 from .branches import Branches
+from .connections import PerConnection
 from .deadlock import Watchdog
 from .resource import Resource
 from .task import Child, IoTask, Ledger, Request, Task
@@ -82,7 +83,7 @@ class Timeouts:
     def block(self, thread: Thread, time: int, now: int) -> object:
         return thread.perform(wait(self.cut_short(thread.local.task, time, now)), now)
 
-    def end(self, thread: Thread, held: Sequence[Resource], now: int) -> None:
+    def end(self, thread: Thread, held: Sequence[Resource | PerConnection], now: int) -> None:
         task, watchdog = thread.local.task, self._watchdog
         watchdog.deadlines.pop(task, None)
         if task not in watchdog.expired:

@@ -182,7 +182,8 @@ class Journeys:
             else:
                 return None
             self._ledgers[key] = _Ledger(legs)
-        return self._ledgers[key].during(part.legs)
+        resource = self._scene.resources.get(what) if state != "queue" else None
+        return self._ledgers[key].during(part.legs, bool(resource and resource.per_connection))
 
 
 def _as_a_holder(leg: Leg) -> Doing:
@@ -203,20 +204,23 @@ class _Ledger:
                 self._doings.setdefault(_as_a_holder(leg), len(self._doings)),
                 leg.abandoned,
                 leg.job.root.is_a_retry,
+                leg.job.connection,
             )
             for leg in legs
         ]
-        self._columns = np.array(rows, dtype=np.int64).reshape(-1, 6).T.copy()
+        self._columns = np.array(rows, dtype=np.int64).reshape(-1, 7).T.copy()
         self._earliest = np.minimum.accumulate(self._columns[0][::-1])[::-1].copy()  # from here on
         self._names = list(self._holders)
 
-    def during(self, waits: Sequence[Leg]) -> Holders | None:
+    def during(self, waits: Sequence[Leg], own_connection: bool) -> Holders | None:
         found = []
         for wait in waits:
             first = np.searchsorted(self._columns[1], wait.start, "right")
             some = self._columns[:, first : np.searchsorted(self._earliest, wait.end)]
             overlap = np.minimum(some[1], wait.end) - np.maximum(some[0], wait.start)
-            found.append(np.vstack([overlap, some[2:]])[:, overlap > 0])
+            if own_connection:
+                overlap *= some[6] == wait.job.connection
+            found.append(np.vstack([overlap, some[2:6]])[:, overlap > 0])
         times, holders, doings, abandoned, retries = np.hstack(found)
         if not (total := float(times.sum(dtype=float))):
             return None

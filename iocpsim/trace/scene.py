@@ -57,6 +57,10 @@ class Job:
         )
 
     @property
+    def connection(self) -> int:
+        return int(self.task.connection.number) if hasattr(self.task, "connection") else 0
+
+    @property
     def is_a_chore(self) -> bool:
         return isinstance(self.root.task, Chore)
 
@@ -111,6 +115,12 @@ class ResourceView:
     slots: int
     in_use: int = 0
     holders: dict[Job, None] = field(default_factory=dict)
+    per_connection: bool = False  # so that these are totals, and `slots` is that of each
+
+    def in_the_way_of(self, job: Job) -> Job:
+        return next(
+            x for x in self.holders if not self.per_connection or x.connection == job.connection
+        )
 
 
 class Scene:
@@ -290,6 +300,8 @@ class Scene:
                     self._change(thread)
                 for port in self.ports:
                     self.changed_jobs |= port.queue
+            case "per_connection", name:
+                self.resources[name].per_connection = True
             case "drop", _:
                 for job in self.ports[number].queue:
                     job.queued_at, job.ended = None, "drop"

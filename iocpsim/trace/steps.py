@@ -56,7 +56,7 @@ def _sets_up(records: list[Record], index: int, start: int) -> bool:
     kinds = [record.kind for record in records[max(0, index - 1) : index + 2]]
     kind = records[index].kind
     return records[index].time == start and (
-        kind in ("port", "pool", "resource")
+        kind in ("port", "pool", "resource", "per_connection")
         or (kind in ("spawn", "adopt", "park") and "adopt" in kinds)
     )
 

@@ -82,7 +82,7 @@ def row_of(point: PointResult, case: Case, extra: Iterable[Metric] = ()) -> Row:
         load_of(point.model.load),
         figures_of(point, (*_USUAL, *extra)),
         point.limited_by,
-        sum(each.least for each in point.model.pools),
+        sum(each.copies * each.least for each in point.model.pools),
         pool.port.concurrency if pool.policy.gated else None,
         ruling(point),
         recovery_of(point),

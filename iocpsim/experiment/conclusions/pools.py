@@ -80,7 +80,8 @@ class PoolSweep:
     @property
     def double(self) -> PointResult | None:
         """The pool of the 2x rule."""
-        fixed = [p for p in self.tried if not (p.model.front.policy.grows or self.name)]
+        alone = [p for p in self.tried if p.model.front.copies == 1 and not self.name]
+        fixed = [p for p in alone if not p.model.front.policy.grows]
         return next((p for p in fixed if p.model.front.threads == 2 * p.model.machine.cpus), None)
 
     @property

@@ -133,6 +133,7 @@ def _cold_start(point: PointResult, case: Case) -> ColdStart:
     pool = next(pool for pool in point.model.pools if pool.policy.grows)
     growing = point.still_growing
     size = point[(metrics.THREADS_MAX if growing else metrics.THREADS_MEAN).of(pool.name)].mean
+    size /= pool.copies
     takes, longest = point[metrics.CAUGHT_UP].mean, point[metrics.COLD_LONGEST].mean
     return ColdStart(case, takes, longest, pool.least, size, growing)
 

@@ -30,7 +30,7 @@ from iocpsim.experiment.targets import obstacle, passes, ruling, targets_of, tig
 from iocpsim.measure import metrics
 from iocpsim.measure.estimate import Estimate
 from iocpsim.measure.outcome import OK, OVERLOADED
-from iocpsim.scenario.model.capacities import CPUS, GATE, POOL, of_pool
+from iocpsim.scenario.model.capacities import CPUS, GATE, POOL, PORT_LOCK, of_pool
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.interruptions import QUOTA
 
@@ -199,6 +199,7 @@ def _ruled_out(demand: Demand) -> RuledOut | None:
         need, units = demand.needs[name], {CPUS: "CPUs", QUOTA: "CPUs"}
         for pool in model.pools:
             units |= {of_pool(POOL, pool.name): "threads", of_pool(GATE, pool.name): "CPUs"}
+            units[of_pool(PORT_LOCK, pool.name)] = "locks"
         needed = need.use(model.load.rate) * need.units
         return Shortage(name, units.get(name, "slots"), needed, need.units)
     for target in targets_of(model):

@@ -168,7 +168,9 @@ def _controls(server: Server, meter: Meter) -> list[Callable[[], float]]:
         (Block,): lambda: machine.io_ns,
         (Await, SyncOverAsync): lambda: server.scripts.io.total_ns,
     }
-    if not any(pool.port.dequeue_cost or pool.create_cost for pool in server.model.pools):
+    if not any(
+        p.port.dequeue_cost or p.port.lock_time or p.create_cost for p in server.model.pools
+    ):
         done[Compute,] = computed
     controls = []
     for classes, total in done.items():

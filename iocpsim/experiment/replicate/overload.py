@@ -45,7 +45,7 @@ def grown(model: Model) -> Model:
     for pool in model.pools:
         if pool.policy.grows and pool.policy.reuses_threads:
             size = _clients(model) if pool.policy.gated else _busy(Demand(model), pool)
-            size = min(math.ceil(size), pool.most, limits.THREADS)
+            size = min(math.ceil(size), pool.most, limits.THREADS // pool.copies)
             changes[pool.key(THREADS)] = max(pool.least, size)
     return trial(model, changes) if changes else model
 
@@ -57,12 +57,12 @@ def _clients(model: Model) -> int:
         port = pool.port
         runnable = min(model.machine.cpus if pool.policy.grows else pool.least, port.concurrency)
         to_fill_batches = 2 * (_busy(demand, pool) + runnable) * (port.batch - 1)
-        clients += runnable + round(to_fill_batches)
+        clients += pool.copies * (runnable + round(to_fill_batches)) + 8 * (pool.copies - 1)
     return clients
 
 
 def _busy(demand: Demand, pool: Pool) -> float:
-    return min(demand.throughput * demand.on_a_thread(pool) / 1e9, pool.most)
+    return min(demand.throughput * demand.on_a_thread(pool) / 1e9 / pool.copies, pool.most)
 
 
 class BacklogWatch:
@@ -110,7 +110,7 @@ class BacklogWatch:
         time += demand.longest_interruption
         if demand.model.resources and demand.model.front.port.concurrency > machine.cpus:
             time += 4 * machine.quantum  # a holder can wait whole quanta for a CPU
-        return 4 * math.sqrt(sent * demand.noise) + rate * time / 1e9 + admitted
+        return 4 * math.sqrt(sent * demand.noise) + rate * time / 1e9 + admitted + demand.apart
 
     def _probe(self) -> None:
         model = self._server.model

@@ -34,7 +34,7 @@ class Course:
         self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)
         demand = Demand(model).in_each_phase[-1]
         self._noise = demand.noise if self._open else 0
-        if self._open and demand.longest_interruption:  # each leaves a backlog of its own
+        if self._open:  # an interruption leaves a backlog, which then clears
             usual = load.stretches[-1].last_rate * demand.longest_interruption / 1e9
             self._waiting = (self._waiting - usual).clip(0)
 

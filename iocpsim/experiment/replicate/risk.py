@@ -20,6 +20,7 @@ from iocpsim.scenario.model.steps import Chance, Hold, Leg, Step, branches, flat
 
 YEAR = 365 * 86_400.0
 _NEGLIGIBLE = 60  # e-folds
+_LONGEST_LINE = 20_000
 
 
 class Risk:
@@ -33,6 +34,7 @@ class Risk:
             model.most_in_flight * (tasks if nested else 1),
             demand.peak_rate,
         )
+        self._copies = demand.busy_copies(pool)
         self._share = demand.share(partial(_waits_for_a_task, pool))
         self.waits_for_tasks = self._share > 0
         makes_up = pool.policy.makes_up_for_task_waits and pool.cooperative_blocking
@@ -56,7 +58,8 @@ class Risk:
         """In seconds, until a pool of this size deadlocks."""
         if not (self._parts and self.is_possible(threads)):
             return math.inf
-        line = [self._line(Need(threads, self._thread, {}), self._share)] if self._share else []
+        pool = Need(threads, self._thread / self._copies, {})
+        line = [self._line(pool, self._share)] if self._share else []
         chances = reduce(lambda a, b: np.convolve(a[:threads], b[:threads]), self._parts + line)[
             :threads
         ]
@@ -90,15 +93,21 @@ class Risk:
             time = max(
                 each.thread_time_through(pool, waits_for_a_task) for each in demand.in_each_phase
             )
-            mean = max(1e-9, self._rate * (time + demand.longest_stop) / 1e9)
+            mean = max(1e-9, self._rate * (time + demand.longest_stop) / 1e9 / self._copies)
             counts = np.arange(1, min(mean + 12 * math.sqrt(mean) + _NEGLIGIBLE, limits.THREADS))
             logs = np.cumsum([0, *np.log(mean / counts)])
             yield np.exp(logs - logs.max())
-            yield self._line(max(each.needs[CPUS] for each in demand.in_each_phase), self._share)
+            cpus = max(each.needs[CPUS] for each in demand.in_each_phase)
+            yield self._line(cpus, self._share / self._copies)
         holds = [step for step in demand.steps if isinstance(step, Hold)]
         blocked_on = {hold.resource for hold in holds if hold.keeps_thread and not hold.timeout}
         for name in sorted({hold.resource for hold in holds if _needs_a_thread(hold)} & blocked_on):
-            yield self._line(demand.needs[resource(name)], 1)
+            if need := demand.needs.get(resource(name)):
+                one = Need(need.units / need.queues, need.time / need.queues, {})
+                if need.queues > 1:  # the requests of one connection all have the same copy
+                    yield _summed(self._line(one, 1), math.ceil(need.queues / self._copies))
+                else:
+                    yield self._line(one, 1 / self._copies)
 
     def _line(self, need: Need, share: float) -> NDArray[np.float64]:
         """The length of an M/M/c queue, counting only this share of those in it."""
@@ -108,6 +117,15 @@ class Risk:
         chances = waits * (1 - ratio) * ratio ** np.arange(2 - _NEGLIGIBLE / math.log(ratio))
         chances[0] += 1 - waits
         return np.asarray(chances)
+
+
+def _summed(chances: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """The chance of each total of that many such numbers."""
+    if count == 1:
+        return chances
+    half = _summed(chances, count // 2)
+    total = reduce(np.convolve, [half, half, *[chances] * (count % 2)])
+    return np.asarray(total[: np.flatnonzero(total > 1e-30).max(initial=0) + 1][:_LONGEST_LINE])
 
 
 def _waits_for_a_task(pool: Pool, leg: Leg) -> bool:

@@ -310,7 +310,7 @@ def _least(pool: Pool) -> int:
 
 
 def _largest(pool: Pool) -> int:
-    return pool.most if pool.policy.grows else limits.THREADS
+    return min(pool.most if pool.policy.grows else limits.THREADS, limits.THREADS // pool.copies)
 
 
 def _most_safe(model: Model, pool: Pool) -> int:
@@ -340,7 +340,7 @@ def _busy(demand: Demand, pool: Pool, goals: list[Target]) -> int:
 def _rules(found: Sized) -> dict[str, Setting]:
     demand, pool = found.demand, found.pool
     cpus = demand.model.machine.cpus
-    if len(demand.model.pools) > 1:  # the rules are about a server's only pool
+    if demand.model.pools[1:] or pool.copies > 1:  # the rules are about a server's only pool
         return {}
     sizes = {"The 2x rule": 2 * cpus}
     if demand.cpu:

@@ -18,6 +18,7 @@ from .style import BLUE, GREEN, GREY, ORANGE, PALE, PINK, RED, SKY, Target, plai
 
 _COLOURS = {"running": BLUE, "switching": "black", "ready": ORANGE, "blocked": PINK, "parked": PALE}
 _RARER = {"spinning": GREY, "stopped": "#8c6d31"}
+_MOST_PORTS = 4
 _COLUMNS = 1000  # about one for each pixel across
 
 
@@ -29,14 +30,15 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     lane_height = 0.3 if len(cpus) + len(threads) <= 12 else 0.19 if len(threads) <= 32 else 0.13
     resources = list(lanes.resources.items())[:3]
     heights = [lane_height * max(len(group), 2) for group in (cpus, threads)]
-    heights += [0.75, 1.0] * len(lanes.ports) + [0.75] * len(resources)
+    ports = lanes.ports[:_MOST_PORTS]
+    heights += [0.75, 1.0] * len(ports) + [0.75] * len(resources)
     axes = style.grid(ax, recording.title, sum(heights) + 1.5, len(heights), height_ratios=heights)
     _draw_lanes(axes[0], lanes, list(cpus.items()), lane_height, by_thread=True)
     _draw_lanes(axes[1], lanes, threads, lane_height, by_thread=False)
     axes[0].set_ylabel(_count("CPUs", len(cpus), len(lanes.cpus)))
     axes[1].set_ylabel(_count("Threads", len(threads), len(lanes.threads)))
     counters = iter(axes[2:])
-    for number, port in enumerate(lanes.ports):
+    for number, port in enumerate(ports):
         whose = f"\n{plain(port.name, 12, 1)}" if len(lanes.ports) > 1 else ""
         _draw_counter(next(counters), lanes, lanes.queue[number], f"Queue{whose}", SKY)
         _draw_counter(

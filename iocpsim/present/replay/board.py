@@ -125,6 +125,8 @@ class Board:
     def _held(self, name: str) -> str:
         if not (resource := self._scene.resources.get(name)):
             return ""
+        if resource.per_connection:
+            return f"one for each connection; {resource.in_use:,} held"
         if resource.slots > 1:
             return f"{resource.in_use:,} of {resource.slots:,} slots in use"
         for job in resource.holders:

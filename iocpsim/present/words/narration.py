@@ -63,6 +63,8 @@ def opening(scene: Scene) -> Told:
         lets = f"its goal lets {port.goal:,} work" if port.goal else f"it lets {most} be active"
         whose = "the pool" if port.goal and len(scene.ports) == 1 else port.name
         clauses.append(f"{whose} has {counted(port.threads, 'thread')}, and {lets} at once")
+    if scene.ports[3:]:
+        clauses.append(f"there are {len(scene.ports):,} ports in all")
     return Told("Start", capitalized("; ".join(clauses)) + ".", [])
 
 
@@ -250,7 +252,7 @@ class _Teller:
             )
         held = f"all {resource.slots:,} slots of {name} taken"
         if resource.slots == 1:
-            held = f"{name} held by {self._name(next(iter(resource.holders)))}"
+            held = f"{name} held by {self._name(resource.in_the_way_of(job))}"
         thread = self._name(job.thread)
         if "block" in self._first:
             return "Blocking", f"{who} finds {held}, and {thread} blocks{self._count()}"

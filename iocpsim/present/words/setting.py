@@ -31,18 +31,20 @@ def in_a_line(models: Sequence[Model]) -> str:
 
 
 def _kind(model: Model) -> tuple[object, ...]:
-    return model.front.policy, *(pool.name for pool in model.pools)
+    return model.front.policy, model.front.copies > 1, *(pool.name for pool in model.pools)
 
 
 def _pools(models: Sequence[Model]) -> str:
     pool, sizes = models[0].front, _range(model.front.threads for model in models)
     if pool.name:
-        names = (each.name for each in models[0].pools)
+        names = (x.name + f" ({x.copies:,} copies)" * (x.copies > 1) for x in models[0].pools)
         return f"the pools {', '.join(names)}"
     if not pool.policy.reuses_threads:
         return _POLICIES[pool.policy.name]
     least = " with a minimum" * pool.policy.grows
     name = _POLICIES.get(pool.policy.name, "a pool")
+    if (copies := _range(model.front.copies for model in models)) != "1":
+        name = f"{copies} copies of {name}"
     return f"{name}{least} of {sizes} thread{'s' * (sizes != '1')}"
 
 

@@ -4,6 +4,7 @@ CPUS = "the CPUs"
 POOL = "the pool"
 IO_POOL = "the I/O pool"
 GATE = "the concurrency value"
+PORT_LOCK = "the port's lock"
 ADMISSION = "the admission limit"
 
 
@@ -15,4 +16,5 @@ def of_pool(limit: str, name: str) -> str:
     """A limit that is a pool's own, for one of several pools."""
     if not name:
         return limit
-    return f"{limit} {name}" if limit == POOL else f"{limit} of {name}"
+    forms = {POOL: "the pool {}", PORT_LOCK: "the lock of the port {}"}
+    return forms.get(limit, limit + " of {}").format(name)

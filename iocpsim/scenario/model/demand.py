@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
 
-from .capacities import CPUS, GATE, POOL, of_pool, resource
+from .capacities import CPUS, GATE, POOL, PORT_LOCK, of_pool, resource
 from .interruptions import QUOTA
 from .model import Model
 from .pools import Pool
@@ -33,6 +33,11 @@ class Need(NamedTuple):
     units: float
     time: float  # the mean, for a request
     squares: dict[str, float]  # each kind's part of the mean square
+    queues: int = 1  # that the units are divided among
+
+    def for_each(self, queues: float) -> Need:
+        """With that many times the units, and a queue for each share of them."""
+        return self._replace(units=self.units * queues, queues=math.ceil(queues))
 
     def use(self, rate: float) -> float:
         return rate * self.time / 1e9 / self.units
@@ -53,7 +58,7 @@ class Demand:
         self._shares = {name: kind.share for name, kind in kinds.items()}
         self._legs = {name: list(route(kind.steps, self._start)) for name, kind in kinds.items()}
         self.steps = [*flatten(kind.steps) for kind in kinds.values()]
-        self._overhead = front.port.dequeue_cost / front.port.batch
+        self._overhead = (front.port.dequeue_cost + front.port.lock_time) / front.port.batch
         if not front.policy.reuses_threads:
             self._overhead += front.create_cost
         self.cpu = self.mean(computing) + self._overhead
@@ -127,7 +132,7 @@ class Demand:
 
     def variability(self, counted: Counted = own) -> float:
         """The squared coefficient of variation of a request's time in these legs."""
-        _, mean, squares = self._need(1, counted)
+        _, mean, squares, _ = self._need(1, counted)
         return max(0.0, sum(squares.values()) / mean**2 - 1) if mean else 0.0
 
     @cached_property
@@ -157,12 +162,29 @@ class Demand:
         if quota := self.model.machine.quota:
             needs[QUOTA] = needs[CPUS]._replace(units=quota.cpus)
         for pool in self.model.pools:
-            needs[of_pool(POOL, pool.name)] = threads = self._threads_of(pool)
-            if not self.blocks and pool.port.concurrency < cpus:  # so there is no overshoot
-                needs[of_pool(GATE, pool.name)] = threads._replace(units=pool.port.concurrency)
+            needs |= {
+                of_pool(name, pool.name): need.for_each(self.busy_copies(pool))
+                for name, need in self._of_a_copy(pool)
+            }
         for name, spec in self.model.resources.items():
-            needs[resource(name)] = self._need(spec.slots, _holding(name))
+            need = self._need(spec.slots, _holding(name))
+            if queues := self.model.connections if spec.per_connection else 1:
+                needs[resource(name)] = need.for_each(queues)
         return needs
+
+    def _of_a_copy(self, pool: Pool) -> Iterator[tuple[str, Need]]:
+        port, threads = pool.port, self._threads_of(pool)
+        yield POOL, threads
+        if not self.blocks and port.concurrency < self.model.machine.cpus:  # so no overshoot
+            yield GATE, threads._replace(units=port.concurrency)
+        if port.lock_time:
+            visits = self.share(lambda leg: leg.place.pool == pool.name)
+            yield PORT_LOCK, Need(1, visits * port.lock_time * (1 + 1 / port.batch), {})
+
+    def busy_copies(self, pool: Pool) -> float:
+        """How many times the load of its busiest copy the whole pool has."""
+        connections = self.model.load.connections
+        return connections / math.ceil(connections / pool.copies) if connections else pool.copies
 
     @cached_property
     def scarcest(self) -> str:
@@ -196,6 +218,12 @@ class Demand:
             (rate / need.units) ** 2 * max(0, sum(need.squares.values()) - need.time**2)
             for need in self.needs.values()
         )
+
+    @cached_property
+    def apart(self) -> float:
+        """About the most requests that wait in separate queues, each of which keeps up."""
+        uses = ((n.queues, n.use(self.peak_rate)) for n in self.needs.values() if n.queues > 1)
+        return sum(self.noise * queues * use / max(1 - use, 0.02) for queues, use in uses)
 
     @cached_property
     def background(self) -> dict[str, list[Leg]]:
@@ -238,7 +266,7 @@ class Demand:
             name
             for name, share in self._shares.items()
             if share * self._moments(name, own)[0]
-            + sum(rate / 1e9 * need.squares[name] / 2 / need.units for need in tight)
+            + sum(rate / 1e9 * need.squares.get(name, 0) / 2 / need.units for need in tight)
             > 0.01 * self.total
         ]
 
@@ -249,11 +277,12 @@ class Demand:
         return [Demand(self.model, self._sizes, n) for n in range(len(self.model.load.stretches))]
 
     def busy_threads(self, pool: Pool) -> float:
-        """By Little's law, at the worst of the load."""
+        """In one copy of it, by Little's law, at the worst of the load."""
         load = self.model.load
         held = [(each.peak_rate, each.on_a_thread_at_most(pool)) for each in self.in_each_phase]
         flowing = max(time and rate * time / 1e9 for rate, time in held) if load.flows else 0
-        return flowing + sum(s.burst for s in load.stretches) + len(load.script)
+        sent = sum(s.burst for s in load.stretches) + len(load.script)
+        return (flowing + sent) / self.busy_copies(pool)
 
 
 def _on_a_thread_of(pool: Pool) -> Counted:

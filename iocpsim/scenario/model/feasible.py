@@ -38,7 +38,7 @@ def _advances(model: Model, demand: Demand) -> None:
     if load.saturated:
         routes = (route(kind.steps, Place("")) for kind in model.kinds.values() if kind.share)
         firsts = (takewhile(lambda leg: leg.step.keeps_thread, legs) for legs in routes)
-        if not any(leg.time.mean for first in firsts for leg in first):
+        if not (model.front.port.lock_time or any(leg.time.mean for x in firsts for leg in x)):
             raise Refusal(
                 ("handler",),
                 "takes no time before it lets its thread go, so a saturated load is a closed "

@@ -24,17 +24,20 @@ class _Wait(NamedTuple):
 def deadlocking_cycle(model: Model) -> Cycle | None:
     """The one that takes the fewest requests, if the server can have that many."""
     waits = {*_waits(steps, (), pool) for steps, pool in model.routines}
+    tasks = 1 + max(branches(steps) for steps, _ in model.routines)
+    strands = {name for name, each in model.resources.items() if each.per_connection}
+    if tasks == 1 and not (model.load.connections or model.load.gives_up):  # so none is shared
+        waits = {wait for wait in waits if wait.wanted not in strands - {*wait.held}}
     paths = _shortest_paths(model, waits)
     if not (cycles := [path for (start, end), path in paths.items() if start == end]):
         return None
     stuck = [wait for wait in waits if any((wait.wanted, held) in paths for held in wait.held)]
-    tasks = 1 + max(branches(steps) for steps, _ in model.routines)
     # Each of these keeps all but so many requests from getting that far.
-    around_all = set.intersection(*(set(wait.held) for wait in stuck))
+    around_all = set.intersection(*(set(wait.held) for wait in stuck)) - strands
     limits: list[float] = [tasks * model.resources[name].slots for name in around_all]
     limits.append(tasks * (model.most_in_flight + len(model.background)))
     if None not in (pools := {wait.pool for wait in stuck}):
-        limits.append(sum(pool.most for pool in model.pools if pool.name in pools))
+        limits.append(sum(pool.copies * pool.most for pool in model.pools if pool.name in pools))
     return min(cycles) if min(cycles).requests <= min(limits) else None
 
 

@@ -50,6 +50,7 @@ class Slots:
     slots: Annotated[int, ALL]
     fair: Annotated[bool, ALL]
     spin: Annotated[int, ALL]
+    per_connection: Annotated[bool, ALL] = False
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,16 @@ class Model:
         kinds = (kind for kind in self.kinds.values() if kind.share or self.load.script)
         jobs = [(job.steps, job.pool) for job in self.background.values()]
         return [(kind.steps, self.front.name) for kind in kinds] + jobs
+
+    @property
+    def connections(self) -> int:
+        """0 if each request has a new one."""
+        return self.load.connections or self.load.clients
+
+    @property
+    def tells_connections_apart(self) -> bool:
+        strands = any(each.per_connection for each in self.resources.values())
+        return strands or any(pool.copies > 1 for pool in self.pools)
 
     @property
     def beats(self) -> list[Time]:

@@ -7,7 +7,7 @@ from .shortcuts import ALL, NONE, SIMULATED, Shortcut
 
 THREADS, MAX_THREADS = "pool.threads", "pool.max_threads"
 CONCURRENCY, BATCH_SIZE = "port.concurrency", "port.batch"
-IO_THREADS = "pool.io_threads"
+IO_THREADS, COPIES = "pool.io_threads", "pool.copies"
 _MOST_IO_THREADS, _IO_IDLE_NS = 1000, 15 * 10**9
 
 
@@ -50,6 +50,7 @@ class PortOptions:
     wake_order: Annotated[str, ALL]
     batch: Annotated[int, SIMULATED] = 1
     dequeue_cost: Annotated[int, SIMULATED] = 0
+    lock_time: Annotated[int, SIMULATED] = 0
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Pool:
     cooperative_blocking: Annotated[bool, ALL]
     io_threads: Annotated[int, ALL]
     processors: Annotated[int, ALL]  # as .NET counts them
+    copies: Annotated[int, SIMULATED] = 1  # each with the port and the threads above
 
     @property
     def least(self) -> int:

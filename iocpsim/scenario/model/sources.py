@@ -57,6 +57,8 @@ class Source:
     even: Annotated[bool, SIMULATED] = False  # or else arrivals are Poisson
     clients: Annotated[int, ALL] = 0  # the most that there are at once
     think: Annotated[Time, ALL] = NO_TIME
+    #: 0 if each client has one, or else each request. A probe's clients would each have their own.
+    connections: Annotated[int, Shortcut.BOUNDS | Shortcut.CONTROLS] = 0
     stretches: Annotated[tuple[Stretch, ...], Shortcut.BOUNDS] = ()
     script: tuple[Arrival, ...] = ()  # in the order of time
     timeout: Annotated[int | None, ALL] = None

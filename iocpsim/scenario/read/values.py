@@ -20,6 +20,7 @@ from iocpsim.scenario.units import (
 from .draft import PARAM
 
 NOT_SET = "not set"
+_TIMES = ("grow_delay", "idle_timeout", "create_cost", "dequeue_cost", "lock_time", "spin")
 SECTIONS: dict[str, type[Section]] = {
     "machine": MachineSpec,
     "port": PortSpec,
@@ -37,7 +38,7 @@ def as_written(model: Model, path: KeyPath) -> str:
     value = value_in(model.written.checked, path)
     if value is None or section in ("machine", "run"):
         return NOT_SET if default is None else label(default)
-    is_a_time = path[-1] in ("grow_delay", "idle_timeout", "create_cost", "dequeue_cost", "spin")
+    is_a_time = path[-1] in _TIMES
     if isinstance(value, int | str) and (default is not None or path[0] == "resources"):
         return (
             write_time(int(value))

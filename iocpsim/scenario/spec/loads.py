@@ -80,10 +80,10 @@ class Load(OneOf):
 
     FORMS: ClassVar = {
         "saturated": ("timeout",),
-        "rate": ("for", "spacing", *_GIVING_UP),
+        "rate": ("for", "spacing", "connections", *_GIVING_UP),
         "clients": ("think", "for", *_GIVING_UP),
-        "phases": ("think", "spacing", *_GIVING_UP),
-        "arrivals": _GIVING_UP,
+        "phases": ("think", "spacing", "connections", *_GIVING_UP),
+        "arrivals": ("connections", *_GIVING_UP),
     }
 
     saturated: bool | None = None
@@ -99,6 +99,9 @@ class Load(OneOf):
     )
     timeout: PositiveDuration | None = Field(None, description="Count requests slower than this.")
     spacing: Annotated[str, choice("poisson", "even")] = "poisson"
+    connections: Annotated[int, count(1, limits.CLIENTS)] | None = Field(
+        None, description="Each request comes on one of these, at random."
+    )
     retries: Annotated[int, count(0, limits.RETRIES)] | None = Field(
         None, description="Give up at the timeout or a rejection, and try again this often."
     )
@@ -143,7 +146,8 @@ class Load(OneOf):
                     "write a rate with its unit, as in 2000/s" if counts else "keep to one of them"
                 )
                 raise Refusal(("phases", index, phase.form), f"mixes rates and clients: {advice}")
-        if self.phases and (key := "spacing" if closed else "think") in self.given():
+        misfits = self.given().keys() & ({"spacing", "connections"} if closed else {"think"})
+        for key in sorted(misfits) if self.phases else ():
             raise Refusal((key,), f"does not go with phases of {'clients' if closed else 'rates'}")
         return self
 
@@ -164,6 +168,7 @@ class Load(OneOf):
             even=self.spacing == "even",
             clients=max((each.last_clients for each in stretches), default=self.clients or 0),
             think=self.think.compiled(),
+            connections=self.connections or 0,
             stretches=stretches,
             script=tuple(sorted(script, key=lambda arrival: arrival.at)),
             timeout=self.timeout,

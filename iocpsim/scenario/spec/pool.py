@@ -38,6 +38,10 @@ def _concurrency(value: object, info: ValidationInfo) -> int:
     return parse_count(value, 0, UNLIMITED, cpu_count(info)) or cpu_count(info)
 
 
+def _copies(value: object, info: ValidationInfo) -> int:
+    return parse_count(value, 1, limits.COPIES, cpu_count(info))
+
+
 class PortSpec(Section):
     """The completion port."""
 
@@ -47,6 +51,7 @@ class PortSpec(Section):
     wake_order: Annotated[str, choice("lifo", "fifo")] = "lifo"
     batch: Annotated[int, count(1, limits.THREADS)] = Field(1, description="Packets per dequeue.")
     dequeue_cost: Duration = Field("0us", description="CPU time for each dequeue call.")
+    lock_time: Duration = Field("0us", description="For each post and dequeue, on its own lock.")
 
 
 class PoolSpec(Section):
@@ -65,6 +70,9 @@ class PoolSpec(Section):
         True, description="Whether .NET's pool makes up for task waits."
     )
     io_threads: Threads = Field("1x", description="The minimum of .NET Framework's I/O pool.")
+    copies: Annotated[int, PlainValidator(_copies), WORDS] = Field(
+        1, description="Of the pool and its port. Each connection uses one of them."
+    )
 
     @classmethod
     def expand(cls, value: object) -> object:
@@ -82,6 +90,10 @@ class PoolSpec(Section):
         if policy.grows and policy.reuses_threads and self.max_threads < self.threads:
             raise Refusal(
                 ("max_threads",), f"{self.max_threads} is below `threads`, {self.threads}"
+            )
+        if (threads := self.copies * self.threads) > limits.THREADS:
+            raise Refusal(
+                ("copies",), f"makes {threads:,} threads in all; the limit is {limits.THREADS:,}"
             )
         if self.policy in _DEFAULTS and not self.grow_delay:
             raise Refusal(("grow_delay",), "is the period of .NET's starvation check; not 0")

@@ -14,7 +14,7 @@ from iocpsim.scenario.model.model import Admission, Hardware, Model, RunOptions,
 from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import parse_count, parse_number, parse_size, parse_speed, parse_time
 
-from .fields import Duration, Flag, Section, Text, count, parsed, positive_time
+from .fields import Duration, Flag, Section, Text, choice, count, parsed, positive_time
 from .figures import Goals
 from .interruptions import OR_OFF, BackgroundSpec, PausesSpec, QuotaSpec
 from .loads import Load
@@ -70,6 +70,12 @@ class ResourceSpec(Section):
     slots: Annotated[int, count(1, limits.CLIENTS)]
     fair: Flag = Field(True, description="Whether a freed slot passes to the oldest waiter.")
     spin: Duration = Field("0us", description="How long a thread spins before it blocks.")
+    per: Annotated[str, choice("server", "connection")] = Field(
+        "server", description="With `connection`, each connection has slots of its own."
+    )
+
+    def compiled(self) -> Slots:
+        return Slots(self.slots, self.fair, self.spin, self.per == "connection")
 
     @model_validator(mode="wrap")
     @classmethod
@@ -216,7 +222,7 @@ class Sections(Section):
             machine,
             pools or (self.pool.compiled("", self.port, processors),),
             (self.load.compiled(frozendict(kinds)),),
-            frozendict({name: Slots(**dict(each)) for name, each in self.resources.items()}),
+            frozendict({name: each.compiled() for name, each in self.resources.items()}),
             Admission(**dict(self.admission)),
             frozendict({name: job.compiled(first) for name, job in self.background.items()}),
             frozendict(self.goals),

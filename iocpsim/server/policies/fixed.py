@@ -22,7 +22,7 @@ class FixedPool(Stage):
         pool, spec, clock = self._pool, self._pool.port, self._machine.clock
         batch, least = spec.batch if spec.batch > 1 else None, pool.least
         get, get_or_retire = self.port.get(None, batch), self.port.get(pool.idle_timeout, batch)
-        cost, grows = create_cost + spec.dequeue_cost, pool.policy.grows
+        cost, grows, lock = create_cost + spec.dequeue_cost, pool.policy.grows, self.lock
         while True:
             got = yield get_or_retire if grows and self.size > least else get
             if got is None:
@@ -36,6 +36,8 @@ class FixedPool(Stage):
                 worker.batch = deque(got)
                 got = worker.batch.popleft()
             worker.task = got
+            if lock:
+                cost += lock.dequeue(worker.thread, clock())
             if cost:
                 yield cost
                 cost = spec.dequeue_cost

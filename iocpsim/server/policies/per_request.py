@@ -9,7 +9,8 @@ from .growing import GrowingPool
 class ThreadPerRequest(GrowingPool):
     def _work(self, worker: Worker, create_cost: int) -> Program:
         worker.task = yield self.port.get()
-        if cost := create_cost + self._pool.port.dequeue_cost:
+        locked = self.lock.dequeue(worker.thread, self._machine.now) if self.lock else 0
+        if cost := create_cost + self._pool.port.dequeue_cost + locked:
             yield cost
         yield from worker.task.script
         self._resize(-1)

@@ -113,7 +113,7 @@ class DotNetPool(Stage):
             if not governor.requested:
                 governor.release(now, True)
 
-        return enqueue
+        return self._locked(enqueue)
 
     def _create_thread(self) -> None:
         self.created += 1
@@ -124,7 +124,7 @@ class DotNetPool(Stage):
         get = self.port.get(self._pool.idle_timeout)
         yield get
         yield create_cost
-        thread, dispatcher = worker.thread, self._dispatcher
+        thread, dispatcher, lock = worker.thread, self._dispatcher, self.lock
         while True:
             thread.packets -= 1  # a signal is no work
             may_go_on = True
@@ -136,6 +136,8 @@ class DotNetPool(Stage):
                     governor.release(now, True)
                 while task:
                     worker.task = task
+                    if lock:
+                        yield lock.dequeue(thread, now)
                     if cost:
                         yield cost
                     yield from task.script
