@@ -95,9 +95,9 @@ class Rarities:
 
 def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
     for single, with_longer in (*_kinds(demand), *_times(demand)):
-        caught = min(single.caught, _most_caught(demand.model))
-        if single.chance and single.time + caught * single.delay / 2 > _LONG * demand.total / 1e9:
-            for each in _pile_ups(single._replace(caught=caught)):
+        added = single.time + single.caught * single.delay / 2
+        if single.chance and added > _LONG * demand.total / 1e9:
+            for each in _pile_ups(single):
                 if with_longer * each.chance / single.chance < rare:
                     chances = each.chance / phases, each.chance_in_its_kind / phases
                     yield each._replace(chance=chances[0], chance_in_its_kind=chances[1])
@@ -136,8 +136,7 @@ def _effect(demand: Demand, legs: list[Leg]) -> tuple[float, float]:
         taking = [leg for leg in legs if name in _taken(leg)]
         width = min(demand.needs[name].units, max(leg.place.copies for leg in taking))
         work = sum(leg.place.copies * leg.time.mean for leg in taking) / 1e9
-        rate, slowing = _holding_up(demand, name, width)
-        effects.append((rate * work / width, slowing * work / width))
+        effects.append(_holding_up(demand, name, width, work / width))
     return max(effects, key=math.prod)
 
 
@@ -155,14 +154,14 @@ def _times(demand: Demand) -> Iterator[tuple[Rarity, float]]:
         if not isinstance(leg.step, Timed):
             continue
         names = demand.needs.keys() & {*_taken(leg), *map(resource, leg.place.held_above)}
-        effects = (_holding_up(demand, name, 1) for name in names)
-        (rate, slowing), longer = max(effects, key=math.prod, default=(0, 0)), 0.0
+        longer = 0.0
         for ns, chance in leg.step.time.during(leg.place.phase).outcomes():
             chance *= leg.place.chance
             if (longer := longer + chance) >= _UNUSUAL:
                 break
             time, own = min(ns, leg.step.timeout or ns) / 1e9, chance * leg.place.copies
-            rarity = Rarity(kind, time, share * own, own, rate * time, slowing * time)
+            effects = [(0.0, 0.0), *(_holding_up(demand, name, 1, time) for name in names)]
+            rarity = Rarity(kind, time, share * own, own, *max(effects, key=math.prod))
             yield rarity, share * longer * leg.place.copies
 
 
@@ -187,13 +186,16 @@ def _taken(leg: Leg) -> list[str]:
     return names
 
 
-def _holding_up(demand: Demand, name: str, units: float) -> tuple[float, float]:
-    """For each second that so many are taken: the requests that queue, and their longest wait."""
+def _holding_up(demand: Demand, name: str, units: float, time: float) -> tuple[float, float]:
+    """While so many are taken for so long: the requests that queue, and their longest wait."""
     need, rate = demand.needs[name], demand.peak_rate
+    if name == QUOTA and (quota := demand.model.machine.quota):  # a period has time to spare
+        spare = quota.cpus * quota.period / 1e9 * (1 - min(need.use(rate), 1))
+        time = max(0, time - spare / units)
     use, rest = min(need.use(rate), _BUSIEST), max(0, 1 - units * need.queues / need.units)
-    rate /= need.queues
     shortfall = use - _NO_SPARE * rest
     # Clients that await their answers slow down, and so queue only if nothing is left.
     if math.isinf(rate) or shortfall <= 0 or (rest and demand.model.load.closed):
         return 0, 0
-    return rate * (1 + shortfall / (1 - use)), min(1, shortfall / rest) if rest else 1
+    caught = min(time * rate * (1 + shortfall / (1 - use)), _most_caught(demand.model))
+    return caught / need.queues, time * (min(1, shortfall / rest) if rest else 1)

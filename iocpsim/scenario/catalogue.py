@@ -16,6 +16,9 @@ BY_QUESTION = {
         "cold-burst",
         "child-tasks",
         "pool-deadlock",
+        "framework",
     ),
+    "One port, or one for each core?": ("port-per-core",),
+    "Why is p99 bad on a server that looks idle?": ("container", "gc-pauses"),
     "What will my own service do?": ("web-server", "retry-storm", "fan-out"),
 }

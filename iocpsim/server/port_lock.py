@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from iocpsim.kernel import Thread
+from iocpsim.kernel import Program
 
 from .task import Task
 
@@ -13,11 +13,13 @@ class PortLock:
     A post takes its turn and costs nobody. A thread that dequeues spins until its turn is over.
     """
 
-    def __init__(self, time: int) -> None:
+    def __init__(self, time: int, clock: Callable[[], int]) -> None:
+        self._clock = clock
         self._time, self._free_at, self._booked_ns = time, 0, 0
 
-    def held_ns(self, now: int) -> int:
-        return self._booked_ns - max(0, self._free_at - now)
+    @property
+    def held_ns(self) -> int:
+        return self._booked_ns - max(0, self._free_at - self._clock())
 
     def _take_a_turn(self, now: int) -> None:
         self._free_at = max(self._free_at, now) + self._time
@@ -30,7 +32,7 @@ class PortLock:
 
         return locked
 
-    def dequeue(self, thread: Thread, now: int) -> int:
-        """The CPU time that it costs that thread, once it is on its CPU."""
-        self._take_a_turn(now)
-        return max(self._time, self._free_at - max(now, thread.cpu.switch_ends))
+    def dequeue(self) -> Program:
+        yield 0  # until its switch is over
+        self._take_a_turn(now := self._clock())
+        yield self._free_at - now

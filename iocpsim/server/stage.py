@@ -47,13 +47,17 @@ class Worker:
 class Stage:
     """`label` names its port and its threads, and `name` the pool that it is a part of."""
 
+    unnamed = ""  # what to call its port if it has no label
+
     def __init__(
         self, machine: Machine, pool: Pool, random: np.random.Generator, label: str
     ) -> None:
         self.name, self.label = pool.name, label
         self.capacity = of_pool(POOL, pool.name)  # what runs short when its threads do
-        self.port = Port(machine, pool.port.concurrency, pool.port.wake_order, label)
-        self.lock = PortLock(pool.port.lock_time) if pool.port.lock_time else None
+        self.port = Port(
+            machine, pool.port.concurrency, pool.port.wake_order, label or self.unnamed
+        )
+        self.lock = PortLock(pool.port.lock_time, machine.clock) if pool.port.lock_time else None
         #: Work from outside the pool, and that whose I/O has ended. A port queues them alike.
         self.post: Callable[[Task, int], None] = self._locked(self.port.deliver)
         self.post_completion: Callable[[Task, int], None] = self.post

@@ -21,7 +21,7 @@ class StageMeter:
         self._thread_ns, self._created = stage.thread_ns, stage.created
         self._packets = {thread: thread.packets for thread in self._threads()}
         self._retired: Counter[int] = Counter()  # threads, by packets dequeued
-        self._locked_ns = stage.lock.held_ns(self._start) if stage.lock else 0
+        self._locked_ns = stage.lock.held_ns if stage.lock else 0
         stage.peak = stage.size
 
     def _threads(self) -> list[Thread]:
@@ -38,7 +38,7 @@ class StageMeter:
     @property
     def lock_use(self) -> float:
         lock = self.stage.lock
-        return self._mean(lock.held_ns(self._machine.now) - self._locked_ns) if lock else 0
+        return self._mean(lock.held_ns - self._locked_ns) if lock else 0
 
     def packets_by_thread(self) -> Counter[int]:
         """How many threads dequeued each number of packets, leaving out those with none."""

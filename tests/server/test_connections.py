@@ -1,12 +1,13 @@
 """Strands, copies of a pool and the port's lock, against queueing theory and hand calculation."""
 
 import pytest
-from helpers import exp, row, scenario, story
+from helpers import exp, row, scenario, simulate, story
 from pytest import approx
 
 import iocpsim
 from iocpsim import invariants
 from iocpsim.experiment.dangers import foreseen
+from iocpsim.experiment.findings.of_advice import Advice
 from iocpsim.present.words.journey import Explainer
 
 WORK = f"cpu: {exp('1ms')}"
@@ -102,3 +103,13 @@ def test_a_port_does_no_more_than_its_lock_allows(policy):
     options = {"port__lock_time": "200ns", "run__requests": 2000, "run__budget": 10_000}
     got = row("[cpu: 0]", cpus=16, pool=pool, **options, run__replications=1)
     assert (got.throughput_per_s, got.limited_by) == (approx(2.5e6, rel=0.03), "the port's lock")
+
+
+def test_more_threads_are_not_advised_for_a_port_that_its_lock_limits():
+    """As for Asio's tiny tasks in the README of HSLL175848494/ThreadPool."""
+    options = {"port__lock_time": "185ns", "goals__throughput": "4M/s", "advice": True}
+    result = simulate("[cpu: 1us]", "{clients: 64}", threads=8, **options)
+    kinds = [change.actions[0].kind for change in result.found(Advice).changes]
+    assert result.summary.throughput_per_s[0] == approx(1 / 370e-9, rel=0.03)
+    assert "copies" in kinds
+    assert "threads" not in kinds

@@ -33,7 +33,8 @@ _PAIRED = 4  # of the best single changes
 _DOUBLINGS = 3
 _STEP = 1.12  # the ratio between two numbers that are worth telling apart
 #: The settings for which a search finds the number.
-_COUNTS = ("threads", "max_threads", "concurrency", "slots", "max_queue", "max_in_flight")
+_COUNTS: tuple[str, ...] = ("threads", "max_threads", "io_threads", "concurrency", "slots")
+_COUNTS += ("max_queue", "max_in_flight")
 
 
 def advise(
@@ -163,6 +164,8 @@ class _Advisor:
     def _effect(self, actions: Actions) -> int | None:
         if actions not in self._trials.outcomes or self._result(actions).status == CUT_SHORT:
             return None
+        if self._result(actions).hides(self._aim.metric):
+            return None
         return self._aim.effect(self._result(actions), self._paired_with(actions))
 
     def _paired_with(self, actions: Actions) -> PointResult:
@@ -252,7 +255,8 @@ class _Advisor:
             return self._aim.is_near(point, best, self._paired_with(at(value)))
 
         before, after = actions[index].before or 0, actions[index].after or 0
-        if before == UNLIMITED or after == self._aim.today.model.machine.cpus:
+        machine = self._aim.today.model.machine
+        if before == UNLIMITED or after in (machine.cpus, machine.processors):
             return actions  # the CPU count is a value that needs no refining
         used = best[metrics.THREADS_USED].mean * _STEP
         if actions[index].what == "threads" and before < used < after and is_near(used):

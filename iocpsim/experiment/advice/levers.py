@@ -20,30 +20,35 @@ from iocpsim.scenario import (
     trial,
 )
 from iocpsim.scenario.model.demand import Demand
-from iocpsim.scenario.model.pools import BATCH_SIZE, MAX_THREADS
-from iocpsim.scenario.model.steps import Hold, Timed
+from iocpsim.scenario.model.pools import BATCH_SIZE, IO_THREADS, MAX_THREADS
+from iocpsim.scenario.model.steps import Chance, Hold, Step, Timed
 from iocpsim.scenario.read import edits
 from iocpsim.scenario.units import write_time
 
+from .redesigns import redesigns
+
 SETTING, CODE, MACHINE = range(3)
+_PRICES = dict.fromkeys(("cpus", "quota"), MACHINE) | dict.fromkeys(
+    ("lock", "async", "step", "chance", "pauses", "background", "copies", "runtime"), CODE
+)
 _FEW_POOLS = 3
 _MOST_WAITS = 3
 _MOST_STEPS = 8
 _RETRY_BUDGET = 0.1
 _KEYS = {"threads": THREADS, "max_threads": MAX_THREADS, "concurrency": CONCURRENCY}
-_KEYS |= {"batch": BATCH_SIZE}
+_KEYS |= {"batch": BATCH_SIZE, "io_threads": IO_THREADS}
 
 
 def price(actions: Actions) -> int:
     """A setting is free, a change to the code takes work, and CPUs take money."""
-    prices = {"lock": CODE, "async": CODE, "step": CODE, "cpus": MACHINE}
-    return max(prices.get(action.what, SETTING) for action in actions)
+    return max(_PRICES.get(action.what, SETTING) for action in actions)
 
 
 class Levers:
     def __init__(self, point: PointResult) -> None:
         self._point, self._model = point, point.model
         self._sites = {_name(site): site for site in edits.sites(point.model)}
+        self._redesigns = dict(redesigns(point.model))
 
     def singles(self) -> list[Action]:
         """Those that most often help come first, in case there is no time for all."""
@@ -57,7 +62,10 @@ class Levers:
         pairs = zip(model.pools, self._with_more_cpus().pools, strict=True)
         growing = tuple(old.name for old, new in pairs if new.threads > old.threads)
         machine = Action("cpus", "cpus", cpus, 2 * cpus, growing)
-        return [*more, *self._waits(), *slots, *self._of_clients(), machine, *self._steps(), *fewer]
+        if self._point[metrics.THROTTLED].mean > 0:  # fewer threads spend a quota more slowly
+            more, fewer = fewer, more
+        supplies = [*more, *self._redesigns, *self._waits(), *slots, *self._timeouts()]
+        return [*supplies, *self._of_clients(), machine, *self._steps(), *fewer]
 
     def supply_pairs(self, singles: list[Action]) -> list[Actions]:
         """More threads can be of no use without more of what they go on to wait for."""
@@ -98,17 +106,20 @@ class Levers:
         port, values = pool.port, list[tuple[str, int, int]]()
         if more:
             ample = max(ample_size(self._model, each) for each in pools)
-            threads = max(2 * pool.threads, ample if ample < limits.THREADS else 0)
+            threads = max(2 * pool.threads, ample if ample * pool.copies < limits.THREADS else 0)
             limit = cpus if port.concurrency < cpus else 4 * port.concurrency
-            if (
-                pool.policy.grows
-                and self._point[metrics.THREADS_MAX.of(pool.name)].mean >= pool.most
-            ):
+            largest = self._point[metrics.THREADS_MAX.of(pool.name)].mean / pool.copies
+            if pool.policy.has_io_threads and any(x.ends_with_io for x in self._all_steps()):
+                values.append(("io_threads", pool.io_threads, max(2 * pool.io_threads, threads)))
+            if pool.policy.grows and largest >= pool.most:
                 values.append(("max_threads", pool.most, max(2 * pool.most, threads)))
         else:
-            threads = max(pool.threads // 2, cpus if pool.policy.keeps_one_per_cpu else 1)
+            threads = max(
+                pool.threads // 2, pool.processors if pool.policy.keeps_one_per_cpu else 1
+            )
             threads = min(threads, pool.threads)
-            limit = cpus if port.concurrency > cpus else max(1, port.concurrency // 2)
+            usable = pool.processors
+            limit = usable if port.concurrency > usable else max(1, port.concurrency // 2)
         if pool.policy.reuses_threads:
             values.append(("threads", pool.threads, threads))
         # A limit that the active threads never reach can make no difference, until there are more.
@@ -116,13 +127,24 @@ class Levers:
         reached = not active < min(limit, port.concurrency) or (more and port.concurrency < cpus)
         if pool.policy.gated and reached:
             values.append(("concurrency", port.concurrency, limit))
-        if pool.policy.gated and more and (port.batch > 1 or port.dequeue_cost):
+        if pool.policy.gated and more and (port.batch > 1 or port.dequeue_cost or port.lock_time):
             values.append(("batch", port.batch, 1 if port.batch > 1 else 16))
         owners = tuple(each.name for each in pools)
         for what, before, after in values:
             if after != before and after < UNLIMITED:
-                kind = what.removeprefix("max_")
-                yield Action(kind, what, before, after, owners, pool.policy.name)
+                kind = "threads" if what.endswith("threads") else what
+                other = pool.threads if what == "io_threads" else pool.io_threads
+                other = other if pool.policy.has_io_threads else 0
+                yield Action(kind, what, before, after, owners, pool.policy.name, other=other)
+
+    def _all_steps(self) -> list[Step]:
+        return [site.step for site in self._sites.values()]
+
+    def _timeouts(self) -> Iterator[Action]:
+        for name, site in self._sites.items():
+            if site.step.timeout and self._point[metrics.ABORTED].mean > 0:
+                timeout = site.step.timeout / 1e9
+                yield Action("timeout", "timeout", timeout, 2 * timeout, steps=(name,))
 
     def _of_clients(self) -> Iterator[Action]:
         load, admission = self._model.load, self._model.admission
@@ -153,7 +175,13 @@ class Levers:
 
     def _steps(self) -> list[Action]:
         timed = [name for name in self._by_weight() if name.mean]
-        return [Action("step", "step", 1, 2, steps=(name,)) for name in timed[:_MOST_STEPS]]
+        rarer = [
+            Action("step", "chance", site.step.share, site.step.share / 2, steps=(name,))
+            for name, site in self._sites.items()
+            if isinstance(site.step, Chance) and site.step.share
+        ]
+        faster = [Action("step", "step", 1, 2, steps=(name,)) for name in timed[:_MOST_STEPS]]
+        return faster + rarer[:_MOST_WAITS]
 
     def _by_weight(self) -> list[StepName]:
         """Steps by their share of the time, at the worst of the load."""
@@ -161,14 +189,20 @@ class Levers:
 
         def weight(name: StepName) -> float:
             step = self._sites[name].step
-            return max(each.mean(lambda leg: leg.step is step) for each in phases)
+            return max(each.mean_with_background(lambda leg: leg.step is step) for each in phases)
 
         return sorted(self._sites, key=weight, reverse=True)
 
     def _edits(self, action: Action) -> edits.Edits:
         model, after = self._model, action.after or 0
         sites = [self._sites[name] for name in action.steps]
+        if action in self._redesigns:
+            return self._redesigns[action]
         match action.what:
+            case "chance":
+                return {(*sites[0].path, "chance"): f"{100 * after:g}%"}
+            case "timeout":
+                return {(*sites[0].path, "timeout"): write_time(1e9 * after)}
             case "async":
                 return {**edits.awaited(site) for site in sites}
             case "step":

@@ -16,7 +16,7 @@ class StepName:
 
 @dataclass(frozen=True)
 class Action:
-    """One thing to do. `what` is a key of the scenario, or `lock`, `async` or `step`."""
+    """One thing to do. `what` is a key of the scenario, or a word such as `async`."""
 
     kind: str  # as advice.json has it
     what: str
@@ -25,6 +25,7 @@ class Action:
     owners: tuple[str, ...] = ()  # pools, or a resource; for `cpus`, the pools that grow with them
     policy: str = ""
     steps: tuple[StepName, ...] = ()
+    other: int = 0  # of .NET Framework's two minimums, the one that stays
 
 
 #: One action, or a pair.

@@ -13,7 +13,10 @@ _LONGEST_VALUE = 300
 _NOUNS = {
     "max_threads": "the pool's maximum",
     "concurrency": "the concurrency value",
+    "io_threads": "the minimum of I/O threads",
     "batch": "the batch size",
+    "connections": "the number of connections",
+    "quota": "the CPU quota",
     "max_queue": "the queue's limit",
     "max_in_flight": "the limit on requests in flight",
     "max_wait": "the longest wait in the queue",
@@ -48,10 +51,12 @@ def quoted(argument: str) -> str:
 
 def in_code(action: Action) -> str:
     """In the user's own terms, where the scenario shows them."""
-    value, is_dotnet = round(action.after or 0), action.policy == "dotnet"
+    value, is_dotnet = round(action.after or 0), action.policy in ("dotnet", "framework")
     match action.what:
         case "threads" if is_dotnet:
-            return f"ThreadPool.SetMinThreads({value}, {value})"
+            return f"ThreadPool.SetMinThreads({value}, {action.other or value})"
+        case "io_threads":
+            return f"ThreadPool.SetMinThreads({action.other}, {value})"
         case "max_threads" if is_dotnet:
             return f"ThreadPool.SetMaxThreads({value}, {value})"
         case "concurrency":
@@ -89,6 +94,20 @@ def _order(action: Action) -> str:
             return f"make {_steps(action)} asynchronous"
         case "step":
             return f"make {_steps(action)} twice as fast"
+        case "chance":
+            return f"take {_steps(action)} half as often, in {after} of requests"
+        case "timeout":
+            return f"raise the timeout of {_steps(action)} {span}"
+        case "pauses":
+            return f"shorten the pauses {span}"
+        case "background":
+            return "give the background work a pool of its own"
+        case "runtime":
+            return f"move {_pools(action)} from .NET Framework to .NET 10"
+        case "copies" if rises:
+            return f"split {_pools(action)} into {after} copies, each with a port of its own"
+        case "copies":
+            return f"let the {before} copies of {_pools(action)} share one port"
     whose = f" of {_pools(action)}" if any(action.owners) else ""
     return f"{verb} {_NOUNS[action.what]}{whose} {span}"
 
@@ -113,14 +132,28 @@ def _name(action: Action) -> str:
             return f"making {_steps(action, brief=True)} asynchronous"
         case "step":
             return f"speeding up {_steps(action, brief=True)}"
+        case "chance":
+            return f"taking {_steps(action, brief=True)} less often"
+        case "timeout":
+            return f"a longer timeout for {_steps(action, brief=True)}"
+        case "pauses":
+            return "shorter pauses"
+        case "background":
+            return "a pool for the background work"
+        case "runtime":
+            return f".NET 10{where}"
+        case "copies":
+            return f"{'a port for each CPU' if rises else 'one shared port'}{where}"
     return f"{'raising' if rises else 'lowering'} {_NOUNS[action.what]}{where}"
 
 
 def _value(action: Action, value: float | None) -> str:
-    if action.what == "max_wait":
+    if action.what in ("max_wait", "timeout", "pauses"):
         return wording.time(value or 0)
-    if action.what == "retry_budget":
+    if action.what in ("retry_budget", "chance"):
         return percent(value or 0)
+    if action.what == "quota":
+        return wording.number(value or 0)
     return wording.concurrency(round(value or 0))
 
 

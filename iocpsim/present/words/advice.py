@@ -133,7 +133,11 @@ def _changes(found: Advice) -> Said:
         code = filter(None, map(actions.in_code, change.actions))
         lines += (f"   In your code: {each}" for each in code if number > 1 or found.is_sound)
     text = "To simulate one of them in full, add its options to iocpsim run."
-    if any(key.startswith("handler.") for change in found.changes for key in change.set):
+    if any(
+        key.startswith(("handler.", "background."))
+        for change in found.changes
+        for key in change.set
+    ):
         text += " A key counts steps from 0."
     yield Section.CHANGES, text
     yield Section.CHANGES, Code("\n".join(lines))

@@ -84,6 +84,14 @@ class Demand:
     def mean(self, counted: Counted) -> float:
         return sum(share * self._moments(name, counted)[0] for name, share in self._shares.items())
 
+    def mean_with_background(self, counted: Counted) -> float:
+        """With each request's part of the background work."""
+        return self.mean(counted) + sum(
+            leg.time.mean * 1e9 / self.model.background[name].every.moments.mean / self.throughput
+            for name, legs in self.background.items()
+            for leg in filter(counted, legs)
+        )
+
     def count(self) -> float:
         """The timed steps of a request, with those of its branches."""
         return sum(share * leg.place.copies * leg.place.chance for _, share, leg in self.legs())

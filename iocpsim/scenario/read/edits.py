@@ -48,9 +48,13 @@ def sites(model: Model) -> list[Site]:
                 yield from within(kind, inner, (*at, *inside), *around, site, prefix=nested)
 
     listed = isinstance(_at(data, ("handler",)), list)
-    return [
+    of_requests = [
         *within(name, kind.steps, ("handler",) if listed else ("handler", name, "steps"), prefix="")
         for name, kind in model.kinds.items()
+    ]
+    return of_requests + [
+        *within(name, job.steps, ("background", name, "steps"), prefix="")
+        for name, job in model.background.items()
     ]
 
 

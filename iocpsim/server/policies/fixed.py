@@ -37,7 +37,7 @@ class FixedPool(Stage):
                 got = worker.batch.popleft()
             worker.task = got
             if lock:
-                cost += lock.dequeue(worker.thread, clock())
+                yield from lock.dequeue()
             if cost:
                 yield cost
                 cost = spec.dequeue_cost

@@ -9,8 +9,9 @@ from .growing import GrowingPool
 class ThreadPerRequest(GrowingPool):
     def _work(self, worker: Worker, create_cost: int) -> Program:
         worker.task = yield self.port.get()
-        locked = self.lock.dequeue(worker.thread, self._machine.now) if self.lock else 0
-        if cost := create_cost + self._pool.port.dequeue_cost + locked:
+        if self.lock:
+            yield from self.lock.dequeue()
+        if cost := create_cost + self._pool.port.dequeue_cost:
             yield cost
         yield from worker.task.script
         self._resize(-1)

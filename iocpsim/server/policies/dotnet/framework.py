@@ -11,20 +11,20 @@ from .pool import DotNetPool
 
 
 class FrameworkPool(DotNetPool):
-    is_native = True
+    is_native, unnamed = True, "the worker pool"
 
     def __init__(
         self, machine: Machine, pool: Pool, random: np.random.Generator, label: str
     ) -> None:
         super().__init__(machine, pool, random, label)
-        self.for_io = IoPool(machine, pool.of_io_threads(), random, f"{label} I/O".strip())
+        self.for_io = IoPool(machine, pool.of_io_threads(), random, label and f"{label} I/O")
         self.for_io.for_work, self.for_io.capacity = self, of_pool(IO_POOL, pool.name)
 
 
 class IoPool(GrowingPool):
     """It makes threads at once up to its minimum, and then one in each `grow_delay` at most."""
 
-    _grew_at = 0
+    unnamed, _grew_at = IO_POOL, 0
 
     @property
     def occupancy(self) -> float:

@@ -137,7 +137,7 @@ class DotNetPool(Stage):
                 while task:
                     worker.task = task
                     if lock:
-                        yield lock.dequeue(thread, now)
+                        yield from lock.dequeue()
                     if cost:
                         yield cost
                     yield from task.script
