@@ -7,6 +7,7 @@ import random_scenarios
 
 import iocpsim
 from iocpsim.experiment.advice.aim import Health, health
+from iocpsim.experiment.advice.levers import price
 from iocpsim.experiment.findings.of_advice import Advice
 from iocpsim.measure import metrics
 from iocpsim.scenario.model.demand import Demand
@@ -22,6 +23,8 @@ def settings(model, _):
         for size in sorted(sizes | {math.ceil(3 * busy) + 1}):
             most = {pool.key("pool.max_threads"): max(size, pool.most)} if pool.policy.grows else {}
             yield {pool.key("pool.threads"): size} | most
+        if pool.policy.has_io_threads:
+            yield from ({pool.key("pool.io_threads"): n * pool.io_threads} for n in (2, 8, 32))
         if pool.policy.grows:
             yield {pool.key("pool.max_threads"): min(4 * pool.most, 10**5)}
         if pool.policy.gated:
@@ -31,6 +34,8 @@ def settings(model, _):
     for name, spec in model.resources.items():
         if spec.slots > 1:  # to share a lock is no setting
             yield from ({f"resources.{name}.slots": n * spec.slots} for n in (2, 4))
+    if model.load.connections:
+        yield {"load.connections": 2 * model.load.connections}
     if model.admission:
         yield {"admission": {}}
     if model.load.retries:
@@ -45,7 +50,9 @@ def code(model, data):
                 if step[form] != "$first":
                     yield {f"{here}.{form}": scaled(step[form], 0.5)}
                 if form not in ("cpu", "async"):
-                    yield {here: {"async": step[form]}}
+                    yield {here: {"async" if k == form else k: x for k, x in step.items()}}
+            if "chance" in step:
+                yield {f"{here}.chance": f"{float(step['chance'][:-1]) / 2}%"}
             for inner, path in ((step.get("steps"), "steps"), (step.get("parallel"), "parallel.0")):
                 if inner:
                     yield {f"{here}.waiting": "async"}
@@ -53,6 +60,15 @@ def code(model, data):
 
     for name, kind in data["handler"].items():
         yield from edits(kind["steps"], f"handler.{name}.steps")
+    for name, job in data.get("background", {}).items():
+        yield from edits(job["steps"], f"background.{name}.steps")
+    if pauses := data["machine"].get("pauses"):
+        yield {"machine.pauses.for": scaled(pauses["for"], 0.5)}
+    for pool in model.pools:
+        if pool.policy.has_io_threads:
+            yield {pool.key("pool.policy"): "dotnet"}
+        if pool.copies > 1:
+            yield {pool.key("pool.copies"): 1, pool.key("pool.threads"): pool.copies * pool.threads}
     first = {"params.first": data["params"]["first"]}
     for index, phase in enumerate(data["load"].get("phases", ()) if model.load.timed else ()):
         first |= {f"load.phases.{index}.params.first": x for x in phase.get("params", {}).values()}
@@ -63,11 +79,12 @@ def code(model, data):
 
 def machine(model, _):
     yield {"machine.cpus": 2 * model.machine.cpus}
+    if quota := model.machine.quota:
+        yield {"machine.quota.cpus": 2 * quota.cpus}
 
 
 def grid_of(change):
-    whats = {action.what for action in change.actions}
-    return machine if "cpus" in whats else code if whats & {"async", "step", "lock"} else settings
+    return (settings, code, machine)[price(change.actions)]
 
 
 def failed(point):

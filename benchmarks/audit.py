@@ -66,7 +66,7 @@ def plain(model, number, seconds=0, discard=0.2):
     def ends():
         if retrier := server.retrier:
             return np.array([retrier.failed, retrier.answered])
-        return np.array([server.ledger.rejected, server.finished])
+        return np.array([server.ledger.rejected + server.ledger.aborted, server.finished])
 
     def take():
         return np.concatenate([server.ledger.take_latencies(kind) for kind in model.kinds]) / 1e9
@@ -151,14 +151,18 @@ def check_size(answer, point, p99):
     """The answer must meet its goal, and a clearly smaller pool must not clearly meet it."""
     model, load, pool = answer.trials.model, point.model.load, answer.pool
     most = pool.most if pool.policy.grows else limits.THREADS
-    steady_rate, size_key = load.rate and not load.timed, pool.key("pool.threads")
+    steady_rate = load.rate and not load.timed
     rate = min(answer.demand.throughput, 10**6)
     seconds = answer.trials.requests / rate * (1 if answer.from_cold else 3)
     seconds = seconds if answer.from_cold else max(seconds, 10 * Demand(point.model).span / 1e9)
 
+    def sized(threads):
+        keys = ["pool.threads", *["pool.io_threads"] * pool.policy.has_io_threads]
+        return dict.fromkeys(map(pool.key, keys), threads)
+
     def score(threads, limit, effort=1):
         """Higher is better; for an absolute goal, 1 is just enough."""
-        changed = trial(model, {size_key: threads, pool.key("port.concurrency"): limit})
+        changed = trial(model, sized(threads) | {pool.key("port.concurrency"): limit})
         discard = 0 if answer.from_cold else 0.1
         runs = [
             plain(changed, n, seconds, discard)
@@ -177,9 +181,9 @@ def check_size(answer, point, p99):
     busy = math.ceil(answer.demand.busy_threads(pool))
     ample = min(max(3 * busy, answer.fewest), most)
     if answer.setting is None:
-        if foreseen(trial(model, {size_key: ample})):
+        if foreseen(trial(model, sized(ample))):
             return  # no run is long enough to refute a deadlock that comes once a week
-        run = plain(trial(model, {size_key: ample}), 0, 3 * seconds)
+        run = plain(trial(model, sized(ample)), 0, 3 * seconds)
         fails = (
             run.status != "ok" or run.failed > 0.008 or (p99 and score(ample, answer.usual) < 1.3)
         )

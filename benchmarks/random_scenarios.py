@@ -20,7 +20,7 @@ LOADS = (
     "incident",
     "client phases",
 )
-POLICIES = ("fixed",) * 5 + ("growing", "growing", "dotnet", "dotnet", "per_request")
+POLICIES = ("fixed",) * 5 + ("growing", "growing", "dotnet", "dotnet", "framework", "per_request")
 
 
 def scenario(seed):
@@ -56,13 +56,19 @@ class Draw(random.Random):
         steps = [{"cpu": self.time(cpu)}]
         for _ in range(self.choice([0, 1, 1, 1, 2])):
             form = self.choice(["block"] * 4 + ["async"] * 3 + ["sleep", "sync_over_async"])
-            step = {form: self.time(cpu * self.between(0.3, 15))}
+            step = {form: self.time(wait := cpu * self.between(0.3, 15))}
+            if "async" in form and self.random() < 0.15:
+                step["timer"] = True
             if form in ("block", "async") and self.random() < 0.3:
                 resources.setdefault("db", self.randint(2, 24))
                 step = {"hold": "db", "waiting": form, "steps": [step]}
             if form in ("block", "async") and self.random() < 0.15:
                 waiting = self.choice(["async", "async", "block"])
                 step = {"parallel": [[step]], "copies": self.randint(2, 4), "waiting": waiting}
+            if form != "sleep" and self.random() < 0.1:
+                step["timeout"] = f"{wait * self.between(2, 20) + 16_000 * ('timer' in step):.0f}us"
+            if self.random() < 0.15:
+                step = {"chance": f"{self.between(1, 60):.1f}%", "steps": [step]}
             steps.append(step)
         if self.random() < 0.15:
             resources["lock"] = 1
@@ -85,6 +91,8 @@ class Draw(random.Random):
             }
         if policy == "per_request":
             return {"policy": policy, "create_cost": "50us", "max_threads": 500}
+        if policy == "framework":
+            return {"policy": policy, "io_threads": self.choice(["1x", "4x"])}
         return {"policy": policy} | ({"threads": threads} if policy == "fixed" else {})
 
     def load(self, demand):
@@ -126,6 +134,34 @@ class Draw(random.Random):
             [{"max_queue": self.randint(1, 100)}, {"max_in_flight": in_flight}, {"max_wait": wait}]
         )
 
+    def connections(self, data, cpus):
+        """Strands, or a port for each core. Returns the connections of an open load."""
+        if self.random() < 0.1:
+            data["resources"]["strand"] = {"slots": 1, "per": "connection"}
+            steps = data["handler"]["usual"]["steps"]
+            steps[:1] = [{"hold": "strand", "waiting": "async", "steps": steps[:1]}]
+        elif self.random() < 0.15 and cpus > 1 and "max_threads" not in data["pool"]:
+            threads = math.ceil(data["pool"].get("threads", cpus) / cpus)
+            data["pool"] |= {"copies": "1x", "threads": threads}
+        else:
+            return {}
+        return self.choice([{}, {"connections": math.ceil(cpus * self.between(1, 20))}])
+
+    def interruptions(self, data, demand):
+        """Each comes once in some dozens or hundreds of requests."""
+
+        def every():
+            return self.between(30, 600) * 1e6 / demand.capacity
+
+        if self.random() < 0.12:
+            gap = every()
+            length = self.time(gap * self.between(0.01, 0.1))
+            data["machine"]["pauses"] = {"every": self.time(gap), "for": length}
+        if self.random() < 0.12:
+            gap, form = every(), self.choice(["cpu", "cpu", "block"])
+            steps = [{form: self.time(gap * self.between(0.02, 0.2))}]
+            data["background"] = {"export": {"every": self.time(gap), "steps": steps}}
+
     def scenario(self):
         cpus, cpu, resources = self.choice([1, 2, 4, 4, 8, 8, 16]), self.between(200, 5000), {}
         handler = {"usual": {"weight": 1, "steps": self.steps(cpu, resources)}}
@@ -144,22 +180,31 @@ class Draw(random.Random):
             },
             "pool": self.pool(cpus),
             "resources": resources,
-            "load": {"clients": 1},
             "handler": handler,
         }
-        if data["pool"].get("policy") != "dotnet":
+        connections = self.connections(data, cpus)
+        if self.random() < 0.12:
+            data["machine"]["quota"] = {"cpus": round(cpus * self.uniform(0.2, 0.8), 1)}
+        if data["pool"].get("policy") not in ("dotnet", "framework"):
             data["port"] = {
                 "concurrency": self.choice([0] * 5 + ["unlimited", "2x", "0.5x"]),
                 "wake_order": self.choice(["lifo"] * 4 + ["fifo"]),
                 "batch": self.choice([1] * 7 + [8]),
+                "lock_time": self.choice(
+                    ["0"] * 7 + [f"{cpu / cpus * self.between(0.02, 0.6):.1f}us"]
+                ),
             }
         if self.random() < 0.15:
             data["pools"] = {"io": {"threads": self.randint(1, cpus)}}
             data["pools"]["logic"] = data.pop("pool") | {"port": data.pop("port", {})}
             for kind in handler.values():
                 kind["steps"] = [{"cpu": self.time(cpu / 10)}, {"post": "logic"}, *kind["steps"]]
+        data["load"] = {"rate": "1/s", **connections}
         demand = Demand(iocpsim.from_text(write(data)).points[0].model)
-        data["load"] = self.load(demand)
+        data["load"] = load = self.load(demand)
+        if load != "saturated" and "think" not in load:
+            load |= connections
+        self.interruptions(data, demand)
         if self.random() < 0.15:
             data["admission"] = self.admission(demand)
         if self.random() < 0.15:

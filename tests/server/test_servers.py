@@ -172,19 +172,32 @@ def test_memory_is_flat_in_the_length_of_a_run(pool):
 
 
 times = st.sampled_from(["0", "1us", "5us", exp("3us"), "{samples: [0, 2us]}"])
-timed_steps = st.builds(
-    "{{{}: {}}}".format,
-    st.sampled_from(["cpu", "cpu", "block", "sleep", "async", "sync_over_async"]),
-    times,
-)
+timeouts = st.sampled_from(["never", "never", "2us", "7us"])
+timed_steps = st.one_of(
+    st.builds("{{{}: {}}}".format, st.sampled_from(["cpu", "cpu", "sleep"]), times),
+    st.builds("{{block: {}, timeout: {}}}".format, times, timeouts),
+    st.builds(
+        "{{{}: {}, timeout: {}, timer: {}}}".format,
+        st.sampled_from(["async", "sync_over_async"]), times, timeouts, st.booleans(),
+    ),
+)  # fmt: skip
+waiting = st.sampled_from(["block", "async"])
 handlers = st.recursive(
     st.lists(timed_steps, min_size=1, max_size=3).map(", ".join),
-    lambda inner: st.builds(
-        "{}, {{hold: {}, waiting: {}, steps: [{}]}}".format,
-        timed_steps, st.sampled_from("AB"), st.sampled_from(["block", "async"]), inner,
+    lambda inner: st.one_of(
+        st.builds(
+            "{}, {{hold: {}, waiting: {}, timeout: {}, steps: [{}]}}".format,
+            timed_steps, st.sampled_from("AB"), waiting, timeouts, inner,
+        ),
+        st.builds(
+            "{}, {{parallel: [[{}]], copies: 2, waiting: {}, timeout: {}}}".format,
+            timed_steps, inner, waiting, timeouts,
+        ),
+        st.builds("{}, {{chance: 50%, steps: [{}]}}".format, timed_steps, inner),
     ),
-    max_leaves=2,
+    max_leaves=3,
 )  # fmt: skip
+LOCKED_JOB = {"every": "9us", "steps": [{"hold": "A", "timeout": "3us", "steps": [{"cpu": "2us"}]}]}
 
 
 @settings(max_examples=300)
@@ -194,6 +207,7 @@ handlers = st.recursive(
         [
             "saturated",
             "{rate: 400k/s}",
+            "{rate: 400k/s, connections: 2}",
             "{clients: 5}",
             "{clients: 3, think: 2us}",
             "{phases: [burst: 9]}",
@@ -219,7 +233,18 @@ handlers = st.recursive(
             "port__wake_order": st.sampled_from(["lifo", "fifo"]),
             "port__batch": st.integers(1, 2),
             "port__dequeue_cost": st.sampled_from(["0", "1us"]),
-            "pool__policy": st.sampled_from(["fixed", "fixed", "growing", "dotnet", "per_request"]),
+            "pool__policy": st.sampled_from(
+                ["fixed", "fixed", "growing", "dotnet", "framework", "per_request"]
+            ),
+            "pool__io_threads": st.integers(1, 2),
+            "pool__copies": st.sampled_from([1, 1, 2]),
+            "port__lock_time": st.sampled_from(["0", "0", "1us"]),
+            "resources__A__per": st.sampled_from(["server", "connection"]),
+            "machine__pauses": st.sampled_from(
+                ["off", {"every": "6us", "for": {"uniform": [0, "7us"]}}]
+            ),
+            "machine__quota": st.sampled_from(["off", {"cpus": 0.6, "period": "5us"}]),
+            "background": st.sampled_from([{}, {"job": LOCKED_JOB}]),
             "pool__max_threads": st.just(8),
             "pool__grow_delay": st.just("3us"),
             "pool__idle_timeout": st.just("5us"),
