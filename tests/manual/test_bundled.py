@@ -6,7 +6,7 @@ from pytest import approx
 from ruamel.yaml import YAML
 
 import iocpsim
-from iocpsim.experiment.findings.of_advice import Advice, TimeSlice
+from iocpsim.experiment.findings.of_advice import Advice, TimeSlice, TimeSpent
 from iocpsim.experiment.findings.of_points import DeadlockRisk, Standing, StormRisk
 from iocpsim.experiment.findings.of_sweeps import Choice, Cliff, Comparison, PoolSizes, RuleOfThumb
 from iocpsim.scenario import bundled, json_schema, starter
@@ -209,3 +209,33 @@ def test_child_tasks():
     assert [row.recovery.stays_down for row in result.rows] == [False, True, False]
     # Starvation adds about a thread a second for as long as it is down, and each takes a request.
     assert result.summary.threads_max[1] > 40
+
+
+def test_port_per_core():
+    result = run("port-per-core", sweep__params__work=["1us", "100us"], run__requests=3000)
+    tiny, usual = (each for each in result.findings if isinstance(each, Comparison))
+    assert (labels(tiny.best), labels(usual.best)) == (
+        ["a port for each core"],
+        ["one shared port"],
+    )
+    assert result.summary.throughput_per_s[0] == approx(1 / 360e-9, rel=0.01)
+
+
+def test_container():
+    result = run("container", advice=True, run__budget=100_000)
+    assert result.summary.cpu_busy[0] * 16 == approx(300 * (0.002 * 199 + 0.24) / 200, rel=0.1)
+    assert result.found(TimeSpent).parts[0].what == "the CPU quota"
+    assert ["quota"] in ([a.kind for a in x.actions] for x in result.found(Advice).changes)
+
+
+def test_gc_pauses():
+    result = run("gc-pauses", advice=True, run__budget=50_000)
+    assert (result.found(TimeSpent).parts[0].what, recommended(result)) == ("a pause", ["pauses"])
+    assert "threads" in [each[0].kind for each in result.found(Advice).no_help]
+
+
+def test_framework():
+    result = run("framework", run__replications=2)
+    old, new = result.summary.latency_mean_s
+    assert old > 30 > 0.1 > new  # about a thread a second, until most of the 100 clients have one
+    assert labels(result.found(Comparison).best) == [".NET 10"]

@@ -32,7 +32,7 @@ def test_links(page):
         assert (page.parent / path).exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(page.parent / path), re.M)
-            assert anchor in [re.sub("[.,]", "", h).lower().replace(" ", "-") for h in headings]
+            assert anchor in [re.sub("[.,']", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_every_key_default_and_bundled_scenario_is_in_the_reference():

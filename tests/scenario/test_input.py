@@ -1,6 +1,7 @@
 """Files as people save and type them, and what is said about bad ones."""
 
 import codecs
+import re
 
 import jsonschema
 import pytest
@@ -317,3 +318,27 @@ def test_a_mistake_in_an_incident_is_named(load, old, new, message):
     with pytest.raises(ScenarioError) as error:
         load(CLEAN.replace(old, new, 1))
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("cpu: 500us", "{chance: 15, steps: [cpu: 1ms]}", "write a share as 15%"),
+        ("cpu: 500us", "{chance: 15%}", "`chance` needs `steps`"),
+        ("cpu: 500us", "{block: 1ms, timer: true}", "it goes with `async` or `sync_over_async`"),
+        ("cpu: 500us", "{async: 1ms, timeout: 0}", "timeout: 0 is no time at all"),
+        ("cpus: 8", "cpus: 8\n  pauses: {every: 1s, for: 2s}", "must be shorter than `every`"),
+        ("cpus: 8", "cpus: 8\n  pauses: {every: 2ns, for: 1ns}", "times for each request"),
+        ("cpus: 8", "cpus: 8\n  quota: 150%", "give a number of CPUs, such as 1.5"),
+        ("threads: 2x", "threads: 1000\n  copies: 200", "makes 200,000 threads in all"),
+        ("handler:", "resources: {a: {slots: 1, per: conection}}\nhandler:", "mean `connection`?"),
+        (
+            "handler:",
+            "background: {every: 1s, steps: [cpu: 1s]}\nhandler:",
+            "needs a name for each",
+        ),
+    ],
+)
+def test_a_mistake_in_a_chance_a_timeout_or_an_interruption(old, new, message):
+    with pytest.raises(ScenarioError, match=rf":\d+: .*{re.escape(message)}"):
+        iocpsim.from_text(CLEAN.replace(old, new, 1))

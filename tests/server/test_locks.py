@@ -7,6 +7,7 @@ from pytest import approx
 import iocpsim
 from iocpsim import invariants
 from iocpsim.kernel import us
+from iocpsim.scenario import Slots
 
 HOLD = "[{hold: lock, steps: [cpu: 10us]}]"
 
@@ -79,7 +80,7 @@ def test_unfair_locks_taken_in_two_orders_deadlock():
 
 def test_setting_one_key_of_a_resource_keeps_its_slots():
     changed = scenario(HOLD, extra="resources: {lock: 3}", resources__lock__fair=False)
-    assert vars(changed.points[0].model.resources["lock"]) == {"slots": 3, "fair": False, "spin": 0}
+    assert changed.points[0].model.resources["lock"] == Slots(3, fair=False, spin=0)
 
 
 def test_the_checker_notices_spinning_that_took_no_cpu_time():

@@ -107,3 +107,9 @@ def test_only_the_first_due_timer_overtakes_requests(timer, ends):
     pool = {"policy": "dotnet", "hill_climbing": False}
     when = story(kinds, cpus=1, pool=pool, machine__timer_tick=0, load={"arrivals": arrivals})
     assert when("finish") == sorted([8, 16, *ends])
+
+
+def test_waits_that_time_out_at_any_load_are_no_backlog():
+    load = "{phases: [{rate: 200/s, for: 1s}, {rate: 100/s, for: 2s}]}"
+    [got] = simulate(f"[{{block: {exp('10ms')}, timeout: 20ms}}]", load).rows
+    assert not got.recovery.stays_down

@@ -135,7 +135,9 @@ class Levers:
                 kind = "threads" if what.endswith("threads") else what
                 other = pool.threads if what == "io_threads" else pool.io_threads
                 other = other if pool.policy.has_io_threads else 0
-                yield Action(kind, what, before, after, owners, pool.policy.name, other=other)
+                yield Action(
+                    kind, what, before, after, owners, pool.policy.name, (), pool.copies > 1, other
+                )
 
     def _all_steps(self) -> list[Step]:
         return [site.step for site in self._sites.values()]

@@ -102,6 +102,7 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
         set_by_a_stall=1 < sized.stall_free == sized.value,
         can_deadlock=bool(sized.risk and found and sized.risk.is_possible(found.threads))
         and not pool.policy.grows,
+        copies=pool.copies,
     )
 
 

@@ -25,6 +25,7 @@ class Action:
     owners: tuple[str, ...] = ()  # pools, or a resource; for `cpus`, the pools that grow with them
     policy: str = ""
     steps: tuple[StepName, ...] = ()
+    is_copied: bool = False  # so that its numbers are those of each copy of the pool
     other: int = 0  # of .NET Framework's two minimums, the one that stays
 
 

@@ -81,6 +81,7 @@ class PoolAnswer(Answer):
     bare: Tried | None  # what the goals alone need
     set_by_a_stall: bool
     can_deadlock: bool
+    copies: int = 1  # of the pool, each of which has that size
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,11 @@ class Course:
 
         self._times, self._sent = total(metrics.TIME), total(metrics.SENT)
         self._waiting = np.array(backlog, dtype=float)[last_phase]
-        rejected = total(metrics.REJECTION_RATE) + total(metrics.ABORT_RATE)
-        late = total(metrics.THROUGHPUT) - total(metrics.GOODPUT)
-        self._late, self._rejected = np.diff(late) * bool(load.timeout), np.diff(rejected)
-        self._ended = np.diff(total(metrics.THROUGHPUT) + rejected)
+        rejected = total(metrics.REJECTION_RATE)
+        finished, aborted = total(metrics.THROUGHPUT), total(metrics.ABORT_RATE)
+        late = (finished - total(metrics.GOODPUT)) * bool(load.timeout) + aborted
+        self._late, self._rejected = np.diff(late), np.diff(rejected)
+        self._ended = np.diff(finished + aborted + rejected)
         demand = Demand(model).in_each_phase[-1]
         self._noise = demand.noise if self._open else 0
         if self._open:  # an interruption leaves a backlog, which then clears

@@ -185,7 +185,7 @@ class SteadyRun:
             spent = self._events - self._events_to_settle > self._budget / 4
             # An open queue of mean length L relaxes in about 4 L^2 requests; allow five times that.
             is_open = server.model.load.rate or self._like_a_rate
-            needed = 20 * fmean(waiting) ** 2 / self._demand.needs[self._demand.scarcest].queues
+            needed = 20 * fmean(waiting) ** 2 / self._demand.queues
             relaxed = spent or not is_open or server.served >= needed
             under_way = server.machine.now >= 1.5 * self._span
             if relaxed and under_way and server.served >= 4 * server.in_flight:

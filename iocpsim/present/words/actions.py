@@ -160,7 +160,8 @@ def _value(action: Action, value: float | None) -> str:
 def _pools(action: Action) -> str:
     if len(action.owners) > 3:
         return f"each of {len(action.owners)} pools"
-    return f"the pool{'s' if action.owners[1:] else ''} {listed(action.owners)}".strip()
+    pools = f"the pool{'s' if action.owners[1:] else ''} {listed(action.owners)}".strip()
+    return f"each copy of {pools}" if action.is_copied else pools
 
 
 def _steps(action: Action, brief: bool = False) -> str:

@@ -145,6 +145,8 @@ def _labelled(answer: Answer, sentence: str) -> str:
 
 def _pool(answer: PoolAnswer, tried: Tried) -> str:
     size = wording.pool_size(f"{tried.value:,.0f}", answer.is_a_minimum, answer.pool)
+    if answer.copies > 1:
+        size += f" for each of the {answer.copies:,} copies"
     if not (answer.usual and tried.concurrency):
         return size
     return f"{size} and {wording.level(Level(CONCURRENCY, wording.concurrency(tried.concurrency)))}"

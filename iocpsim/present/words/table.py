@@ -11,6 +11,7 @@ from iocpsim.scenario import Scenario
 from . import wording
 from .points import OBSTACLES, recovery
 
+_FEW_KINDS = 3
 _OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT, metrics.QUEUE)
 
 
@@ -29,7 +30,8 @@ def summary_table(
             if not name.owner or name.base in _OF_OWNERS
         }
     else:
-        tails = [name for name in owned if name.base == metrics.P99][:3]
+        tails = [name for name in owned if name.base == metrics.P99]
+        tails = tails if len(tails) <= _FEW_KINDS else []
         main += [name for name in tails if any(point[name].known for point in points)]
         columns = {name: f"{name.owner} {name.short}".strip() for name in main}
     for goal in map(metrics.by_short_name, {**point.model.goals for point in points}):

@@ -42,6 +42,11 @@ class Need(NamedTuple):
     def use(self, rate: float) -> float:
         return rate * self.time / 1e9 / self.units
 
+    def waiting(self, rate: float) -> float:
+        """Roughly how many requests do, by Sakasegawa's formula."""
+        use = min(self.use(rate), 0.98) if self.time else 0
+        return self.queues * math.pow(use, math.sqrt(2 + 2 * self.units / self.queues)) / (1 - use)
+
 
 class Demand:
     """Means per request, in ns. They leave out switches, cache refills and all queueing.
@@ -230,8 +235,13 @@ class Demand:
     @cached_property
     def apart(self) -> float:
         """About the most requests that wait in separate queues, each of which keeps up."""
-        uses = ((n.queues, n.use(self.peak_rate)) for n in self.needs.values() if n.queues > 1)
-        return sum(self.noise * queues * use / max(1 - use, 0.02) for queues, use in uses)
+        divided = (need for need in self.needs.values() if need.queues > 1)
+        return self.noise * sum(need.waiting(self.peak_rate) for need in divided)
+
+    @cached_property
+    def queues(self) -> int:
+        """That most of the waiting is divided among."""
+        return max(self.needs.values(), key=lambda need: need.waiting(self.peak_rate)).queues
 
     @cached_property
     def background(self) -> dict[str, list[Leg]]:

@@ -81,7 +81,6 @@ def _right_key(location: KeyPath) -> str:
         home = _section_in(field.annotation)
         if (
             home
-            and len(location) < 4 - (location[0] != "pools")
             and name != location[0]
             and location[-1] in home.key_names()
             and name not in _OF_NAMES

@@ -59,7 +59,8 @@ class OneOf(Section):
             raise ValueError(f"needs exactly one of {choices}, with a value; found {found}")
         for key in given:
             if key != forms[0] and key not in self.FORMS[forms[0]]:
-                raise ValueError(f"`{key}` does not go with `{forms[0]}`")
+                homes = " or ".join(f"`{x}`" for x, keys in self.FORMS.items() if key in keys)
+                raise ValueError(f"`{key}` does not go with `{forms[0]}`; it goes with {homes}")
         self.__dict__["form"] = forms[0]
         return self
 

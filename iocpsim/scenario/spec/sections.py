@@ -173,6 +173,13 @@ class Sections(Section):
                 raise Refusal(
                     (key,), "does not go with `pools`; give each pool its own settings there"
                 )
+        if isinstance(jobs := value.get("background"), dict) and isinstance(
+            jobs.get("steps"), list
+        ):
+            raise Refusal(
+                ("background",),
+                "needs a name for each job, as in `export: {every: 30s, steps: ...}`",
+            )
         mappings = {key: value.get(key) or {} for key in ("resources", "pools", "background")}
         return value | port_for(value.get("pool"), value.get("port")) | mappings
 
