@@ -19,6 +19,7 @@ class AsyncIo:
     def __init__(self, machine: Machine, branches: Branches) -> None:
         self.pending: dict[Task, int] = {}  # with when it is due
         self._machine, self._branches, self._ns = machine, branches, 0
+        self._env, self._dispatcher = machine.env, machine.dispatcher
 
     @property
     def total_ns(self) -> int:
@@ -48,14 +49,14 @@ class AsyncIo:
             post = stage.post_completion
         self.pending[task] = now + time
         self._ns -= now
-        if self._machine.dispatcher.log:
+        if self._dispatcher.log:
             self._machine.record("io_start", detail=(task, time))
-        Timer(self._machine.env, partial(self._end, task, post)).arm(now + time)
+        Timer(self._env, partial(self._end, task, post)).arm(now + time)
 
     def _end(self, task: Task, post: Callable[[Task, int], None], timer: Timer) -> None:
         del self.pending[task]
         self._ns += timer.due
-        if self._machine.dispatcher.log:
+        if self._dispatcher.log:
             self._machine.record("io_end", detail=(task,))
         post(task, timer.due)
 

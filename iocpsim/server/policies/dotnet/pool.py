@@ -15,6 +15,9 @@ from .governor import Governor
 
 
 class DotNetPool(Stage):
+    # Python reads attributes more slowly once an object's dict has over 30.
+    __slots__ = ("_completions", "_due", "_first_due", "_global", "_locals", "_queue_ns", "_queued")
+
     is_native = False
 
     def __init__(
