@@ -23,6 +23,7 @@ class Slowest(NamedTuple):
     end: int
     course: list[tuple[int, int]]  # times, each with the longest latency that ended near it
     overloaded: bool = False  # so that the run was cut short
+    is_steady: bool = False  # so that latency has no trend, however it comes and goes
 
     @property
     def onset(self) -> int | None:
@@ -31,7 +32,12 @@ class Slowest(NamedTuple):
         shortest = min((latency for _, latency in self.course if latency), default=0)
         low = max(longest / 200, 3 * shortest)
         calm = [time for time, latency in self.course if 0 < latency <= low and time < self.start]
-        if not calm or longest < 3 * low or self.start - calm[-1] < self.end - self.start:
+        if (
+            self.is_steady
+            or not calm
+            or longest < 3 * low
+            or self.start - calm[-1] < self.end - self.start
+        ):
             return None
         return calm[-1] or None  # every server is quick while it is still empty
 
@@ -85,4 +91,6 @@ def find_slowest(model: Model, lead_up: int) -> Slowest:
     crowded = watch.ends[watch.place - _MOST_REQUESTS] if watch.place >= _MOST_REQUESTS else 0
     start = max(end - watch.longest - margin, crowded)
     end += min(margin, (end - start) // 20) + 1
-    return Slowest(watch.request, start, end, watch.course(), overloaded)
+    return Slowest(
+        watch.request, start, end, watch.course(), overloaded, bool(run) and not overloaded
+    )

@@ -140,8 +140,8 @@ class Stage:
     def _spawn(self, create_cost: int = 0) -> None:
         self._resize(+1)
         worker = Worker(self)
-        gap = "." if self.label[-1:].isdecimal() and self.label != self.name else " "
-        name = f"{self.label}{gap}{next(self._numbers)}" if self.label else ""
+        is_named = self.label and self._pool.copies == 1  # a copy's name would not fit on a CPU
+        name = f"{self.label} {next(self._numbers)}" if is_named else ""
         program = self._work(worker, create_cost)
         worker.thread = self._machine.spawn(program, name, parked=True, computes_first=True)
         worker.thread.local = worker

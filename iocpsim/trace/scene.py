@@ -36,6 +36,7 @@ class Job:
     holds: tuple[str, ...] = ()
     children: tuple[Job, ...] = ()  # that have yet to end
     resumed: bool = False  # so that its packet is a completion, not a new request
+    is_urgent: bool = False  # so that it goes before others in its queue
     abandoned: bool = False  # by its client
     expired: bool = False  # a wait of it has timed out
     ended: str = ""  # the kind of record that ended it
@@ -102,8 +103,13 @@ class PortView:
     goal: int | None = None  # of a pool with queues of its own, whose port only parks its threads
     threads: int = 0
     period: int = 0  # of that pool's starvation check
+    has_urgent_work: bool = False  # that its pool has put before the rest
     queue: OrderedDict[Job, None] = field(default_factory=OrderedDict)
     parked: dict[ThreadView, None] = field(default_factory=dict)  # the bottom of the stack first
+
+    @property
+    def short_name(self) -> str:
+        return self.name.removeprefix("the ").removesuffix(" pool")
 
     @property
     def working(self) -> int:
@@ -284,7 +290,9 @@ class Scene:
         match record.kind, record.detail:
             case ("post", task) | ("enqueue", (task, *_)):
                 job = self._job(task)
+                job.is_urgent = record.kind == "enqueue" and record.detail[1] == "completions"
                 job.queued_at = self.ports[number]
+                job.queued_at.has_urgent_work |= job.is_urgent
                 job.queued_at.queue[job] = None
             case "port", (name, limit, wake_order):
                 self.ports.append(PortView(number, name, limit, wake_order, self.frozen))

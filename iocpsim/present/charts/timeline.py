@@ -39,7 +39,7 @@ def timeline(recording: Recording, ax: Target = None) -> list[Axes]:
     axes[1].set_ylabel(_count("Threads", len(threads), len(lanes.threads)))
     counters = iter(axes[2:])
     for number, port in enumerate(ports):
-        whose = f"\n{plain(port.name, 12, 1)}" if len(lanes.ports) > 1 else ""
+        whose = f"\n{plain(port.short_name, 12, 1)}" if len(lanes.ports) > 1 else ""
         _draw_counter(next(counters), lanes, lanes.queue[number], f"Queue{whose}", SKY)
         _draw_counter(
             next(counters), lanes, lanes.active[number], f"Active{whose}", GREEN, port.limit

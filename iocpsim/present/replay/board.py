@@ -96,7 +96,7 @@ class Board:
         scene, boxes = self._scene, {}
         for port in scene.ports:
             stack = reversed(port.parked) if port.wake_order == "lifo" else iter(port.parked)
-            first = {} if port.goal is None else self._marked[port, "completion"]
+            first = self._marked[port, "urgent"]
             queue = chain(first, filterfalse(first.__contains__, port.queue))
             boxes[f"queue:{port.number}"] = self._box(queue, len(port.queue), self._mix(port))
             boxes[f"parked:{port.number}"] = self._box(stack, len(port.parked))
@@ -179,7 +179,7 @@ def _marks(job: Job) -> list[str]:
         "completion": job.is_a_completion,
         "retry": job.root.is_a_retry,
         "gone": job.root.abandoned,
-        "chore": job.is_a_chore,
+        "urgent": job.is_urgent and bool(job.queued_at),
         "holder": bool(job.holds),
     }
     return [mark for mark, applies in marks.items() if applies]

@@ -85,7 +85,7 @@ class _Side:
             named = [board.spot(each) for each in told.named]
             contents = [shown.get(key) for key in boxes]
             frames[number] = told.rule, typeset(told.sentence), contents, named, board.holders()
-        ports = [(port.name, port.wake_order, port.goal is not None) for port in scene.ports]
+        ports = [(x.name, x.wake_order, x.goal is not None, x.has_urgent_work) for x in scene.ports]
         return {
             "frames": frames,
             "spots": spots,

@@ -73,11 +73,11 @@ def strip(lanes: Lanes, requests: Iterable[str]) -> dict[str, object]:
 
     counters = []
     for port in lanes.ports[:3]:
-        number, whose = port.number, f" of {port.name}" * (len(lanes.ports) > 1)
+        number, whose = port.number, f", {port.short_name}" * (len(lanes.ports) > 1)
         counters += [
             counter(f"Queue{whose}", "queue", lanes.queue[number]),
             counter(f"Active{whose}", "active", lanes.active[number], port.limit),
-            counter(f"Pool{whose or ' size'}", "size", lanes.size[number]),
+            counter(f"Size{whose}" if whose else "Pool size", "size", lanes.size[number]),
         ]
     return {
         "groups": [

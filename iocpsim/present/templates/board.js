@@ -13,10 +13,10 @@ function make(tag, className, ...children) {
 class Board {
   constructor(element, side) {
     Object.assign(this, { element, side, boxes: new Map() });
-    const ports = side.ports.map(([name, order, hasGoal], number) => {
+    const ports = side.ports.map(([name, order, hasGoal, hasUrgent], number) => {
       const of = side.ports.length > 1 ? ` of ${name}` : "";
       return make("div", "port",
-        this.box(`queue:${number}`, `Queue${of}`, hasGoal ? "completions go first" : "oldest at the gate"),
+        this.box(`queue:${number}`, `Queue${of}`, hasUrgent ? "completions go first" : "oldest at the gate"),
         this.box(`gate:${number}`, hasGoal ? "Working / goal" : "Gate", hasGoal ? "" : "active"),
         this.box(`parked:${number}`, "Parked", order === "lifo" ? "last in, first out" : "first in, first out"));
     });
@@ -110,6 +110,14 @@ class Board {
       counted.push([box.items, drawn, total]);
     });
     for (const each of counted) this.fit(...each);
+    this.reveal(this.element.querySelector(".port:has(.named)"));
+  }
+
+  /** Scrolls a long list of ports, and not the page. */
+  reveal(port) {
+    if (!port) return;
+    const [own, list] = [port, port.parentElement].map((each) => each.getBoundingClientRect());
+    if (own.top < list.top || own.bottom > list.bottom + 1) port.parentElement.scrollTop += own.top - list.top;
   }
 
   /** Counts what there is no room for. */
