@@ -97,3 +97,9 @@ def test_the_checker_catches_a_thread_that_runs_in_a_pause():
     trace.records = [each for each in trace.records if each.kind != "stop"]
     with pytest.raises(invariants.Violation, match="during a freeze"):
         invariants.check(trace)
+
+
+def test_a_job_keeps_the_case_of_its_name():
+    server = scenario("[cpu: 1ms]", extra="background: {Export: {Every: 1s, steps: [cpu: 1ms]}}")
+    [(name, job)] = server.set({"background.Export.every": "2s"}).points[0].model.background.items()
+    assert (name, job.every.time) == ("Export", 2e9)

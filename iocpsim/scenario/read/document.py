@@ -23,6 +23,7 @@ _HOLD_NAMES = (
     "variants",
     "handler",
     "pools",
+    "background",
 )  # keys under these are the user's
 _TOO_DEEP = f"is nested deeper than the limit of {limits.NESTING} levels"
 _DIGIT_GROUP = re.compile(r"0\d+|\d+\s*[kKM]?/.*|\d+\s*([nuµμm]?s|min)", re.IGNORECASE)
