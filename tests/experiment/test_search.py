@@ -4,10 +4,15 @@ import json
 
 import pytest
 from helpers import RATIOS, RULE_OF_THUMB, exp, scenario
+from pytest import approx
 from scipy.stats import binom
 
 import iocpsim
 from iocpsim import theory
+from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.search.criteria import lead_on_the_best
+from iocpsim.measure.metrics import MEAN
+from iocpsim.measure.outcome import Outcome
 
 
 def size(*args, p99=None, **kwargs):
@@ -174,3 +179,10 @@ def test_a_saturated_pool_outlasts_runs_far_longer_than_its_trials():
     setting = {"pool.threads": found.threads, "port.concurrency": found.concurrency}
     longer = server.set(setting | {"run.requests": 50_000, "run.replications": 2, "run.seed": 2})
     assert iocpsim.run(longer, jobs=1, advice=False).summary.status[0] == "ok"
+
+
+def test_a_pool_leads_a_best_one_that_deadlocks_in_a_later_run():
+    [point] = scenario("[cpu: 1ms]", "{arrivals: [0]}").points
+    fine, stuck = Outcome("ok", {MEAN: 0.5}, 1), Outcome("deadlocked", {}, 0)
+    ours, best = PointResult(point, [fine, fine]), PointResult(point, [fine, stuck])
+    assert lead_on_the_best(ours, best, MEAN, 1.1).mean == approx((0.05 + 0.5) / 2)

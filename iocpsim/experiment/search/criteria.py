@@ -105,6 +105,8 @@ def lead_on_the_best(
     """Replication n of both had the same requests, so they pair up."""
 
     def lead(*pair: Outcome) -> float:
+        if column not in pair[1].columns:  # the best deadlocked, with these requests
+            return pair[0].columns[column]
         ours, theirs = (run.columns[column] for run in pair)
         if _failed(pair[0]) > _failed(pair[1]) + FEW_FAILURES:  # that is no way to be quick
             return -theirs
