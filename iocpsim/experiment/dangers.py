@@ -7,9 +7,10 @@ from statistics import median
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.scenario import Model
+from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.hold_order import deadlocking_cycle
 
-from .findings.parts import COLLAPSE, DEADLOCK, STALL
+from .findings.parts import COLLAPSE, DEADLOCK, JOBS_BEHIND, STALL
 from .points import PointResult
 from .replicate.risk import YEAR, Risk
 
@@ -24,6 +25,8 @@ def foreseen(model: Model) -> str:
     risks = {pool: Risk(model, pool) for pool in model.pools}
     if deadlocking_cycle(model) or any(r.mean_time(pool.most) < YEAR for pool, r in risks.items()):
         return DEADLOCK
+    if not model.load.timed and model.background and Demand(model).too_small_for_its_jobs:
+        return JOBS_BEHIND
     return STALL if any(risk.time_to_stall < YEAR for risk in risks.values()) else ""
 
 

@@ -11,7 +11,7 @@ class RequestAudit:
 
     def apply(self, record: Record, opening: bool) -> None:
         match record.kind, record.detail:
-            case "io_start", (request, time):
+            case "io_start", (request, time, *_):
                 self._io_due[id(request)] = record.time + time
             case "io_end", (request,):
                 due = self._io_due.pop(id(request), None)

@@ -14,7 +14,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.histogram import Histogram
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import Outcome
-from iocpsim.scenario.model.capacities import CPUS, GATE, PORT_LOCK, of_pool, resource
+from iocpsim.scenario.model.capacities import CPUS, GATE, POOL, PORT_LOCK, of_pool, resource
 from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
 
 from .occupancy import Occupancy
@@ -190,6 +190,9 @@ class Meter:
                     columns[metrics.ACTIVE.of(pool.name)] / limit / pool.copies
                 )
         shares |= self._occupancy.means()
+        for pool in model.pools:  # connections may be dealt unevenly, and the busiest copy counts
+            for name in shares.keys() & {of_pool(x, pool.name) for x in (POOL, GATE, PORT_LOCK)}:
+                shares[name] *= pool.copies / self._server.demand.busy_copies(pool)
         return {name: min(1, share) for name, share in shares.items() if not math.isnan(share)}
 
     def _time_columns(self, queue_ns: int, ready_ns: int, busy_ns: int) -> dict[Metric, float]:

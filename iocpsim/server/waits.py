@@ -10,6 +10,7 @@ from .branches import Branches
 from .connections import PerConnection
 from .deadlock import Watchdog
 from .resource import Resource
+from .stage import Stage
 from .task import Child, IoTask, Ledger, Request, Task
 
 
@@ -18,6 +19,7 @@ class AsyncIo:
 
     def __init__(self, machine: Machine, branches: Branches) -> None:
         self.pending: dict[Task, int] = {}  # with when it is due
+        self._timers: set[Task] = set()  # those of them
         self._machine, self._branches, self._ns = machine, branches, 0
         self._env, self._dispatcher = machine.env, machine.dispatcher
 
@@ -27,7 +29,9 @@ class AsyncIo:
 
     def describe(self) -> None:
         for task, due in self.pending.items():
-            self._machine.record("io_start", detail=(task, due - self._machine.now))
+            self._machine.record(
+                "io_start", detail=(task, due - self._machine.now, task in self._timers)
+            )
 
     def start(self, thread: Thread, time: int, now: int, is_a_timer: bool = False) -> None:
         (task := thread.local.task).leave_thread()
@@ -43,15 +47,20 @@ class AsyncIo:
     def _begin(self, task: Task, thread: Thread, time: int, now: int, is_a_timer: bool) -> None:
         if is_a_timer:
             task.stage = stage = thread.local.stage.for_work
-            post = partial(stage.post_timer, thread.cpu.number)
+            post = partial(self._fire, stage, thread.cpu.number)
+            self._timers.add(task)
         else:
             task.stage = stage = thread.local.stage.for_io
             post = stage.post_completion
         self.pending[task] = now + time
         self._ns -= now
         if self._dispatcher.log:
-            self._machine.record("io_start", detail=(task, time))
+            self._machine.record("io_start", detail=(task, time, is_a_timer))
         Timer(self._env, partial(self._end, task, post)).arm(now + time)
+
+    def _fire(self, stage: Stage, cpu: int, task: Task, now: int) -> None:
+        self._timers.remove(task)
+        stage.post_timer(cpu, task, now)
 
     def _end(self, task: Task, post: Callable[[Task, int], None], timer: Timer) -> None:
         del self.pending[task]

@@ -16,7 +16,7 @@ ON_A_CPU = ("running", "switching", "spinning")
 
 
 class Doing(NamedTuple):
-    """A thread's state; or queue, batch, slot, io, branches, background, or earlier."""
+    """A thread's state; or queue, batch, slot, io, timer, branches, background, or earlier."""
 
     state: str
     what: str = ""  # the pool, the resource, or the reason for blocking or stopping
@@ -79,8 +79,8 @@ def doing(job: Job) -> Doing:
         stuck = " that is queued for a thread" * all(child.queued_at for child in job.children)
         return Doing("branches", f"{'blocked on' if thread else 'awaiting'} a task{stuck}")
     if isinstance(job.task, IoTask):  # a thread is blocked for it
-        return Doing("blocked", "async I/O")
-    return Doing("blocked", thread.reason) if thread else Doing("io")
+        return Doing("blocked", "a timer" if job.on_a_timer else "async I/O")
+    return Doing("blocked", thread.reason) if thread else Doing("timer" if job.on_a_timer else "io")
 
 
 class Journeys:

@@ -32,6 +32,7 @@ class Job:
     thread: ThreadView | None = None  # that has it, or had it last
     carried: bool = False
     in_io: bool = False
+    on_a_timer: bool = False  # in place of that I/O, or of its last
     wants: str = ""  # a resource
     holds: tuple[str, ...] = ()
     children: tuple[Job, ...] = ()  # that have yet to end
@@ -261,6 +262,7 @@ class Scene:
                 self.last_ended.appendleft(job)
         elif kind in ("io_start", "io_end"):
             job.in_io = kind == "io_start"
+            job.on_a_timer = any(detail[2:]) if job.in_io else job.on_a_timer
         elif kind == "under_way":
             job.resumed = True
         elif kind == "give_up":

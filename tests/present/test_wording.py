@@ -58,7 +58,7 @@ def test_a_missed_goal():
         "The slowest 1% of requests spend 90% of their time awaiting I/O. "
         'Of them, 96% are "miss" requests.',
         'Make step 2 of "miss" (async, 16 ms) twice as fast. That cuts p99 from 50 ms to 27 ms, '
-        "which meets the goal. No setting that we tried is enough.",
+        "which meets the goal. No setting of the pool, or of a limit, was enough in our trials.",
         "These changes help. We simulated each, and give its 95% interval in brackets.",
         "Change                                                  p99\n"
         "Today                                                   50 ms\n"

@@ -76,7 +76,8 @@ def test_clients_are_dealt_to_the_copies_in_turn(load, rate):
 def test_the_busiest_copy_sets_the_capacity():
     # One of the two copies has two of the three connections.
     load, options = "{rate: 1600/s, connections: 3}", {"pool__copies": 2, "run__replications": 1}
-    assert row("[cpu: 1ms]", load, threads=1, **options).status == "overloaded"
+    got = row("[cpu: 1ms]", load, threads=1, cpus=2, **options)
+    assert (got.status, got.limited_by) == ("overloaded", "the pool")
 
 
 def test_a_retry_and_a_branch_keep_their_connection():

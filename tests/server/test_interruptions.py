@@ -8,7 +8,7 @@ from pytest import approx
 
 import iocpsim
 from iocpsim import invariants
-from iocpsim.experiment.findings.of_points import Unseen
+from iocpsim.experiment.findings.of_points import JobsBehind, Unseen
 from iocpsim.present.words.journey import Explainer
 
 PAUSES = {"machine__pauses": {"every": "200ms", "for": "40ms"}}
@@ -103,3 +103,18 @@ def test_a_job_keeps_the_case_of_its_name():
     server = scenario("[cpu: 1ms]", extra="background: {Export: {Every: 1s, steps: [cpu: 1ms]}}")
     [(name, job)] = server.set({"background.Export.every": "2s"}).points[0].model.background.items()
     assert (name, job.every.time) == ("Export", 2e9)
+
+
+def test_jobs_that_pile_up_in_a_pool_of_their_own_are_a_danger_that_size_mends():
+    text = """
+        machine: {cpus: 4}
+        pools: {web: {threads: 4}, jobs: {threads: 1}}
+        load: {rate: 1000/s}
+        handler: [cpu: 100us]
+        background: {export: {every: 100ms, steps: [block: 250ms], pool: jobs}}
+        goals: {p99: 1s}
+        run: {requests: 1000}
+    """
+    result = iocpsim.run(iocpsim.from_text(text), advice=False, jobs=1)
+    assert (result.passes, result.found(JobsBehind).limit) == (False, "the pool jobs")
+    assert iocpsim.size(iocpsim.from_text(text), vary="pools.jobs.threads", jobs=1).threads == 3

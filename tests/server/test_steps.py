@@ -113,3 +113,15 @@ def test_waits_that_time_out_at_any_load_are_no_backlog():
     load = "{phases: [{rate: 200/s, for: 1s}, {rate: 100/s, for: 2s}]}"
     [got] = simulate(f"[{{block: {exp('10ms')}, timeout: 20ms}}]", load).rows
     assert not got.recovery.stays_down
+
+
+def test_a_timer_is_not_called_io():
+    recording = iocpsim.trace(scenario("[{async: 20ms, timer: true}]", "{arrivals: [0]}"))
+    assert "100% of it awaiting a timer" in recording.verdict[0]
+    assert "I/O" not in " ".join(recording.narration())
+
+
+def test_size_says_when_failures_are_what_misses_a_goal_for_latency():
+    server = scenario(f"[{{async: {exp('10ms')}, timeout: 20ms}}]", "{rate: 100/s, for: 3s}")
+    found = iocpsim.size(server, "1s", jobs=1)
+    assert "with few enough failures. Even at best, 1" in found.verdict[0]  # about 13.5% fail

@@ -227,8 +227,9 @@ class _Advisor:
     def _numbered(self, actions: Actions) -> Actions:
         """Go further while that helps, then back to the least change that does about as well."""
         counts = [n for n, action in enumerate(actions) if action.what in _COUNTS]
-        for _ in range(_DOUBLINGS if counts else 0):
-            further = tuple(_further(a) if n in counts else a for n, a in enumerate(actions))
+        amounts = counts + [n for n, action in enumerate(actions) if action.what == "timeout"]
+        for _ in range(_DOUBLINGS if amounts else 0):
+            further = tuple(_further(a) if n in amounts else a for n, a in enumerate(actions))
             idle = self._result(actions)[metrics.THREADS_USED].mean < (actions[0].after or 0)
             if idle and [action.what for action in actions] == ["threads"]:
                 break  # some of them took no work, so more would change nothing

@@ -51,7 +51,8 @@ def time_spent(point: PointResult, column: Metric) -> TimeSpent | None:
         chosen = [j for j in chosen if j.latency >= min(last, 1e9 * point[column].mean)]
     if slower and 2 * max((each.latency for each in chosen), default=0) < 1e9 * point[column].mean:
         return None  # the trace met none of the rare stalls that set this figure
-    if not (parts := _parts(survey, spread(chosen, _REQUESTS))):
+    many = len(survey.lanes.ports) > _FEW_POOLS or any(pool.copies > 1 for pool in model.pools)
+    if not (parts := _parts(survey, spread(chosen, _REQUESTS), many)):
         return None
     total = sum(part.time for part in parts)
     waits = [part for part in parts if part.doing.state in _WAITS and part.time > total / 20]
@@ -109,10 +110,9 @@ def _start(point: PointResult, requests: float) -> int:
     return round(1e9 * float(times[max(0, int(np.searchsorted(finished, first)) - 1)]))
 
 
-def _parts(survey: Survey, journeys: list[Journey]) -> list[Part]:
-    """The longest first. What a request did before the window is not known."""
+def _parts(survey: Survey, journeys: list[Journey], many: bool) -> list[Part]:
+    """The longest first, with the queues of `many` pools as one. What came earlier is not known."""
     legs: defaultdict[Doing, list[Leg]] = defaultdict(list)
-    many = len(survey.lanes.ports) > _FEW_POOLS
     for journey in journeys:
         for leg in survey.journeys.path(journey):
             state, what = leg.doing

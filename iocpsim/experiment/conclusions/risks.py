@@ -17,12 +17,13 @@ from iocpsim.experiment.findings.of_points import (
     Collapses,
     DeadlockRisk,
     HoldCycle,
+    JobsBehind,
     StallRisk,
     StillGrowing,
     StormRisk,
     Unseen,
 )
-from iocpsim.experiment.findings.parts import Case, Finding
+from iocpsim.experiment.findings.parts import JOBS_BEHIND, Case, Finding
 from iocpsim.experiment.points import PointResult
 from iocpsim.experiment.rare import ENOUGH_SIGHTINGS
 from iocpsim.experiment.replicate.risk import YEAR, Risk
@@ -49,6 +50,8 @@ def risks(points: Mapping[PointResult, Case], runner: Runner) -> Iterator[Findin
                 yield DeadlockRisk(case, pool.name, pool.most, clients=clients)
             elif point.model.load.saturated and risk.waits_for_tasks and not pool.policy.grows:
                 yield DeadlockRisk(case, pool.name, pool.most)
+        if foreseen(point.model) == JOBS_BEHIND:
+            yield JobsBehind(case, Demand(point.model).too_small_for_its_jobs)
         if starts_badly(point):
             yield _cold_start(point, case)
     storms = {point: storm for point in working if (storm := _storm(point.model))}

@@ -70,6 +70,14 @@ class StallRisk(Finding):
 
 
 @dataclass(frozen=True)
+class JobsBehind(Finding):
+    """Background jobs need more of something than there is."""
+
+    case: Case
+    limit: str
+
+
+@dataclass(frozen=True)
 class StormRisk(Finding):
     """With every retry, the load would be more than the server can do."""
 

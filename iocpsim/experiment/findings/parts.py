@@ -5,6 +5,7 @@ from dataclasses import dataclass
 MET, MISSED, UNDECIDED = "met", "missed", "undecided"
 #: What keeps a point from meeting its goals, whatever its figures are.
 DEADLOCK, STALL, COLLAPSE = "deadlock", "stall", "collapse"
+JOBS_BEHIND = "jobs behind"
 UNSETTLED, UNTRUSTED = "unsettled", "untrusted"  # the runs are too short; the model is in doubt
 
 

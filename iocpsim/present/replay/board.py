@@ -145,7 +145,10 @@ class Board:
             return self._box_of(what.thread)
         if what.queued_at:
             return f"queue:{what.queued_at.number}"
-        return "done" if what.ended else f"wait:{what.wants or (_IO if what.in_io else _TASKS)}"
+        overlapped = "a timer" if what.on_a_timer else _IO
+        return (
+            "done" if what.ended else f"wait:{what.wants or (overlapped if what.in_io else _TASKS)}"
+        )
 
     def _token(self, what: ThreadView | Job) -> int:
         """Its key, classes, label and request; the tokens inside it, and how many more."""

@@ -28,6 +28,7 @@ _DOING = {
     "queue": "queued for a thread",
     "batch": "behind other requests in a batch",
     "io": "awaiting I/O",
+    "timer": "awaiting a timer",
     "branches": "{}",
 }
 _HOLDERS = {"queue": "the pool's threads", "ready": "the threads on the CPUs"}
@@ -92,7 +93,7 @@ def _recommendation(found: Advice, first: Change) -> Said:
     if not first.suffices:
         text = f"No change that we tried is enough, but this one helps most. {text}"
     elif not found.settings_suffice:
-        text += " No setting that we tried is enough."
+        text += " No setting of the pool, or of a limit, was enough in our trials."
     elif any(change.can_deadlock for change in found.changes) and not first.can_deadlock:
         text += " More threads would only put the deadlock off until there is more load."
     elif code := [x for x in found.changes[1:] if x.suffices and x.actions[0].kind == "async"]:

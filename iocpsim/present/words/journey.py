@@ -22,6 +22,7 @@ _DOING = {
     "queue": "queued for a thread",
     "batch": "behind others in a batch",
     "io": "in async I/O",
+    "timer": "awaiting a timer",
     "branches": "{}",
     "earlier": "before this window",
 }

@@ -159,22 +159,25 @@ class _Teller:
 
     def _of_a_job(self, job: Job) -> tuple[str, str]:
         kind, detail, name = self._head.kind, self._head.detail, self._name
+        wait, begins = ("timer", "a timer") if job.on_a_timer else ("I/O", "async I/O")
         if kind in ("post", "enqueue"):
             return self._posted(job, f"{name(job)} {'is posted' if job.parent else 'arrives'} and")
         if kind == "io_end":
             whose = name(job.parent if job.parent and isinstance(job.task, IoTask) else job)
-            return self._posted(job, f"the I/O of {whose} ends, and its completion")
+            return self._posted(job, f"the {wait} of {whose} ends, and its completion")
         if kind == "hand_over":
             return self._posted(
                 job, f"{name(job.thread)} posts {name(job)} to {detail[1]}, where it"
             )
         if kind == "io_start" and job.parent and isinstance(job.task, IoTask):
             blocks = f", and {name(job.parent.thread)} blocks on that task{self._count()}"
-            return "Blocking", f"{name(job.parent)} starts async I/O" + blocks * (
+            return "Blocking", f"{name(job.parent)} starts {begins}" + blocks * (
                 "block" in self._first
             )
         if kind == "io_start":
-            return "I/O", f"{name(job)} starts async I/O, which leaves {name(job.thread)} free"
+            return capitalized(
+                wait
+            ), f"{name(job)} starts {begins}, which leaves {name(job.thread)} free"
         if kind == "fork":
             return "Branches", f"{name(job)} starts {counted(detail[1], 'branch', 'es')}"
         if kind == "branch_end":

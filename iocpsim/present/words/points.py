@@ -8,6 +8,7 @@ from iocpsim.experiment.findings.of_points import (
 from iocpsim.experiment.findings.parts import (
     COLLAPSE,
     DEADLOCK,
+    JOBS_BEHIND,
     MET,
     MISSED,
     STALL,
@@ -29,6 +30,7 @@ _RULINGS = {MISSED: "missed", UNDECIDED: "too close to call", MET: "met"}
 OBSTACLES = {
     DEADLOCK: "the server can deadlock",
     STALL: "the pool can stall",
+    JOBS_BEHIND: "background jobs pile up",
     COLLAPSE: "some runs collapse",
     UNSETTLED: "the runs are too short to tell",
     UNTRUSTED: "the model is in doubt",

@@ -5,6 +5,7 @@ from iocpsim.experiment.findings.of_points import (
     Collapses,
     DeadlockRisk,
     HoldCycle,
+    JobsBehind,
     StallRisk,
     StormRisk,
 )
@@ -59,6 +60,11 @@ def stall_risk(risk: StallRisk) -> Said:
         f"{pool} can stall {when}, with every thread waiting for work that needs one of them. "
         f"By our estimate, a minimum of {risk.safe_minimum:,} would go a year without that."
     )
+    yield Section.RISKS, in_case(risk.case, text)
+
+
+def jobs_behind(risk: JobsBehind) -> Said:
+    text = f"background jobs pile up for ever, because they alone need all of {risk.limit}."
     yield Section.RISKS, in_case(risk.case, text)
 
 

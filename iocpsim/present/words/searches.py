@@ -42,6 +42,8 @@ def pool_answer(answer: PoolAnswer) -> Said:
             else "That is the smallest pool that"
         )
         text = f"use {_pool(answer, found)}. {which} {aim}{_and_lasts(answer)}."
+        if answer.policy == "framework":
+            text += " The minimum of I/O threads was set to the same number."
         yield Section.ANSWER, _labelled(answer, text)
         actions = [Action("", "threads", after=found.value, policy=answer.policy)]
         if answer.usual and found.concurrency != answer.usual:
@@ -94,7 +96,7 @@ def pool_answer(answer: PoolAnswer) -> Said:
 
 def key_answer(answer: KeyAnswer) -> Said:
     name, value, beyond = _key_name(answer), answer.value, answer.beyond
-    aim = listed(list(map(wording.aim, answer.goals))) or "keeps up"
+    aim = (listed(list(map(wording.aim, answer.goals))) or "keeps up") + _with_few_failures(answer)
     ends = (amount(answer.unit, answer.trials[n].value) for n in (0, -1))
     span = f"from {' to '.join(ends)}"
     if answer.makes_no_difference and beyond is None:
@@ -159,7 +161,14 @@ def _pool_aim(answer: PoolAnswer) -> str:
     elif answer.near_best:
         aims.insert(0, f"reaches {answer.near_best:.0%} of the best throughput")
     aim = listed(aims) or f"keeps up with {shown(metrics.THROUGHPUT, answer.threshold)}"
+    aim += "" if answer.near_best else _with_few_failures(answer)
     return f"{aim} from a cold start" if answer.from_cold else aim
+
+
+def _with_few_failures(answer: Answer) -> str:
+    """A request that fails has no latency, so failures can miss a goal by themselves."""
+    decided = any(goal.failed for tried in answer.trials for goal in tried.goals)
+    return " with few enough failures" if decided else ""
 
 
 def _and_lasts(answer: PoolAnswer) -> str:
@@ -209,6 +218,8 @@ def _gives(answer: Answer, tried: Tried) -> str:
 def _why_not(answer: Answer) -> str:
     if answer.ruled_out:
         return capitalized(_ruled_out(answer.ruled_out))
+    if answer.nearest and any(goal.failed for goal in answer.nearest.goals):
+        return f"Even at best, {percent(answer.nearest.failed)} of requests fail. {_NEXT}"
     return f"{_fullest(answer)} {_NEXT}".strip()
 
 

@@ -16,7 +16,7 @@ def _aside(aside: Aside) -> Said:
 
 _ALL: list[Callable[[Any], Said]] = [
     *(points.standing, risks.deadlock_risk, risks.hold_cycle, risks.stall_risk),
-    *(risks.storm_risk, risks.collapses, risks.cold_start),
+    *(risks.storm_risk, risks.collapses, risks.cold_start, risks.jobs_behind),
     *(doubts.still_growing, doubts.unseen, doubts.too_close, doubts.one_replication),
     *(doubts.nothing_finished, doubts.latency_without_queue, doubts.no_working_set),
     *(advice.advice, advice.time_slice, advice.time_spent),

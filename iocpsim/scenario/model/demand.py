@@ -91,11 +91,24 @@ class Demand:
 
     def mean_with_background(self, counted: Counted) -> float:
         """With each request's part of the background work."""
-        return self.mean(counted) + sum(
-            leg.time.mean * 1e9 / self.model.background[name].every.moments.mean / self.throughput
+        return self.mean(counted) + 1e9 * self._kept_by_jobs(counted) / self.throughput
+
+    def _kept_by_jobs(self, counted: Counted) -> float:
+        """How many such legs of background jobs are under way, on average."""
+        return sum(
+            leg.place.copies * leg.time.mean / self.model.background[name].every.moments.mean
             for name, legs in self.background.items()
             for leg in filter(counted, legs)
         )
+
+    @property
+    def too_small_for_its_jobs(self) -> str:
+        """What background jobs alone need all of, if anything."""
+        users: dict[str, Counted] = {CPUS: computing, QUOTA: computing}
+        users |= {of_pool(POOL, pool.name): _on_a_thread_of(pool) for pool in self.model.pools}
+        users |= {resource(name): _holding(name) for name in self.model.resources}
+        needs = (name for name in self.needs if name in users)
+        return next((n for n in needs if self._kept_by_jobs(users[n]) >= self.needs[n].units), "")
 
     def count(self) -> float:
         """The timed steps of a request, with those of its branches."""
@@ -300,7 +313,7 @@ class Demand:
         held = [(each.peak_rate, each.on_a_thread_at_most(pool)) for each in self.in_each_phase]
         flowing = max(time and rate * time / 1e9 for rate, time in held) if load.flows else 0
         sent = sum(s.burst for s in load.stretches) + len(load.script)
-        return (flowing + sent) / self.busy_copies(pool)
+        return (flowing + sent + self._kept_by_jobs(_on_a_thread_of(pool))) / self.busy_copies(pool)
 
 
 def _on_a_thread_of(pool: Pool) -> Counted:
