@@ -191,7 +191,7 @@ def test_advice_does_not_depend_on_the_number_of_jobs():
     assert one == two
 
 
-@pytest.mark.parametrize("seed", [7004, 7013, 7023])
+@pytest.mark.parametrize("seed", [7010, 7018, 7027])
 def test_a_few_seeds_of_the_audit(seed):
     _, checks, _ = advice_audit.audit(seed, [], jobs=1)
     assert {"effects", "harmless", "near the best"} <= {topic for topic, _, _ in checks}

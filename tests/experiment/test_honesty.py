@@ -91,6 +91,13 @@ def test_a_longer_replication_weighs_more():
     assert Estimate.of([1, 4], [2, 1]).mean == 2
 
 
+def test_an_overloaded_pool_grows_until_its_sleeps_no_longer_hold_it_back():
+    # Each sleep lasts until the next tick, so full CPUs take 32 threads and not 6.
+    options = {"cpus": 4, "threads": 4, "pool__policy": "framework", "run__replications": 2}
+    got = row(f"[cpu: {exp('2ms')}, sleep: 1ms]", "{rate: 2500/s}", **options)
+    assert (got.status, got.throughput_per_s) == ("overloaded", approx(4 / 0.002, rel=0.05))
+
+
 def test_a_noisy_probe_is_no_overload():
     kinds = "{quick: {weight: 19999, steps: [cpu: 500us]}, report: {steps: [cpu: 10s]}}"
     assert (

@@ -62,7 +62,8 @@ def _clients(model: Model) -> int:
 
 
 def _busy(demand: Demand, pool: Pool) -> float:
-    return min(demand.throughput * demand.on_a_thread(pool) / 1e9 / pool.copies, pool.most)
+    threads = demand.throughput * demand.on_a_thread_at_most(pool) / 1e9
+    return min(threads / pool.copies, pool.most)
 
 
 class BacklogWatch:
