@@ -8,6 +8,7 @@ POOLS = 16
 COPIES = 256  # of a pool
 BRANCHES = 1_000  # that one request starts
 RETRIES = 20
+SCALE = 1_000  # of a load, up or down
 PHASES_WITH_PARAMS = 100
 REPLICATIONS = 1_000
 POINTS = 10_000

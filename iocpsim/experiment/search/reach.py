@@ -9,6 +9,7 @@ from iocpsim.experiment.targets import Target, main_target, passes, targets_of
 from iocpsim.measure import metrics
 from iocpsim.scenario import Knob, Model, ScenarioError
 from iocpsim.scenario.model.demand import Demand
+from iocpsim.scenario.read.edits import SCALE
 from iocpsim.scenario.read.knob import with_load_for
 
 from .criteria import Criterion, FewFailures, Goal, Safe
@@ -81,6 +82,7 @@ def _axis(trials: Trials[float], knob: Knob) -> Axis:
         doubled = trials.model_at(2 * knob.value)
     except ScenarioError:
         doubled = model
-    harder = 1 if knob.unit or asked(doubled) > asked(model) else -1
-    is_a_load = knob.unit == "/s" or doubled.load.clients != model.load.clients
+    multiplies = knob.key == SCALE
+    harder = 1 if multiplies or knob.unit or asked(doubled) > asked(model) else -1
+    is_a_load = multiplies or knob.unit == "/s" or doubled.load.clients != model.load.clients
     return Axis(harder, knob.whole, _RESOLUTION, is_a_load=is_a_load)

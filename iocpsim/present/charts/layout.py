@@ -20,6 +20,7 @@ _TITLES = {
     THREADS: "Pool size (threads)",
     CONCURRENCY: "Concurrency value (threads)",
     "load.rate": "Arrival rate (requests/s)",
+    "load.scale": "Multiple of the load",
     "load.clients": "Clients",
     "machine.cpus": "CPUs",
     VARIANT: "",

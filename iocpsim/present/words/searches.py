@@ -24,6 +24,7 @@ from .wording import capitalized, listed, percent, shown
 _NAMES = {
     "load.rate": "rate",
     "load.clients": "number of clients",
+    "load.scale": "multiple of the load",
     "machine.cpus": "number of CPUs",
 }
 _NEXT = "To see which changes would help, use iocpsim run with the same goals."

@@ -1,20 +1,20 @@
 """Changes to a scenario's steps and load, as the dotted keys that a user would set."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from iocpsim.scenario.model.model import Model
 from iocpsim.scenario.model.steps import Step, Steps, Timed
 from iocpsim.scenario.problems import KeyPath, dotted
 from iocpsim.scenario.spec.steps import Step as Spec
-from iocpsim.scenario.units import parse_count, parse_rate, parse_time, write_time
+from iocpsim.scenario.units import parse_time, write_time
 
 from .document import key_path
 from .draft import PARAM, params_used, with_value
 from .values import value_in
 
 type Edits = dict[KeyPath, object]
+SCALE = "load.scale"
 
 
 class Site(NamedTuple):
@@ -82,18 +82,7 @@ def awaited(site: Site) -> Edits:
 
 def heavier(model: Model, factor: float) -> dict[str, object]:
     """The same load, with that many times the requests or the clients."""
-
-    def more(key: str, value: Any) -> Any:
-        if key == "phases":
-            return [{name: more(name, x) for name, x in phase.items()} for phase in value]
-        if key not in ("rate", "clients", "ramp_to", "burst") or value is None:
-            return value
-        with suppress(ValueError):
-            return round(factor * parse_count(value, 0, 2**63))
-        return f"{factor * parse_rate(value):.4f}/s"
-
-    load = value_in(model.written.data, ("load",))
-    return {"load": {key: more(key, value) for key, value in load.items()}}
+    return {SCALE: f"{factor * model.written.checked.load.scale:.6f}"}
 
 
 def scaled(time: Any, factor: float) -> Any:

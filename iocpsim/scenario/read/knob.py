@@ -16,7 +16,7 @@ from iocpsim.scenario.units import (
 
 from .document import key_path
 from .draft import OF_THE_WHOLE, trial
-from .edits import scaled
+from .edits import SCALE, scaled
 from .overrides import unused_param
 from .values import value_in
 
@@ -100,9 +100,10 @@ def with_load_for(model: Model, key: str) -> Model:
     load, form = model.written.checked.load, key.removeprefix("load.")
     if key not in ("load.rate", "load.clients") or form == load.form:
         return model
-    if load.phases or load.arrivals:
+    if load.timed and not load.length:
         raise InputError(
-            f"vary: {key}: this load has {load.form}; put a $param there, and vary that"
+            f"vary: {key}: this load is given as `{load.form}`, so it has no single value; "
+            f"use --vary {SCALE}, which multiplies all of it"
         )
     given = value_in(model.written.data, ("load",))
     kept = {k: v for k, v in given.items() if k in load.FORMS[form]} if not load.saturated else {}

@@ -12,7 +12,7 @@ from iocpsim.scenario import limits
 from iocpsim.scenario.model import sources
 from iocpsim.scenario.model.sources import Stretch
 from iocpsim.scenario.problems import Refusal, shown, suggest
-from iocpsim.scenario.units import parse_count, parse_rate
+from iocpsim.scenario.units import parse_count, parse_number, parse_rate
 
 from .fields import (
     Duration,
@@ -72,7 +72,16 @@ class Phase(OneOf):
         return self
 
 
-_GIVING_UP = ("timeout", "retries", "backoff", "retry_budget")
+def _scale(value: object) -> float:
+    factor = parse_number(word(value).removesuffix("x") or value)
+    if not 1 / limits.SCALE <= factor <= limits.SCALE:
+        raise ValueError(
+            f"{shown(value)} is outside the limits of {1 / limits.SCALE} to {limits.SCALE:,}"
+        )
+    return factor
+
+
+_OF_ANY_SENDER = ("scale", "timeout", "retries", "backoff", "retry_budget")
 
 
 class Load(OneOf):
@@ -80,10 +89,10 @@ class Load(OneOf):
 
     FORMS: ClassVar = {
         "saturated": ("timeout",),
-        "rate": ("for", "spacing", "connections", *_GIVING_UP),
-        "clients": ("think", "for", *_GIVING_UP),
-        "phases": ("think", "spacing", "connections", *_GIVING_UP),
-        "arrivals": ("connections", *_GIVING_UP),
+        "rate": ("for", "spacing", "connections", *_OF_ANY_SENDER),
+        "clients": ("think", "for", *_OF_ANY_SENDER),
+        "phases": ("think", "spacing", "connections", *_OF_ANY_SENDER),
+        "arrivals": ("connections", *_OF_ANY_SENDER),
     }
 
     saturated: bool | None = None
@@ -94,6 +103,9 @@ class Load(OneOf):
     think: Time = Field(0)  # type: ignore[assignment]
     phases: Annotated[list[Phase], Field(min_length=1)] | None = None
     arrivals: Annotated[list[Arrival], Field(min_length=1)] | None = None
+    scale: Annotated[float, parsed(_scale)] = Field(
+        1, description="This many times the requests, or the clients."
+    )
     length: PositiveDuration | None = Field(
         None, alias="for", description="Start cold, and stop sending after this long."
     )
@@ -125,6 +137,16 @@ class Load(OneOf):
             raise Refusal((self.form,), "sends no requests")
         if self.phases and not any(each.flows or each.burst for each in self._stretches()):
             raise Refusal(("phases",), "send no requests; give one a rate above 0")
+        return self
+
+    @model_validator(mode="after")
+    def _scales_within_the_limits(self) -> Load:
+        counts = [max(each.last_clients, each.burst) for each in self._stretches()]
+        most = max(*counts, self._times(self.clients or 0), self._times(len(self.arrivals or ())))
+        if most > limits.CLIENTS:
+            raise Refusal(
+                ("scale",), f"makes {most:,} clients or requests; the limit is {limits.CLIENTS:,}"
+            )
         return self
 
     @model_validator(mode="after")
@@ -160,17 +182,17 @@ class Load(OneOf):
         stretches = tuple(self._stretches())
         rates = {rate for each in stretches for rate in (each.first_rate, each.last_rate)}
         flat = len(stretches) == len(rates) == 1 and not stretches[0].burst
-        script = (sources.Arrival(each.at, each.kind) for each in self.arrivals or ())
+        clients = self._times(self.clients or 0)
         return sources.Source(
             kinds,
             saturated=bool(self.saturated),
-            rate=rates.pop() if flat else self.rate or 0,
+            rate=rates.pop() if flat else self.scale * (self.rate or 0),
             even=self.spacing == "even",
-            clients=max((each.last_clients for each in stretches), default=self.clients or 0),
+            clients=max((each.last_clients for each in stretches), default=clients),
             think=self.think.compiled(),
             connections=self.connections or 0,
             stretches=stretches,
-            script=tuple(sorted(script, key=lambda arrival: arrival.at)),
+            script=tuple(self._script()),
             timeout=self.timeout,
             gives_up=self.retries is not None,
             retries=self.retries or 0,
@@ -182,9 +204,23 @@ class Load(OneOf):
     def timed(self) -> bool:
         return bool(self.length or self.phases or self.arrivals)
 
+    def _times(self, many: float) -> int:
+        """A count, scaled. What there was any of stays."""
+        return max(round(self.scale * many), many > 0)
+
+    def _script(self) -> Iterator[sources.Arrival]:
+        """Scaled, its requests are evenly spaced along the list, and so keep its shape in time."""
+        given = sorted(self.arrivals or (), key=lambda arrival: arrival.at)
+        count = self._times(len(given))
+        for number in range(count):
+            index, part = divmod(number * (len(given) - 1), count - 1 or 1)
+            at = given[index].at
+            at += part and (given[index + 1].at - at) * part // (count - 1)
+            yield sources.Arrival(at, given[number * len(given) // count].kind)
+
     def _stretches(self) -> Iterator[Stretch]:
         if self.length:
-            rate, clients = self.rate or 0, self.clients or 0
+            rate, clients = self.scale * (self.rate or 0), self._times(self.clients or 0)
             yield Stretch(0, self.length, rate, rate, 0, clients, clients)
         start, level = 0, 0.0
         for phase in self.phases or ():
@@ -192,7 +228,8 @@ class Load(OneOf):
             first = level if given is None else given
             level, length = first if phase.ramp_to is None else phase.ramp_to, phase.length or 0
             if self._has_phases_of_clients:
-                yield Stretch(start, length, first_clients=int(first), last_clients=int(level))
+                yield Stretch(start, length, 0, 0, 0, self._times(first), self._times(level))
             else:
-                yield Stretch(start, length, first, level, phase.burst or 0)
+                rates = self.scale * first, self.scale * level
+                yield Stretch(start, length, *rates, self._times(phase.burst or 0))
             start += length
