@@ -46,10 +46,11 @@ class _Watch:
     def __init__(self, server: Server) -> None:
         self.ends, self.latencies = array("q"), array("q")
         self.longest, self.place, self.request = -1, 0, ""
+        self._ledger = server.ledger
         self._next, server.ledger.on_end = server.ledger.on_end, self._on_end
 
     def _on_end(self, request: Request, now: int, finished: bool) -> None:
-        if finished:
+        if finished and request.number > self._ledger.last_early:
             if (latency := now - request.arrived) > self.longest:
                 self.longest, self.place = latency, len(self.ends)
                 self.request = request.label

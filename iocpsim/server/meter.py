@@ -80,7 +80,7 @@ class Meter:
     def _ends(self) -> _Ends:
         server, retrier = self._server, self._server.retrier
         by_client = (retrier.answered, retrier.failed) if retrier else (0, 0)
-        return _Ends(
+        ends = _Ends(
             server.clients.sent,
             server.attempts,
             server.ledger.rejected,
@@ -88,10 +88,12 @@ class Meter:
             server.ledger.aborted,
             *by_client,
         )
+        early = server.ledger.early
+        return ends._replace(**{x: getattr(ends, x) - early[x] for x in early}) if early else ends
 
     @property
     def served(self) -> int:
-        return self.finished + self._server.ledger.aborted - self._counts.aborted
+        return self.finished + self._ends().aborted - self._counts.aborted
 
     def run(self, until: int, or_until: Callable[[], bool] | None = None, looks: int = 1) -> None:
         """Simulate, looking at how full it is. Call it often enough to bound what it takes in."""

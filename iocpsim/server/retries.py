@@ -7,7 +7,7 @@ from functools import partial
 from iocpsim.kernel import Machine, Timer
 from iocpsim.scenario import Source
 
-from .task import Request
+from .task import Ledger, Request
 
 
 class Retrier:
@@ -24,7 +24,9 @@ class Retrier:
         kinds: Iterator[str],
         another: Callable[[str], Request],
         post: Callable[[Request, int], None],
+        ledger: Ledger,
     ) -> None:
+        self._ledger = ledger
         self.timed_out = self.retried = self.answered = self.failed = 0
         self.on_end: Callable[[Request, int, bool], None] | None = None  # of a whole request
         self._machine, self._backoffs, self._kinds = machine, backoffs, kinds
@@ -61,6 +63,7 @@ class Retrier:
         if finished and now - attempt.arrived < self._patience:
             del self._awaited[attempt]
             self.answered += 1
+            self._note_if_early(attempt, "answered")
             if self.on_end:
                 self.on_end(attempt, now, True)
         else:
@@ -85,6 +88,7 @@ class Retrier:
             Timer(self._machine.env, retry).arm(now + (next(self._backoffs) << retries))
         else:
             self.failed += 1
+            self._note_if_early(attempt, "failed")
             if self.on_end:
                 self.on_end(attempt, now, False)
 
@@ -94,4 +98,9 @@ class Retrier:
         if hasattr(earlier, "connection"):
             attempt.connection = earlier.connection
         self.retried += 1
+        self._note_if_early(attempt, "attempts")
         self._send(attempt, kind, retries, timer.due)
+
+    def _note_if_early(self, attempt: Request, count: str) -> None:
+        if attempt.number <= self._ledger.last_early:
+            self._ledger.early[count] += 1

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain, count, islice
 from typing import Any
 
-from iocpsim.kernel import Machine, Trace, events_scheduled
+from iocpsim.kernel import Machine, Timer, Trace, events_scheduled
 from iocpsim.scenario import Model, Pool, Slots, Source
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
@@ -24,6 +24,7 @@ from .stage import Stage
 from .steps import Places, Script, Scripts
 from .streams import Stream, Streams, whole_numbers
 from .task import Child, Chore, Ledger, Request, Task, requests
+from .warm_up import WarmingLedger
 
 
 class TooLong(Exception):
@@ -59,13 +60,18 @@ class Server:
             each.describe()
         phases = [stretch.start for stretch in model.load.stretches]
         places = Places(self.pools, self.resources, phases)
-        self.ledger = Ledger(machine, model.kinds)
+        self.ledger = (WarmingLedger if model.timed_warmup else Ledger)(machine, model.kinds)
+        if model.timed_warmup:  # armed first, so that it comes before any arrival at that instant
+            Timer(machine.env, self._end_the_warm_up).arm(model.timed_warmup)
         self.scripts = Scripts(machine, streams, self._watchdog, self.ledger, places)
         self.retrier: Retrier | None = None
         self.clients, *_ = [self._start(source, streams, staggered) for source in model.sources]
         self.freezers = dict(self._freezers(streams))
         for index, name in enumerate(model.background):
             self._schedule(name, index)
+
+    def _end_the_warm_up(self, _: Timer) -> None:
+        self.ledger.last_early = self.clients.sent
 
     def _copies(self, pool: Pool, index: int) -> Copies:
         make, random = STAGES[pool.policy.name], self._streams.generator(Stream.POOL, index)
@@ -109,7 +115,7 @@ class Server:
             }
             backoffs, kinds = streams.times(load.backoff, Stream.BACKOFF), _kinds(load, streams)
             self.retrier = Retrier(
-                self.machine, load, backoffs, kinds, lambda kind: next(fresh[kind]), send
+                self.machine, load, backoffs, kinds, lambda x: next(fresh[x]), send, self.ledger
             )
             self.ledger.on_end, send = self.retrier.attempt_ended, self.retrier.post
         by_kind = self._by_kind(load, Stream.STEPS)

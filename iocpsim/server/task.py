@@ -99,6 +99,9 @@ class Ledger:
         self.rejected = self.rejected_ns = 0  # and how long they had waited
         self.aborted = 0
         self.chores = Counter[str]()  # that have finished
+        #: The number of the last request of a timed warm-up, and their part of each count.
+        self.last_early: float = 0
+        self.early = Counter[str]()
         self._dispatcher = machine.dispatcher
         self._taken = 0
 

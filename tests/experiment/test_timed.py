@@ -1,6 +1,7 @@
 """Loads with a start and an end."""
 
 import pandas as pd
+import pytest
 from helpers import row, scenario, simulate
 from pytest import approx
 
@@ -48,3 +49,26 @@ def test_a_backlog_at_a_resource_is_seen_and_is_not_ok(tmp_path):
     assert course["sql.waiting"].max() == approx(6300, rel=0.03)
     assert course.in_flight.max() == approx(6400, rel=0.03)
     assert course.goodput_per_s[course.time_s > 4].max() == 0
+
+
+def test_a_warm_up_leaves_out_the_requests_that_arrive_in_it_however_late_they_end():
+    # One thread ends them at 10, 20, 30 and 40 ms. The last two arrived at 5 and 15 ms.
+    load = "{arrivals: [0, 0, 5ms, 15ms]}"
+    got = row("[block: 10ms]", load, threads=1, run__warmup="5ms")
+    assert (got.latency_mean_s, got.latency_max_s) == approx((0.025, 0.025))
+    with pytest.raises(iocpsim.InputError, match="leaves nothing to measure"):
+        row("[block: 10ms]", load, run__warmup="15ms")
+
+
+@pytest.mark.parametrize(
+    ("step", "changes"),
+    [
+        ("block: 10ms", {"admission__max_wait": "15ms"}),
+        ("block: 10ms", {"load__timeout": "25ms", "load__retries": 0}),
+        ("{hold: db, waiting: async, timeout: 15ms, steps: [async: 10ms]}", {"resources__db": 1}),
+    ],
+)
+def test_requests_of_the_warm_up_that_fail_after_it_are_no_failures(step, changes):
+    load, options = "{arrivals: [0, 0, 0, 100ms]}", {"threads": 1, "machine__timer_tick": 0}
+    assert row(f"[{step}]", load, **options, **changes).failed_share == 0.25
+    assert row(f"[{step}]", load, **options, **changes, run__warmup="1ms").failed_share == 0

@@ -16,11 +16,13 @@ _SAMPLES_PER_E_FOLD = 60
 
 
 def run_timed(server: Server) -> Outcome:
+    if warmup := server.model.timed_warmup:
+        server.run(warmup)
     load, meter = server.model.load, Meter(server)
     series: defaultdict[str, list[float]] = defaultdict(list)
     backlog: list[int] = []
     while_on = {}
-    for time in _sample_times(load, server.demand.total):
+    for time in _sample_times(load, warmup, server.demand.total):
         meter.run(time, server.is_done if time > load.end else None, looks=3)
         for name, total in _totals(server, meter).items():
             series[name].append(total)
@@ -44,11 +46,11 @@ def run_timed(server: Server) -> Outcome:
     return outcome
 
 
-def _sample_times(load: Source, request_ns: float) -> Iterator[int]:
+def _sample_times(load: Source, warmup: int, request_ns: float) -> Iterator[int]:
     """The same for every replication. Each phase begins and ends on one."""
-    step = max(1, load.end // _SAMPLES or round(request_ns) // _SAMPLES)
-    edges = sorted({0, load.end, *(stretch.start for stretch in load.stretches)})
-    yield 0
+    step = max(1, (load.end - warmup) // _SAMPLES or round(request_ns) // _SAMPLES)
+    edges = sorted({warmup, load.end, *(max(warmup, each.start) for each in load.stretches)})
+    yield warmup
     for start, end in pairwise(edges):
         parts = max(1, round((end - start) / step))
         yield from (start + (end - start) * part // parts for part in range(1, parts + 1))

@@ -73,7 +73,7 @@ def over_time(result: Result, ax: Target = None, *, brief: bool = False) -> Draw
     for cell, (name, label) in zip(axes, panels.items(), strict=True):
         cell.set_ylabel(label)
         cell.set_ylim(0, 1.08 * max(cell.dataLim.y1, name.unit in ("", "%")) or 1)
-        cell.set_xlim(0, max(map(_end, shown)))
+        cell.set_xlim(min(p.model.timed_warmup for p in shown) / 1e9, max(map(_end, shown)))
         cell.tick_params(labelbottom=cell is axes[-1])
         cell.grid(axis="y")
         style.show_unit(cell.xaxis, "s")

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import Refusal, suggest
+from iocpsim.scenario.units import format_time
 
 from .demand import Demand
 from .model import Model
@@ -92,6 +93,9 @@ def _fits(model: Model, demand: Demand, tasks: int) -> None:
             per_ns * load.end if load.clients else tasks * sum(s.requests for s in load.stretches)
         )
         _at_most(sent * (1 + load.retries), limits.REQUESTS_TIMED, ("load",), "sends")
+        if run.warmup and run.warmup >= (end := load.on_until or load.end):
+            left = f"leaves nothing to measure: the load ends after {format_time(end / 1e9)}"
+            raise Refusal(("run", "warmup"), left)
         return
     _at_most(per_ns * demand.total, limits.REQUESTS_IN_FLIGHT, ("load",), "keeps in flight")
     for key, time in (("warmup", run.warmup), ("duration", run.duration)):

@@ -112,6 +112,11 @@ class Model:
         return self.load.kinds
 
     @property
+    def timed_warmup(self) -> int:
+        """Requests of a timed load that arrive before this are in no figure."""
+        return self.run.warmup or 0 if self.load.timed else 0
+
+    @property
     def front(self) -> Pool:
         """The pool at which requests arrive."""
         return self.pools[0]

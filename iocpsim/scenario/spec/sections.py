@@ -208,7 +208,7 @@ class Sections(Section):
                     ("load", "arrivals", index, "kind"),
                     f"{shown(arrival.kind)} is not a kind under `handler`; {known}",
                 )
-        for key in ("warmup", "duration", "requests"):
+        for key in ("duration", "requests"):
             if self.load.timed and getattr(self.run, key):
                 raise Refusal(("run", key), "does not apply: this load has its own start and end")
         if "" in self.pools:
