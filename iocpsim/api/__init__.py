@@ -6,7 +6,7 @@ from dataclasses import replace
 from iocpsim.errors import InputError
 from iocpsim.experiment import fitting, window
 from iocpsim.experiment.conclusions import fit as matching
-from iocpsim.experiment.conclusions import searches, trust
+from iocpsim.experiment.conclusions import logged, searches, trust
 from iocpsim.experiment.conclusions.run import conclusions
 from iocpsim.experiment.execute.runner import OnProgress, running
 from iocpsim.experiment.measured import checks
@@ -68,7 +68,8 @@ def size(
             searches.answer(each, runner) for each in questions.answered(scenario, vary, runner)
         ]
         warnings = trust.warnings(whole, vary, runner)
-        return Sizing(scenario, [replace(x, trusted=not warnings) for x in answers], warnings)
+        answers = [replace(x, trusted=not warnings) for x in answers]
+        return Sizing(scenario, answers, [*warnings, *logged.damage(scenario)])
 
 
 def fit(

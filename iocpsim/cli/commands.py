@@ -17,9 +17,11 @@ lazy from iocpsim.experiment import effort
 lazy from iocpsim.experiment.execute.cache import MOST_BYTES, Cache
 lazy from iocpsim.present.output.files import folder_for
 lazy from iocpsim.present.words.actions import quoted
+lazy from iocpsim.present.words.logs import about_the_draft, about_the_log
 lazy from iocpsim.present.words.wording import as_read, counted, time
 lazy from iocpsim.scenario import Scenario, bundled, json_schema, starter
-lazy from iocpsim.scenario.catalogue import BY_QUESTION
+lazy from iocpsim.scenario.catalogue import BY_QUESTION, title_of
+lazy from iocpsim.scenario.from_log.text import drafted
 lazy from iocpsim.scenario.problems import shown, suggest
 lazy from iocpsim.scenario.read.overrides import parse_assignments
 
@@ -189,13 +191,42 @@ def check(scenario: Source, /, *, set: Set = None) -> None:
     say(f"{scenario} is valid: {count} will run, with {replications:,} replications in all.")
     rough = float(f"{effort.seconds(loaded, cores):.1g}")
     say(f"On {counted(cores, 'core')} that takes very roughly {time(rough)}.")
+    if log := points[0].model.load.log:
+        say(about_the_log(log))
     for row in loaded.measured:
         say(f"Measured {as_read(row)}")
 
 
+@Parameter(name="*")
+@dataclass(frozen=True)
+class TableColumns:
+    time: Annotated[str | None, Parameter(help="A table's column of arrival times.")] = None
+    path: Annotated[str | None, Parameter(help="Its column of paths.")] = None
+    elapsed: Annotated[str | None, Parameter(help="Its column of latencies.")] = None
+    unit: Annotated[str | None, Parameter(help="The unit of those, such as ms.")] = None
+
+
+_USUAL_COLUMNS = TableColumns()
+
+
 @app.command(sort_key=6)
-def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None:
-    """Write a commented starter, or a copy of a bundled scenario."""
+def new(
+    file: NewFile = Path("scenario.yaml"),
+    /,
+    *,
+    from_: From = None,
+    from_log: Annotated[
+        list[str] | None,
+        Parameter(help="Access logs whose busiest ten minutes to replay.", consume_multiple=True),
+    ] = None,
+    columns: TableColumns = _USUAL_COLUMNS,
+) -> None:
+    """Write a commented starter, a copy of a bundled scenario, or one that replays a log."""
+    options = {key: value for key, value in vars(columns).items() if value}
+    if from_log and from_:
+        raise InputError("--from-log does not go with --from; give one of them")
+    if options and not from_log:
+        raise InputError(f"--{next(iter(options))} needs --from-log")
     if from_ is None and str(file) in bundled():
         from_ = str(file)
     if from_ is not None and from_ not in bundled():
@@ -205,6 +236,9 @@ def new(file: NewFile = Path("scenario.yaml"), /, *, from_: From = None) -> None
     try:
         if file.exists():
             raise FileExistsError(errno.EEXIST, "File exists", file)
+        if from_log:
+            _new_from_log(file, from_log, options)
+            return
         for data in sorted(source.with_suffix("").glob("*")):  # the files that it names
             (copy := file.parent / source.stem / data.name).parent.mkdir(exist_ok=True)
             if not (copy.exists() and copy.read_bytes() == data.read_bytes()):
@@ -221,7 +255,7 @@ def list_bundled() -> None:
     for number, (question, names) in enumerate(BY_QUESTION.items()):
         say("\n" * bool(number) + question)
         for name in names:
-            say(f"  {name:<20}{iocpsim.load(bundled()[name]).name}")
+            say(f"  {name:<20}{title_of(name)}")
 
 
 @app.command(sort_key=8)
@@ -241,6 +275,13 @@ def cache(
     sizes = [size for _, size, _ in store.entries()]
     used = f"{sum(sizes) / 2**20:.1f} of {MOST_BYTES >> 20} MiB"
     say(f"{store.folder}: {len(sizes):,} entries, {used}")
+
+
+def _new_from_log(file: Path, logs: list[str], options: dict[str, str]) -> None:
+    found = drafted(logs, file.parent, options)
+    with file.open("x", encoding="utf-8") as stream:
+        stream.write(found.text)
+    show_sentences(about_the_draft(found, str(file)))
 
 
 def _copy(source: Path, to: Path) -> None:

@@ -191,6 +191,11 @@ class PointResult:
 
         for name in [n for n in totals if metrics.named(n).base in (metrics.THREADS, metrics.GOAL)]:
             course[name] = np.mean([held(run, name) for run in runs], axis=0)
+        if log := self.model.load.log:
+            ended, latencies = log.latencies(self.model.timed_warmup)
+            counts, sums = (np.histogram(ended, edges, weights=x)[0] for x in (None, latencies))
+            if counts.any():
+                course[metrics.LOGGED_MEAN] = sums / np.where(counts, counts, np.nan)
         finished = np.where(course[metrics.THROUGHPUT] > 0, course[metrics.THROUGHPUT], np.nan)
         return course | {
             metrics.TIME: (edges[:-1] + edges[1:]) / 2,

@@ -94,7 +94,8 @@ class Rarities:
 
 
 def _rarities(demand: Demand, rare: float, phases: int) -> Iterator[Rarity]:
-    for single, with_longer in (*_kinds(demand), *_times(demand)):
+    kinds = () if demand.model.load.log else _kinds(demand)  # a log's come as it says
+    for single, with_longer in (*kinds, *_times(demand)):
         added = single.time + single.caught * single.delay / 2
         if single.chance and added > _LONG * demand.total / 1e9:
             for each in _pile_ups(single):

@@ -133,6 +133,7 @@ ABOUT_THE_RUN = (REQUESTS, WARMUP, DURATION, PLAIN_THROUGHPUT, PLAIN_MEAN)
 # Only in over-time.csv.
 TIME = _in_time("time_s", "time", "s")
 SENT = _in_time("sent_per_s", "arrivals", "/s")
+LOGGED_MEAN = _delay("logged_latency_mean_s", "logged mean latency", "s")
 IN_FLIGHT = _in_time("in_flight", "requests in flight")
 THREADS = _in_time("threads", "pool size")
 GOAL = _in_time("thread_goal", "goal")

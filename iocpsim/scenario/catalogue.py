@@ -1,5 +1,8 @@
 """The bundled scenarios, by the question that they answer."""
 
+from .read.document import read
+from .read.loader import bundled
+
 BY_QUESTION = {
     "How does a port work? (for `iocpsim trace`)": ("lifo-stack", "overshoot", "fast-path"),
     "How many threads are enough?": ("rule-of-thumb", "blocking-vs-async", "two-pools", "runtimes"),
@@ -21,4 +24,10 @@ BY_QUESTION = {
     "One port, or one for each core?": ("port-per-core",),
     "Why is p99 bad on a server that looks idle?": ("container", "gc-pauses"),
     "What will my own service do?": ("web-server", "retry-storm", "fan-out"),
+    "What would have helped on the day?": ("monday",),
 }
+
+
+def title_of(name: str) -> str:
+    """Without reading the files that it names."""
+    return str(read(bundled()[name].read_bytes(), name).data["name"])

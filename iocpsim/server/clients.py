@@ -13,6 +13,7 @@ from iocpsim.kernel import Machine, Timer
 from iocpsim.scenario import Source
 from iocpsim.scenario.model.sources import Stretch
 
+from . import logged
 from .connections import Copies
 from .stage import Stage
 from .streams import Stream, Streams, whole_numbers
@@ -35,7 +36,7 @@ class Clients:
         self._random = streams.generator(Stream.ARRIVALS)
 
     def arrive(self, load: Source) -> None:
-        self._send_at(_arrival_times(load, self._random))
+        self._send_at(_arrival_times(load, self._random, self._streams))
 
     def saturate(self, pool: Copies, in_flight: int, stagger: float) -> None:
         """Keep one new request in each queue. It counts as arriving when it is dequeued."""
@@ -167,7 +168,9 @@ def _client_changes(load: Source) -> Iterator[tuple[int, int]]:
             )
 
 
-def _arrival_times(load: Source, random: np.random.Generator) -> Iterator[int]:
+def _arrival_times(load: Source, random: np.random.Generator, streams: Streams) -> Iterator[int]:
+    if load.log:
+        return map(int, logged.arrivals(load.log, streams)[0])
     if load.script:
         return (arrival.at for arrival in load.script)
     even = load.even

@@ -11,6 +11,7 @@ from iocpsim.scenario import Model, Pool, Slots, Source
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
 
+from . import logged
 from .admission import Door
 from .clients import Clients
 from .connections import Copies, PerConnection, connected, new_connections
@@ -265,8 +266,10 @@ def _kernel_options(model: Model) -> dict[str, Any]:
 
 
 def _kinds(load: Source, streams: Streams) -> Iterator[str]:
-    """The kind of one request after another: as scripted, or else drawn by weight."""
+    """The kind of one request after another: as scripted or logged, or else drawn by weight."""
     names, shares = list(load.kinds), [kind.share for kind in load.kinds.values()]
+    if load.log:
+        return map(names.__getitem__, logged.arrivals(load.log, streams)[1].tolist())
     random = streams.generator(Stream.KINDS)
     drawn = map(
         names.__getitem__, whole_numbers(lambda size: random.choice(len(names), size, p=shares))

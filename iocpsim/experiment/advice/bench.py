@@ -16,6 +16,7 @@ BUDGET = 2_600_000
 _MOST_EVENTS = 600_000  # in one replication
 _REQUESTS, _MOST_REQUESTS = 1_200, 30_000
 _IN_THE_TAIL = 25  # requests in a replication, beyond a percentile
+_REPLAYS = 16  # of a log, however long it is
 _EVENTS_TO_SETTLE = 30_000
 _FIRST_LOOK = 250_000  # events, past which each setting starts with one replication and not two
 
@@ -49,6 +50,10 @@ class Bench[Setting: Hashable]:
         usual = max(usual, 1)
         #: The most that a replication can cost.
         self.each = round(min(max(2 * usual, 150_000), _MOST_EVENTS))
+        self._budget = BUDGET
+        if model.load.log:  # a trial of part of it would miss the very burst in question
+            self.each = max(self.each, round(2 * usual))
+            self._budget = max(BUDGET, round(_REPLAYS * usual))
         fewest = 2 if 2 * usual * settings <= _FIRST_LOOK else 1
         self.trials = Trials(model.within(self.each), changes, column, None, runner, fewest)
         self.trials.outcomes[nothing] = outcomes
@@ -58,7 +63,7 @@ class Bench[Setting: Hashable]:
         return self.trials.result(self._nothing)
 
     def has_spent(self, share: float) -> bool:
-        return self.trials.events - self._free >= share * BUDGET
+        return self.trials.events - self._free >= share * self._budget
 
     def is_valid(self, setting: Setting) -> bool:
         try:
@@ -70,14 +75,14 @@ class Bench[Setting: Hashable]:
         """In order, until that share of the budget is spent. A few at a time keep cores busy."""
         waiting, count = list(settings), replications or self.trials.fewest
         while waiting and not self.has_spent(up_to):
-            left = up_to * BUDGET - (self.trials.events - self._free)
+            left = up_to * self._budget - (self.trials.events - self._free)
             at_once = max(1, 2 // count, int(left / self.each / count))
             self.trials.sample(waiting[:at_once], count)
             del waiting[:at_once]
 
     def cost_of(self, setting: Setting) -> float:
         """Of one more replication, as a share of the budget."""
-        return max(run.events for run in self.trials.outcomes[setting]) / BUDGET
+        return max(run.events for run in self.trials.outcomes[setting]) / self._budget
 
 
 def _length(today: PointResult, column: Metric) -> int:

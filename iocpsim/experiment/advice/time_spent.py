@@ -37,7 +37,8 @@ def time_spent(point: PointResult, column: Metric) -> TimeSpent | None:
     length = sum(run.columns.get(name, 0) for name in (metrics.WARMUP, metrics.DURATION))
     if not model.load.timed and run.events * start / 1e9 > _MOST_EVENTS * length:
         return None
-    server = Server(model.within(_MOST_EVENTS), staggered=is_staggered(model))
+    most = _MOST_EVENTS + (run.events if model.load.log else 0)
+    server = Server(model.within(most), staggered=is_staggered(model))
     try:
         survey = _survey(server, point, start, requests)
     except Deadlock, TooLong:

@@ -25,7 +25,7 @@ from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK
 from iocpsim.scenario import CONCURRENCY, VARIANT, Scenario, limits
 
-from . import sweeps, trust
+from . import logged, sweeps, trust
 from .point import case_of, row_of, standing
 from .risks import risks, unsettled
 
@@ -57,6 +57,7 @@ def conclusions(
     elif today and VARIANT in scenario.swept:  # each variant, as it is today in all else
         chosen = next(g for g in grouped(points, scenario.swept[VARIANT]) if today in g)
     found = [
+        *logged.findings(scenario, points, today),
         *(swept + own if is_sound or (swept and not advice) else own + swept),
         *risks({point: cases[point] for point in spread(chosen, _MOST_AT_RISK)}, runner),
         *_doubts(points, rows),

@@ -162,4 +162,5 @@ def _comparison(scenario: Scenario, key: str, group: list[PointResult]) -> Compa
 
 
 def _sent(load: Source) -> object:
-    return load.saturated, load.rate, load.clients, load.think, load.script, load.stretches
+    timed = load.script, load.stretches, load.log
+    return load.saturated, load.rate, load.clients, load.think, timed

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .parts import Finding, Load
+from .parts import Case, Finding, Load
 
 
 @dataclass(frozen=True)
@@ -76,3 +76,21 @@ class Distrust(Finding):
 
     contradicted: bool  # by the measurements
     unsettled: tuple[str, ...]  # keys whose values a fit could not find
+
+
+@dataclass(frozen=True)
+class BesideTheLog(Finding):
+    """Each pair has the logged figure, and then the simulated one."""
+
+    case: Case
+    mean: tuple[float, float]
+    p99: tuple[float, float] | None
+    periods_near: float  # the share in which the two means are within a factor of two
+    agrees_on_average: bool
+    agrees_over_time: bool
+    is_changed: bool  # so that it is not meant to be the server that wrote the log
+
+
+@dataclass(frozen=True)
+class DamagedLines(Finding):
+    count: int

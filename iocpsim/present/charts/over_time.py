@@ -67,6 +67,13 @@ def over_time(result: Result, ax: Target = None, *, brief: bool = False) -> Draw
     if any(metrics.GOAL in point.course for point in shown):
         handles.append(style.key("the pool's goal", lw=4, alpha=0.4))
     loads = [point.model.load for point in shown]
+    log = loads[0].log if len({load.log and load.log.start for load in loads}) == 1 else None
+    if log and metrics.LOGGED_MEAN in (course := shown[0].course):
+        logged = course[metrics.TIME], course[metrics.LOGGED_MEAN]
+        cell = axes[list(panels).index(metrics.MEAN)]
+        if not point_label(result, shown[0]):
+            handles.insert(0, style.key("simulated", COLOURS[0]))
+        handles += cell.plot(*logged, color="black", lw=1, marker="x", ms=3, label="in the log")
     if not loads[0].clients and all(load == loads[0] for load in loads):
         times, sent = shown[0].course[metrics.TIME], shown[0].course[metrics.SENT]
         handles.append(axes[0].fill_between(times, sent, color=PALE, label="arrivals"))
@@ -78,7 +85,7 @@ def over_time(result: Result, ax: Target = None, *, brief: bool = False) -> Draw
         cell.grid(axis="y")
         style.show_unit(cell.xaxis, "s")
         style.show_unit(cell.yaxis, name.unit)
-    axes[-1].set_xlabel("Time")
+    axes[-1].set_xlabel(f"Time since {log.start:%T} in the log" if log else "Time")
     axes[0].figure.align_ylabels(axes)
     style.legend(ax, axes[0], handles)
     return axes

@@ -80,7 +80,7 @@ def leading(result: Result) -> list[str]:
     kept = []
     if any(key.endswith((".threads", ".concurrency")) for key in swept):
         kept = ["throughput.png", "overhead.png"]
-    wanted = ["advice.png", "measured.png"]
+    wanted = ["over-time.png"] * any(load.log for load in loads) + ["advice.png", "measured.png"]
     if any(row.recovery for row in result.rows) and CHARTS["recovery.png"].applies(result):
         wanted.append("recovery.png")
     elif swept and any(point.model.goals for point in result.points):
@@ -95,7 +95,9 @@ def leading(result: Result) -> list[str]:
         wanted.append("request-time.png" if has_latency else "cpu-time.png")
     wanted = [name for name in wanted if CHARTS[name].applies(result)]
     kept = [name for name in kept if CHARTS[name].applies(result)]
-    others = [name for name in wanted if name not in kept][: _MOST_CHARTS - len(kept)]
+    others = [name for name in dict.fromkeys(wanted) if name not in kept][
+        : _MOST_CHARTS - len(kept)
+    ]
     return list(dict.fromkeys(name for name in wanted + kept if name in others + kept))
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 
 class Section(IntEnum):
-    WARNING = 0  # that undermines all the rest
+    WARNING = 0  # on which all the rest depends
     ANSWER = 1
     CHANGES = 2
     RISKS = 3

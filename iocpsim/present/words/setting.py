@@ -49,6 +49,8 @@ def _pools(models: Sequence[Model]) -> str:
 
 
 def _form(load: Source) -> str:
+    if load.log:
+        return "log"
     if load.saturated or load.script or len(load.stretches) > 1:
         return "saturated" if load.saturated else "script" if load.script else "phases"
     return "rate" if load.rate else "clients" if load.clients else "phases"
@@ -61,6 +63,13 @@ def _load(loads: Sequence[Source]) -> str:
     )
     if first.saturated:
         return "a load that never lets the queue empty"
+    if logs := [load.log for load in loads if load.log]:
+        scales = sorted(log.scale for log in logs)
+        times = " to ".join(dict.fromkeys(map(number, (scales[0], scales[-1]))))
+        return (
+            f"{times} times " * (times != "1") + f"the {_range(map(len, logs))} requests that "
+            f"the log has in {_times(load.end for load in loads)} from {logs[0].start:%T}"
+        )
     if _form(first) == "clients":
         clients, thinking = (
             _range(load.clients or 0 for load in loads),

@@ -5,7 +5,7 @@ from typing import Any, get_type_hints
 
 from iocpsim.experiment.findings.parts import Aside, Finding
 
-from . import advice, doubts, fits, points, risks, searches, sweeps
+from . import advice, doubts, fits, logs, points, risks, searches, sweeps
 from .blocks import Said, Section
 
 
@@ -23,7 +23,7 @@ _ALL: list[Callable[[Any], Said]] = [
     *(sweeps.rule_of_thumb, sweeps.pool_sizes, sweeps.choice, sweeps.cliff, sweeps.comparison),
     *(sweeps.goal_count, searches.pool_answer, searches.key_answer),
     *(fits.fitted, fits.misfit, fits.match, fits.failures_in_test, fits.inflated, fits.distrust),
-    _aside,
+    *(logs.beside_the_log, logs.damaged_lines, _aside),
 ]
 #: By the class of finding that each takes.
 TEMPLATES = {next(iter(get_type_hints(template).values())): template for template in _ALL}

@@ -5,7 +5,11 @@ import re
 _LOOKED_AT = 20_000  # characters
 _KINDS = {
     r'"resource(Spans|Metrics|Logs)"|"resource_(spans|metrics|logs)"': "an OpenTelemetry export",
+    r"^#Software: .*Firewall": "a log of Windows Firewall",
+    r"^#Fields: .* s-reason": "HTTP.sys's log of errors",
+    r"^#Fields: .* x-session": "an FTP server's log",
     r"^#(Software: Microsoft|Fields: )": "an IIS log",
+    r", \d\d?:\d\d:\d\d, (W3SVC|MSFTPSVC)\d*, ": "a log in IIS's older format with commas",
     r'\] "(GET|POST|HEAD|PUT) \S+ HTTP/': "a web server's access log",
     r"\(PDH-[CT]SV": "a perfmon log",
     r"<testResults": "JMeter's XML log",
@@ -24,8 +28,12 @@ _KINDS = {
 }
 
 
+def kind_of(text: str) -> str | None:
+    start = text[:_LOOKED_AT]
+    return next((kind for mark, kind in _KINDS.items() if re.search(mark, start, re.M)), None)
+
+
 def what_it_is(text: str, wanted: str) -> str:
     """The end of a sentence that starts with the file's name."""
-    start = text[:_LOOKED_AT]
-    kind = next((kind for mark, kind in _KINDS.items() if re.search(mark, start, re.M)), None)
+    kind = kind_of(text)
     return f"seems to be {kind}, and not {wanted}" if kind else f"is not {wanted}"

@@ -39,18 +39,18 @@ class Table:
     def __init__(self, text: str, is_header: Callable[[list[str]], bool]) -> None:
         self._text, found = text, []
         for delimiter in "\t;,":  # a lone column may have decimal commas
-            self._delimiter = delimiter
+            self.delimiter = delimiter
             for line, row in islice(self._all_rows(), _LINES_ABOVE_THE_HEADER):
                 if is_header([cell.casefold() for cell in row]):
                     found.append((row, line, delimiter))
                     break
-        self.header, self._line, self._delimiter = max(
+        self.header, self.header_line, self.delimiter = max(
             found, key=lambda each: len(each[0]), default=([], 0, ",")
         )
 
     def _all_rows(self) -> Iterator[tuple[int, list[str]]]:
         rows = csv.reader(
-            StringIO(self._text, newline=None), delimiter=self._delimiter, skipinitialspace=True
+            StringIO(self._text, newline=None), delimiter=self.delimiter, skipinitialspace=True
         )
         try:
             for row in rows:
@@ -65,7 +65,7 @@ class Table:
         cells: list[list[str]] = [[] for _ in indexes]
         width = len(self.header)
         for line, row in self._all_rows():
-            if line <= self._line or row == self.header:  # logs that were joined repeat it
+            if line <= self.header_line or row == self.header:  # logs that were joined repeat it
                 continue
             if any(row[width:]):
                 raise ValueError(f"line {line} has {len(row)} cells, and the header has {width}")
@@ -87,7 +87,7 @@ class Table:
     ) -> list[float]:
         """Blank cells are left out."""
         commas = [cell for cell in cells if "," in cell]
-        decimal = self._delimiter == ";" or any(map(_DECIMAL_COMMA.search, commas))
+        decimal = self.delimiter == ";" or any(map(_DECIMAL_COMMA.search, commas))
         numbers = []
         for line, cell in zip(lines, cells, strict=True):
             if cell.casefold() in _BLANKS:

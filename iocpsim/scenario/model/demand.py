@@ -233,7 +233,9 @@ class Demand:
     @property
     def peak_rate(self) -> float:
         """The most requests per second that the server can be asked for, and finish."""
-        rates = [max(s.first_rate, s.last_rate) for s in self.model.load.stretches]
+        load = self.model.load
+        rates = [max(s.first_rate, s.last_rate) for s in load.stretches]
+        rates += [load.log.peak_rate] if load.log else []
         return min(self.throughput, max(rates, default=0) or math.inf)
 
     @cached_property

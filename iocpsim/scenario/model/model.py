@@ -84,6 +84,7 @@ class Written(NamedTuple):
 
     data: dict[str, Any]
     checked: Any  # its sections, with their defaults
+    logs: Any  # as they were read
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
+from .log import Log
 from .shortcuts import ALL, SIMULATED, Shortcut
 from .steps import Steps
 from .times import Constant, Time
@@ -61,6 +62,7 @@ class Source:
     connections: Annotated[int, Shortcut.BOUNDS | Shortcut.CONTROLS] = 0
     stretches: Annotated[tuple[Stretch, ...], Shortcut.BOUNDS] = ()
     script: tuple[Arrival, ...] = ()  # in the order of time
+    log: Annotated[Log | None, Shortcut.BOUNDS] = None  # then one stretch has its mean rate
     timeout: Annotated[int | None, ALL] = None
     gives_up: Annotated[bool, Shortcut.BOUNDS] = False  # at the timeout, or on being rejected
     retries: Annotated[int, Shortcut.BOUNDS] = 0

@@ -17,6 +17,8 @@ from ruamel.yaml.reader import ReaderError
 from iocpsim.scenario import limits
 from iocpsim.scenario.problems import KeyPath, Place, Problem, ScenarioError, dotted, shown
 
+from .logs import Logs
+
 _HOLD_NAMES = (
     "params",
     "resources",
@@ -37,6 +39,7 @@ class Document:
     problems: list[Problem] = field(default_factory=list)  # that did not stop the reading
     text: str = ""  # as it was read, whatever `data` has become
     folder: Path = Path()  # where the files that it names are
+    logs: Logs = field(default_factory=Logs)
 
     def place(self, path: KeyPath) -> Place:
         """Where the value at `path` stands or, if it is missing, the nearest thing around it."""

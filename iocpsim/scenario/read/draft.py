@@ -27,11 +27,12 @@ from iocpsim.scenario.units import parse_count
 
 from .diagnosis import UNKNOWN_KEY, diagnose
 from .document import Document, key_path
+from .logs import LOG_FOLDER
 
 PARAM = re.compile(r"\$([\w-]+)")
 #: Keys about a scenario as a whole, which no point can change.
 OF_THE_WHOLE = ("name", "question", "sweep", "variants", "measured", "unsettled")
-_NOT_SETTINGS = (*OF_THE_WHOLE, "params", "written_by")
+_NOT_SETTINGS = (*OF_THE_WHOLE, "params", "written_by", LOG_FOLDER)
 
 
 class Override(NamedTuple):
@@ -43,7 +44,8 @@ class Override(NamedTuple):
 def trial(model: Model, changes: Mapping[str, object]) -> Model:
     """The point with dotted keys changed, checked as any other. A `2x` follows a new CPU count."""
     overrides = [Override(key_path(key), value, ()) for key, value in changes.items()]
-    changed = Draft(Document(model.written.data, Place("a trial")), overrides).finish()
+    document = Document(model.written.data, Place("a trial"), logs=model.written.logs)
+    changed = Draft(document, overrides).finish()
     return changed.within(model.run.most_events)
 
 
@@ -116,7 +118,9 @@ class Draft:
         return model
 
     def _with_phases(self, sections: Sections) -> Model:
-        model, phases = sections.compiled(self._data), sections.load.phases or []
+        load, logs = sections.load, self._document.logs
+        log = logs.log(load.log, sections.handler, load.scale) if load.log else None
+        model, phases = sections.compiled(self._data, log, logs), load.phases or []
         if not (count := sum(bool(phase.params) for phase in phases)):
             return model
         if count > limits.PHASES_WITH_PARAMS:
@@ -137,7 +141,7 @@ class Draft:
                 origin = _trace_back((*where, name), self._overridden)
                 changes.append(Override(("params", name), value, origin))
             then = Draft(self._document, self._overrides + changes) if changes else None
-            versions.append(then._validated().compiled({}) if then else model)
+            versions.append(then._validated().compiled({}, log, logs) if then else model)
             try:
                 phased(model, versions[-1:])
             except ValueError:

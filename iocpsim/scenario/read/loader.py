@@ -11,6 +11,7 @@ from iocpsim.scenario.files.table import decoded
 from iocpsim.scenario.problems import Place, Problem, ScenarioError, shown, suggest
 
 from .document import read
+from .logs import LOG_FOLDER, Logs
 from .sweep import Scenario
 
 _HERE = Path(__file__).parents[1]
@@ -68,7 +69,9 @@ def _parse(
         needs = "a scenario needs `machine`, `load` and `handler` (`iocpsim new` writes one)"
         raise _refuse(document.source, f"{found}; {needs}")
     text = decoded(content) if isinstance(content, bytes) else content
-    document = replace(document, text=text, folder=path.absolute().parent)
+    folder = path.absolute().parent
+    logs = Logs(folder / str(document.data.get(LOG_FOLDER) or ""))
+    document = replace(document, text=text, folder=folder, logs=logs)
     return Scenario(document, path.stem, changes)
 
 

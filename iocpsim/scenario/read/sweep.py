@@ -18,6 +18,7 @@ from . import overrides
 from .document import Document, key_path, write
 from .draft import OF_THE_WHOLE, Draft, Override, with_value
 from .inline import with_samples
+from .logs import LOG_FOLDER
 from .measured import Measurement, read_measured
 from .overrides import VARIANT as VARIANT
 from .rewrite import rewritten
@@ -183,6 +184,8 @@ class Scenario:
         """The scenario with its defaults written out: running it gives the same results."""
         data = {"written_by": "", "name": self.name} | self._document.data
         data["written_by"] = f"iocpsim {__version__}"
+        if any(point.model.load.log for point in self.points):
+            data[LOG_FOLDER] = self._document.logs.folder.resolve().as_posix()
         defaults = {name: defaults_of(SECTIONS[name]) for name in ("machine", "port", "run")}
         if all(not point.model.front.policy.grows for point in self.points):
             defaults["pool"] = {"threads": defaults_of(SECTIONS["pool"])["threads"]}

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.model import sources
+from iocpsim.scenario.model.log import Log
 from iocpsim.scenario.model.sources import Stretch
 from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import parse_count, parse_number, parse_rate
@@ -27,6 +28,7 @@ from .fields import (
     share,
     word,
 )
+from .log import LogSpec
 from .times import Time
 
 
@@ -85,7 +87,7 @@ _OF_ANY_SENDER = ("scale", "timeout", "retries", "backoff", "retry_budget")
 
 
 class Load(OneOf):
-    """`saturated`, or a mapping with one of `rate`, `clients`, `phases` and `arrivals`."""
+    """`saturated`, or a mapping with one of `rate`, `clients`, `phases`, `arrivals` and `log`."""
 
     FORMS: ClassVar = {
         "saturated": ("timeout",),
@@ -93,6 +95,7 @@ class Load(OneOf):
         "clients": ("think", "for", *_OF_ANY_SENDER),
         "phases": ("think", "spacing", "connections", *_OF_ANY_SENDER),
         "arrivals": ("connections", *_OF_ANY_SENDER),
+        "log": ("connections", *_OF_ANY_SENDER),
     }
 
     saturated: bool | None = None
@@ -103,6 +106,7 @@ class Load(OneOf):
     think: Time = Field(0)  # type: ignore[assignment]
     phases: Annotated[list[Phase], Field(min_length=1)] | None = None
     arrivals: Annotated[list[Arrival], Field(min_length=1)] | None = None
+    log: LogSpec | None = None
     scale: Annotated[float, parsed(_scale)] = Field(
         1, description="This many times the requests, or the clients."
     )
@@ -178,11 +182,13 @@ class Load(OneOf):
         sending = (phase for phase in self.phases or () if phase.ramp_to != 0)
         return any(p.form == "clients" or isinstance(p.ramp_to, int) for p in islice(sending, 1))
 
-    def compiled(self, kinds: frozendict[str, sources.Kind]) -> sources.Source:
+    def compiled(self, kinds: frozendict[str, sources.Kind], log: Log | None) -> sources.Source:
         stretches = tuple(self._stretches())
         rates = {rate for each in stretches for rate in (each.first_rate, each.last_rate)}
         flat = len(stretches) == len(rates) == 1 and not stretches[0].burst
         clients = self._times(self.clients or 0)
+        if log:
+            stretches = (Stretch(0, log.length, log.mean_rate, log.mean_rate),)
         return sources.Source(
             kinds,
             saturated=bool(self.saturated),
@@ -193,6 +199,7 @@ class Load(OneOf):
             connections=self.connections or 0,
             stretches=stretches,
             script=tuple(self._script()),
+            log=log,
             timeout=self.timeout,
             gives_up=self.retries is not None,
             retries=self.retries or 0,
@@ -202,7 +209,7 @@ class Load(OneOf):
 
     @property
     def timed(self) -> bool:
-        return bool(self.length or self.phases or self.arrivals)
+        return bool(self.length or self.phases or self.arrivals or self.log)
 
     def _times(self, many: float) -> int:
         """A count, scaled. What there was any of stays."""

@@ -8,6 +8,7 @@ _PARAM = {"type": "string", "pattern": r"^\$"}
 _SCALAR: dict[str, Any] = {"type": ["string", "number"]}
 _SHORT_FORMS = dict.fromkeys(("Time", "Arrival", "ResourceSpec", "QuotaSpec"), _SCALAR) | {
     "PausesSpec": {"enum": ["off"]},
+    "LogSpec": {"type": ["string", "array"]},
     "Load": {"enum": ["saturated"]},
 }
 
@@ -31,6 +32,7 @@ def json_schema() -> dict[str, Any]:
         "name": _SCALAR,
         "question": {"type": "string", "description": "What the scenario sets out to answer."},
         "written_by": {"type": "string"},
+        "log_folder": {"type": "string", "description": "If logs are not beside this file."},
         "params": {"type": "object", "description": "Named values, used as $name."},
         "measured": {
             "type": "array",

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from iocpsim.scenario import limits
 from iocpsim.scenario.model import sources
+from iocpsim.scenario.model.log import Log
 from iocpsim.scenario.model.model import Admission, Hardware, Model, RunOptions, Slots, Written
 from iocpsim.scenario.problems import Refusal, shown, suggest
 from iocpsim.scenario.units import parse_count, parse_number, parse_size, parse_speed, parse_time
@@ -215,24 +216,25 @@ class Sections(Section):
             raise Refusal(("pools",), "has a pool with no name")
         return self
 
-    def compiled(self, data: dict[str, Any]) -> Model:
+    def compiled(self, data: dict[str, Any], log: Log | None, logs: object) -> Model:
         machine = self.machine.compiled()
         processors = machine.processors
         pools = tuple(each.compiled(n, each.port, processors) for n, each in self.pools.items())
         first = next(iter(self.pools), "")
         total = sum(kind.weight for kind in self.handler.values())
+        shares = log.shares if log else [kind.weight / total for kind in self.handler.values()]
         kinds = {
-            name: sources.Kind(kind.weight / total, compiled(kind.steps))
-            for name, kind in self.handler.items()
+            name: sources.Kind(share, compiled(kind.steps))
+            for (name, kind), share in zip(self.handler.items(), shares, strict=True)
         }
         return Model(
             machine,
             pools or (self.pool.compiled("", self.port, processors),),
-            (self.load.compiled(frozendict(kinds)),),
+            (self.load.compiled(frozendict(kinds), log),),
             frozendict({name: each.compiled() for name, each in self.resources.items()}),
             Admission(**dict(self.admission)),
             frozendict({name: job.compiled(first) for name, job in self.background.items()}),
             frozendict(self.goals),
             self.run.compiled(),
-            Written(data, self),
+            Written(data, self, logs),
         )

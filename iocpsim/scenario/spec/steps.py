@@ -21,6 +21,7 @@ from .fields import (
     positive_time,
     under,
 )
+from .log import Texts
 from .times import Time
 
 
@@ -112,6 +113,7 @@ class Kind(Section):
     """One kind of request in a mix."""
 
     weight: Number = Field(1, description="Its share of requests, relative to the other kinds.")
+    match: Texts | None = Field(None, description="Paths in a log, such as /api/orders*.")
     steps: list[Step] = Field(min_length=1)
 
 

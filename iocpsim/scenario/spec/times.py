@@ -69,7 +69,7 @@ class Time(OneOf):
     """A constant such as 100us, or a distribution."""
 
     FORMS: ClassVar = dict.fromkeys(("constant", "exponential", "uniform", "lognormal"), ()) | {
-        "samples": ("weights",)
+        "samples": ("weights", "minus")
     }
 
     constant: Duration | None = None
@@ -78,6 +78,7 @@ class Time(OneOf):
     lognormal: Lognormal | None = None
     samples: Annotated[list[Duration], Field(min_length=1)] | None = None
     weights: list[Number] | None = Field(None, description="How often each sample occurs.")
+    minus: Duration = Field(0, description="Taken off each sample, down to 0.")
 
     @classmethod
     def expand(cls, value: object) -> object:
@@ -100,9 +101,10 @@ class Time(OneOf):
             return times.Uniform(*self.uniform)
         if self.lognormal:
             return times.Lognormal(self.lognormal.median, self.lognormal.sigma)
-        if self.samples and self.weights:
+        samples = tuple(max(0, each - self.minus) for each in self.samples or ())
+        if samples and self.weights:
             total = sum(self.weights)
-            return times.Samples(tuple(self.samples), tuple(w / total for w in self.weights))
-        if self.samples:
-            return times.Samples(tuple(self.samples))
+            return times.Samples(samples, tuple(w / total for w in self.weights))
+        if samples:
+            return times.Samples(samples)
         return times.Constant(self.constant or 0)

@@ -1,0 +1,68 @@
+"""What a log holds, and whether to believe its replay."""
+
+from iocpsim.experiment.findings.of_fits import BesideTheLog, DamagedLines
+from iocpsim.scenario.model.log import Log
+lazy from iocpsim.scenario.from_log.text import Drafted
+
+from .blocks import Said, Section
+from .wording import counted, in_case, listed, percent, time
+
+
+def beside_the_log(found: BesideTheLog) -> Said:
+    logged, simulated = map(time, found.mean)
+    means = f"mean latency is {logged} in the log, and {simulated} in the simulation."
+    if found.is_changed:
+        yield Section.WARNING, in_case(found.case, means)
+        return
+    if found.agrees_on_average and found.agrees_over_time:
+        lead = "the simulation agrees with the log"
+    elif found.agrees_on_average:
+        lead = "the simulation agrees with the log only on average"
+    else:
+        lead = "the simulation does not agree with the log"
+    said = [in_case(found.case, f"{lead}: {means}")]
+    if found.p99:
+        said.append("Their p99 latencies are {} and {}.".format(*map(time, found.p99)))
+    said.append(
+        "Over time, the two means are within a factor of two in "
+        f"{percent(found.periods_near)} of the periods that the report draws."
+    )
+    if not found.agrees_on_average:
+        said.append(
+            "If this scenario is meant to be the server that wrote the log, do not rely on what "
+            "follows yet. Check its CPUs, its pool, its CPU times and whether its waits block."
+        )
+    elif not found.agrees_over_time:
+        said.append("The real server may have been slowed by something other than its traffic.")
+    yield Section.WARNING, " ".join(said)
+
+
+def damaged_lines(found: DamagedLines) -> Said:
+    yield from ((Section.DOUBTS, text) for text in _left_out(found.count))
+
+
+def about_the_log(log: Log) -> str:
+    _, latencies = log.latencies(0)
+    said = [f"The log has {counted(len(log), 'request')} in {time(log.length / 1e9)}"]
+    said[0] += f" from {log.start:%F %T}."
+    said += [f"Their mean latency is {time(latencies.mean())}."] if len(latencies) else []
+    return " ".join([*said, *_left_out(log.damaged)])
+
+
+def about_the_draft(draft: Drafted, file: str) -> list[str]:
+    survey, kinds = draft.survey, counted(len(draft.kinds), "kind")
+    marked = [n for n, line in enumerate(draft.text.splitlines(), 1) if "# EDIT" in line]
+    return [
+        f"Wrote {file}. It replays {survey.in_the_busiest:,} of the log's "
+        f"{counted(survey.requests, 'request')}, from its busiest {time(len(survey.busiest))}, "
+        f"as {kinds} of request.",
+        *_left_out(survey.damaged),
+        "A log cannot know the server's CPUs or its pool, how much of a request's time is CPU, or "
+        "whether a wait blocks a thread. The file has guesses for those, marked EDIT, on lines "
+        f"{listed(list(map(str, marked)))}. Correct them, and then use `iocpsim run` on it.",
+    ]
+
+
+def _left_out(damaged: int) -> list[str]:
+    lines = counted(damaged, "line")
+    return [f"We left out {lines} of the log as damaged or cut off."] if damaged else []

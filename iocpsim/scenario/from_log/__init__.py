@@ -1,0 +1,1 @@
+"""Writing a first scenario from an access log."""

@@ -1,0 +1,57 @@
+"""Requests that a real server logged: when each came, its kind and how long it took. No text."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .shortcuts import Shortcut
+
+DRAWN = -1  # in place of a kind
+
+
+@dataclass(frozen=True)
+class Log:
+    shortcuts = Shortcut.BOUNDS
+
+    digest: Annotated[str, Shortcut.BOUNDS]  # of the arrivals and kinds, for which it stands
+    length: Annotated[int, Shortcut.BOUNDS]
+    resolution: Annotated[int, Shortcut.BOUNDS]
+    scale: Annotated[float, Shortcut.BOUNDS]
+    #: By kind, the chance that a request which matches no pattern is of it.
+    chances: Annotated[tuple[float, ...], Shortcut.BOUNDS]
+    #: In order. Each request arrived within `resolution` after its time here.
+    earliest: NDArray[np.int64] = field(compare=False, repr=False)
+    kinds: NDArray[np.int8] = field(compare=False, repr=False)
+    elapsed: NDArray[np.float64] = field(compare=False, repr=False)  # NaN if it was not logged
+    start: datetime = field(compare=False, repr=False)
+    damaged: int = field(compare=False, repr=False)  # lines
+
+    def __len__(self) -> int:
+        return len(self.earliest)
+
+    @property
+    def shares(self) -> list[float]:
+        """Of each kind."""
+        drawn, *matched = np.bincount(self.kinds + 1, minlength=len(self.chances) + 1).tolist()
+        return [(n + drawn * x) / len(self) for n, x in zip(matched, self.chances, strict=True)]
+
+    @property
+    def mean_rate(self) -> float:
+        return self.scale * len(self) * 1e9 / self.length
+
+    @cached_property
+    def peak_rate(self) -> float:
+        """In its busiest second."""
+        most = np.unique_counts(self.earliest // 10**9).counts.max()
+        return max(self.scale * int(most), self.mean_rate)
+
+    def latencies(self, since: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """When each of the requests from then on ended, and its latency, in seconds."""
+        arrived = self.earliest + self.resolution / 2
+        known = (self.elapsed < math.inf) & ((arrived >= since) | (not since))
+        return (arrived + self.elapsed)[known] / 1e9, self.elapsed[known] / 1e9
