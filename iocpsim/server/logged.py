@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from iocpsim.scenario.model.log import DRAWN, Log
+from iocpsim.scenario.model.log import DRAWN, Log, stamps
 
 from .streams import Stream, Streams
 
@@ -17,7 +17,10 @@ _MOST_HALVINGS = 20
 def arrivals(log: Log, streams: Streams) -> tuple[NDArray[np.int64], NDArray[np.int8]]:
     """Their times, in order, and the index of each one's kind."""
     random = streams.generator(Stream.ARRIVALS)
-    times = np.abs(log.earliest + np.floor(log.resolution * random.random(len(log))))
+    within = random.random(len(log))
+    if log.by_their_ends:  # the order of a second's lines tells roughly when in it each one ended
+        within = within[np.lexsort((within, stamps(log.earliest, log.elapsed)))]
+    times = np.abs(log.earliest + np.floor(log.resolution * within))
     times = np.minimum(times, 2 * log.length - times).clip(0)  # the edges reflect
     drawn = streams.generator(Stream.KINDS).choice(len(log.chances), len(log), p=log.chances)
     kinds = np.where(log.kinds == DRAWN, drawn, log.kinds).astype(np.int8)

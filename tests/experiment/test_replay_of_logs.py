@@ -20,8 +20,9 @@ def in_a_folder(tmp_path, monkeypatch):
 def write(folder, arrivals, taken):
     """An IIS log of requests that arrived at these seconds after midnight."""
     taken = np.broadcast_to(taken, len(arrivals))
-    ends = np.datetime64("2027-01-04") + (arrivals + taken).astype(int).astype("m8[s]")
-    rows = sorted(zip(ends.astype(str).tolist(), (1000 * taken).round().tolist(), strict=True))
+    order = np.argsort(arrivals + taken)
+    ends = np.datetime64("2027-01-04") + (arrivals + taken)[order].astype(int).astype("m8[s]")
+    rows = zip(ends.astype(str).tolist(), (1000 * taken[order]).round().tolist(), strict=True)
     lines = (f"{end.replace('T', ' ')} {ms:.0f}\n" for end, ms in rows)
     (folder / "a.log").write_text("#Fields: date time time-taken\n" + "".join(lines), "utf-8")
 
@@ -40,6 +41,14 @@ def test_a_log_of_poisson_arrivals_gives_erlang_c(scale, tmp_path):
     got = simulate(f"[block: {exp('10ms')}]", load, threads=2).summary.iloc[0]
     assert got.latency_mean_s == approx(0.01 / (1 - use**2), rel=0.03)
     assert got.throughput_per_s == approx(90 * scale, rel=0.02)
+
+
+def test_a_burst_that_queued_is_worked_back_to_its_instant(tmp_path):
+    # 400 came at 5 s, and ended 10 ms apart. Lines placed anywhere in their second would spread
+    # them by 0.41 s. The kth of 100 sorted draws is off by 0.05 s at most, as a standard deviation.
+    write(tmp_path, np.append(0, np.full(400, 5.0)), np.append(0, np.arange(400) / 100))
+    log = scenario("[cpu: 1ms]", "{log: a.log}").points[0].model.load.log
+    assert logged.arrivals(log, Streams(1, 0))[0][1:].std() / 1e9 < 0.1
 
 
 @pytest.mark.parametrize("scale", [0.5, 3])

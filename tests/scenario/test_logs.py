@@ -36,7 +36,7 @@ def requests(log):
     """In ms after 09:00, each one's earliest arrival; then its duration and its kind."""
     start = (log.start - datetime(2027, 1, 4, 9)).total_seconds() * 1000
     columns = (log.earliest / 1e6 + start).round(3), log.elapsed / 1e6, log.kinds
-    return list(zip(*(each.tolist() for each in columns), strict=True))
+    return sorted(zip(*(each.tolist() for each in columns), strict=True))
 
 
 IN_IIS = [(500, 2500, 0), (750, 250, 0), (2000, 0, -1)]
@@ -147,6 +147,9 @@ def test_the_first_pattern_wins_and_the_rest_are_shared_by_weight():
         ("time,url,elapsed\n1,/a,5\n", {}, "give `unit`"),
         ('time,url,ms\n1,/a,"1,500"\n', {}, "thousands separator"),
         ("time,url\n04/01/2027 09:00:00,/a\n", {}, "with the day or with the month"),
+        ("time,url\n46391.375,/a\n", {}, "spreadsheet's numbers for dates"),
+        ("time;url;ms\n1;/a;1.250\n2;/a;7,5\n", {}, "thousands separator"),
+        ('[\n{"time": 1},\n]', {}, "JSON of another kind"),
         ("time\n1\n", {}, "no paths for `match`"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) and value.isprintable() else "",

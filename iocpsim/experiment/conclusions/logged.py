@@ -1,8 +1,9 @@
 """How a replayed log's own latencies compare with the simulated ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from iocpsim.experiment.findings.of_fits import BesideTheLog, DamagedLines
 from iocpsim.experiment.findings.parts import Finding
@@ -14,6 +15,7 @@ from .point import case_of
 
 _NEAR = 0.25  # of the logged mean
 _NEAR_IN_A_PERIOD = 2  # times
+_IN_A_PERIOD = 30  # requests
 _MOST_PERIODS = 0.8
 _ROUNDING = 0.001  # a log's durations are often whole milliseconds
 
@@ -33,9 +35,7 @@ def findings(
         if log and log.scale == 1 and metrics.LOGGED_MEAN in course and point[metrics.MEAN].known:
             _, latencies = log.latencies(point.model.timed_warmup)
             logged, simulated = float(latencies.mean()), point[metrics.MEAN].mean
-            ratios = (course[metrics.MEAN] + _ROUNDING) / (course[metrics.LOGGED_MEAN] + _ROUNDING)
-            off = np.abs(np.log(ratios[np.isfinite(ratios)]))
-            near = float(np.sum(off <= np.log(_NEAR_IN_A_PERIOD)) / max(1, len(off)))
+            near = _near(course, len(latencies))
             p99 = point[metrics.P99]
             yield BesideTheLog(
                 case_of(scenario, point.point),
@@ -46,3 +46,12 @@ def findings(
                 near >= _MOST_PERIODS,
                 is_changed=bool(scenario.changed_server) or not today,
             )
+
+
+def _near(course: Mapping[str, NDArray[np.float64]], requests: int) -> float:
+    """The share of the time, in periods that have enough requests for their means to be steady."""
+    means = np.array([course[metrics.MEAN], course[metrics.LOGGED_MEAN]]) + _ROUNDING
+    rows = np.flatnonzero(np.isfinite(means).all(axis=0))
+    periods = np.array_split(rows, max(1, min(len(rows), requests // _IN_A_PERIOD)))
+    sums = np.array([means[:, each] @ course[metrics.THROUGHPUT][each] for each in periods])
+    return float(np.mean(sums.max(axis=1) <= _NEAR_IN_A_PERIOD * sums.min(axis=1)))

@@ -22,10 +22,9 @@ def beside_the_log(found: BesideTheLog) -> Said:
         lead = "the simulation does not agree with the log"
     said = [in_case(found.case, f"{lead}: {means}")]
     if found.p99:
-        said.append("Their p99 latencies are {} and {}.".format(*map(time, found.p99)))
+        said.append("p99 is {} in the log, and {} in the simulation.".format(*map(time, found.p99)))
     said.append(
-        "Over time, the two means are within a factor of two in "
-        f"{percent(found.periods_near)} of the periods that the report draws."
+        f"For {percent(found.periods_near)} of the time, the two means are within a factor of two."
     )
     if not found.agrees_on_average:
         said.append(
@@ -45,7 +44,7 @@ def about_the_log(log: Log) -> str:
     _, latencies = log.latencies(0)
     said = [f"The log has {counted(len(log), 'request')} in {time(log.length / 1e9)}"]
     said[0] += f" from {log.start:%F %T}."
-    said += [f"Their mean latency is {time(latencies.mean())}."] if len(latencies) else []
+    said += [f"Mean latency is {time(latencies.mean())}."] if len(latencies) else []
     return " ".join([*said, *_left_out(log.damaged)])
 
 

@@ -14,17 +14,24 @@ from .shortcuts import Shortcut
 DRAWN = -1  # in place of a kind
 
 
+def stamps(earliest: NDArray[np.int64], elapsed: NDArray[np.float64]) -> NDArray[np.int64]:
+    """The times that a log of ends gave."""
+    return earliest + np.nan_to_num(elapsed).astype(np.int64)
+
+
 @dataclass(frozen=True)
 class Log:
     shortcuts = Shortcut.BOUNDS
 
-    digest: Annotated[str, Shortcut.BOUNDS]  # of the arrivals and kinds, for which it stands
+    digest: Annotated[str, Shortcut.BOUNDS]  # of the arrays, for which it stands
     length: Annotated[int, Shortcut.BOUNDS]
     resolution: Annotated[int, Shortcut.BOUNDS]
     scale: Annotated[float, Shortcut.BOUNDS]
     #: By kind, the chance that a request which matches no pattern is of it.
     chances: Annotated[tuple[float, ...], Shortcut.BOUNDS]
-    #: In order. Each request arrived within `resolution` after its time here.
+    #: Whether requests are in the order in which they ended, and not that in which they arrived.
+    by_their_ends: Annotated[bool, Shortcut.BOUNDS]
+    #: Each request arrived within `resolution` after its time here.
     earliest: NDArray[np.int64] = field(compare=False, repr=False)
     kinds: NDArray[np.int8] = field(compare=False, repr=False)
     elapsed: NDArray[np.float64] = field(compare=False, repr=False)  # NaN if it was not logged

@@ -58,9 +58,12 @@ class Logs:
         kept = np.array([*(bool(kind.weight) for kind in kinds), weights.any()])[found.matched]
         if not kept.any():
             raise Refusal(("handler",), "leaves out every request of the log")
-        earliest, matched = found.earliest[kept], found.matched[kept]
-        digest = sha256(earliest.data)
-        digest.update(matched.data)
+        requests, digest = (
+            (found.earliest[kept], found.matched[kept], found.elapsed[kept]),
+            sha256(),
+        )
+        for array in requests:
+            digest.update(array.data)
         chances = weights if weights.any() else weights + 1
         return Log(
             digest.hexdigest(),
@@ -68,9 +71,8 @@ class Logs:
             found.resolution,
             1,
             tuple((chances / chances.sum()).tolist()),
-            earliest,
-            matched,
-            found.elapsed[kept],
+            found.by_their_ends,
+            *requests,
             clock(found.start),
             found.damaged,
         )

@@ -17,7 +17,7 @@ from .entries import Columns, Entries
 from .lines import blocks
 
 _START = 1 << 16  # characters, by which a file's format is known
-_WANTED = "an IIS log in W3C format, or a table with a column of times"
+_WANTED = "a W3C access log or a table of arrival times"
 
 
 def files_named(folder: Path, names: Sequence[str]) -> list[Path]:

@@ -31,6 +31,7 @@ class Entries(NamedTuple):
     resolution: int
     damaged: int  # lines
     offset: int = 0  # of the log's clock from UTC
+    by_their_ends: bool = False  # whether it gives the times of ends, and is in their order
 
     def sound(self) -> Entries:
         """Without the lines whose time, or a duration that they should have, cannot be read."""

@@ -74,7 +74,8 @@ def _read(lines: str, fields: list[str], date: str, columns: Columns) -> Entries
     earliest = days + in_the_day - np.nan_to_num(elapsed).astype(np.int64)
     earliest[(days == NO_TIME) | (in_the_day == NO_TIME)] = NO_TIME
     text = table.filter(["path", *_SENDERS])
-    return Entries(earliest, elapsed, text, resolution_of(in_the_day), damaged).sound()
+    resolution = resolution_of(in_the_day)
+    return Entries(earliest, elapsed, text, resolution, damaged, by_their_ends=True).sound()
 
 
 def _days(dates: pd.Series[str]) -> NDArray[np.int64]:

@@ -30,9 +30,10 @@ type Read = Iterator[tuple[pd.DataFrame, int]]
 
 def entries(start: str, blocks: Iterable[str], columns: Columns) -> Iterator[Entries]:
     """Raises LookupError if it is no such table."""
-    names, tables = (_of_json if start.lstrip().startswith("{") else _of_csv)(
-        start, blocks, columns
-    )
+    of_json = re.search(r"(?m)^ *\{.*\} *$", start)
+    if not of_json and re.match(r"\s*[\[{]", start):
+        raise LookupError
+    names, tables = (_of_json if of_json else _of_csv)(start, blocks, columns)
     unit, clock = columns.unit or unit_in(names.get("elapsed", "")), Clock()
     for table, damaged in tables:
         times, elapsed = clock.read(table["time"]), elapsed_times(table, unit)
@@ -51,8 +52,9 @@ def _of_csv(start: str, blocks: Iterable[str], columns: Columns) -> tuple[dict[s
     *above, header = start.split("\n")[: table.header_line]
     first = next(blocks := iter(blocks)).split("\n", len(above))[-1]
     quoted = table.delimiter != "\t" or header.startswith('"')
-    # Logs that were joined repeat their header.
-    bodies = (f"\n{block}".replace(f"\n{header}\n", "\n") for block in chain([first], blocks))
+    # Logs that were joined repeat their header, and spreadsheets leave rows of empty cells.
+    no_request = re.compile(rf"\n({re.escape(header)}|[ \t,;]+)(?=\n)")
+    bodies = (no_request.sub("", f"\n{block}") for block in chain([first], blocks))
     return names, (cells(x, table.delimiter, len(table.header), places, quoted) for x in bodies)
 
 

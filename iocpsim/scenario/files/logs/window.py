@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from iocpsim.scenario import limits
+from iocpsim.scenario.model.log import stamps
 
 from .entries import SECOND, Entries
 from .lines import by_value
@@ -26,7 +27,8 @@ class Window(NamedTuple):
     length: int
     resolution: int
     damaged: int  # lines, in the whole log
-    earliest: NDArray[np.int64]  # after `start`, in order
+    by_their_ends: bool  # or else they are in the order of arrival
+    earliest: NDArray[np.int64]  # after `start`
     elapsed: NDArray[np.float64]
     matched: NDArray[np.int8]  # the index of the first list of patterns that fits, or else -1
 
@@ -56,11 +58,13 @@ def window(
 ) -> Window:
     match, kept, days = matcher(patterns), [], Counter[int]()
     first, last, resolution, damaged = 2**63, -(2**63), SECOND, 0
+    by_their_ends = True
     for entries in log:
         damaged += entries.damaged
         if not len(earliest := entries.earliest):
             continue
         resolution = min(resolution, entries.resolution)
+        by_their_ends &= entries.by_their_ends
         first, last = min(first, int(earliest.min())), max(last, int(earliest.max()))
         start, end, daily = _bounds(since, until, entries.offset)
         after = earliest + entries.resolution // 2 - start
@@ -85,14 +89,14 @@ def window(
     start, end = start + chosen * DAY, end + chosen * DAY
     earliest, elapsed, matched = (np.concatenate(column) for column in zip(*kept, strict=True))
     kept.clear()
-    order = np.argsort(earliest, kind="stable")
+    order = np.argsort(stamps(earliest, elapsed) if by_their_ends else earliest, kind="stable")
     if len(days) > 1:
         order = order[(earliest[order] + resolution > start) & (earliest[order] < end)]
     start, end = max(start, first), min(end, last + resolution)
     if end - start > limits.LOG_DAYS * DAY:
         raise WindowError(f"spans more than the limit of {limits.LOG_DAYS} days; {span}")
-    earliest = earliest[order] - start
-    return Window(start, end - start, resolution, damaged, earliest, elapsed[order], matched[order])
+    requests = earliest[order] - start, elapsed[order], matched[order]
+    return Window(start, end - start, resolution, damaged, by_their_ends, *requests)
 
 
 class WindowError(ValueError):
