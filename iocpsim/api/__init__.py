@@ -69,7 +69,7 @@ def size(
         ]
         warnings = trust.warnings(whole, vary, runner)
         answers = [replace(x, trusted=not warnings) for x in answers]
-        return Sizing(scenario, answers, [*warnings, *logged.damage(scenario)])
+        return Sizing(scenario, answers, [*warnings, *logged.warnings(whole, runner)])
 
 
 def fit(

@@ -190,6 +190,8 @@ def _taken(leg: Leg) -> list[str]:
 def _holding_up(demand: Demand, name: str, units: float, time: float) -> tuple[float, float]:
     """While so many are taken for so long: the requests that queue, and their longest wait."""
     need, rate = demand.needs[name], demand.peak_rate
+    if log := demand.model.load.log:  # few of its requests come in its busiest second
+        rate = min(rate, log.rate_met)
     if name == QUOTA and (quota := demand.model.machine.quota):  # a period has time to spare
         spare = quota.cpus * quota.period / 1e9 * (1 - min(need.use(rate), 1))
         time = max(0, time - spare / units)

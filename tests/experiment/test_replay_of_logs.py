@@ -104,3 +104,21 @@ def test_damage_is_reported_and_the_saved_scenario_finds_its_log(tmp_path):
     iocpsim.save(result, "out")
     assert iocpsim.load("out/resolved.yaml").points[0].model == result.points[0].model
     assert "logged_latency_mean_s" in (tmp_path / "out/over-time.csv").read_text("utf-8")
+
+
+def test_size_says_that_the_model_disagrees_with_the_log(tmp_path):
+    write(tmp_path, np.arange(200), 0.5)
+    sizing = iocpsim.size(scenario("[block: 10ms]", "{log: a.log}", goals__mean="20ms"), jobs=1)
+    assert sizing.verdict[0].startswith("The simulation does not agree with the log")
+
+
+def test_a_pattern_that_fits_nothing_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("time,path\n1,/orders/1\n2,/\n", encoding="utf-8")
+    kinds = "{orders: {match: /order/*, steps: [cpu: 1ms]}, other: {steps: [cpu: 1ms]}}"
+    assert 'fits the `match` of "orders"' in simulate(kinds, "{log: a.csv}").verdict[0]
+
+
+def test_one_busy_second_does_not_hide_the_percentiles(tmp_path):
+    write(tmp_path, np.append(poisson(8, 600), 300 + poisson(20, 1)), 0.08)
+    wait = "{samples: [50ms, 100ms, 220ms], weights: [60, 39, 1]}"
+    assert simulate(f"[block: {wait}]", "{log: a.log}", threads=2).summary.status[0] == "ok"

@@ -41,6 +41,16 @@ def test_each_is_listed_under_one_question():
     assert sorted(name for names in BY_QUESTION.values() for name in names) == sorted(bundled())
 
 
+def test_monday():
+    result = run("monday", advice=True)
+    assert result.verdict[0].startswith("The simulation agrees with the log:")
+    # With no queue, a request takes 0.35 * 325 + 0.15 * 759 + 0.5 * 2 ms.
+    assert (recommended(result), result.advice["after"][0]) == (
+        ["threads"],
+        approx(0.229, rel=0.05),
+    )
+
+
 def test_rule_of_thumb():
     result = run("rule-of-thumb", advice=True, sweep__params__wait=["0.5ms", "1ms", "4ms"])
     rule = result.found(RuleOfThumb)

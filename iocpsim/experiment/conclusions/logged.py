@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from iocpsim.experiment.findings.of_fits import BesideTheLog, DamagedLines
+from iocpsim.experiment.execute.runner import Runner
+from iocpsim.experiment.findings.of_fits import BesideTheLog, DamagedLines, Unmatched
 from iocpsim.experiment.findings.parts import Finding
 from iocpsim.experiment.points import PointResult
+from iocpsim.experiment.simulate import simulate
 from iocpsim.measure import metrics
 from iocpsim.scenario import Scenario
 
@@ -20,16 +22,28 @@ _MOST_PERIODS = 0.8
 _ROUNDING = 0.001  # a log's durations are often whole milliseconds
 
 
-def damage(scenario: Scenario) -> Iterator[DamagedLines]:
-    logs = (point.model.load.log for point in scenario.points)
-    if damaged := max((log.damaged for log in logs if log), default=0):
+def _of_the_reading(scenario: Scenario) -> Iterator[Finding]:
+    logs = [log for point in scenario.points if (log := point.model.load.log)]
+    if kinds := tuple(dict.fromkeys(kind for log in logs for kind in log.unmatched)):
+        yield Unmatched(kinds)
+    if damaged := max((log.damaged for log in logs), default=0):
         yield DamagedLines(damaged)
+
+
+def warnings(scenario: Scenario, runner: Runner) -> Iterator[Finding]:
+    """For a search, which does not otherwise replay the log as it was."""
+    own = scenario.own_point
+    log = own and not scenario.changed_server and own.model.load.log
+    today = simulate([own], runner) if own and log and len(log.latencies(0)[0]) else []
+    for found in findings(scenario, today, next(iter(today), None)):
+        if not (isinstance(found, BesideTheLog) and found.agrees_on_average):
+            yield found
 
 
 def findings(
     scenario: Scenario, points: list[PointResult], today: PointResult | None
 ) -> Iterator[Finding]:
-    yield from damage(scenario)
+    yield from _of_the_reading(scenario)
     for point in [today] if today else points[:1]:
         log, course = point.model.load.log, point.course
         if log and log.scale == 1 and metrics.LOGGED_MEAN in course and point[metrics.MEAN].known:

@@ -94,3 +94,8 @@ class BesideTheLog(Finding):
 @dataclass(frozen=True)
 class DamagedLines(Finding):
     count: int
+
+
+@dataclass(frozen=True)
+class Unmatched(Finding):
+    kinds: tuple[str, ...]  # whose patterns fit no request that is replayed

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from heapq import nlargest
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,10 +47,9 @@ def overhead(result: Result, ax: Target = None) -> Drawn:
 
 @style.chart
 def latency(result: Result, ax: Target = None) -> Drawn:
-    kinds = dict.fromkeys(kind for p in result.points for kind in p.model.kinds if kind)
-    names = [
-        each.of(kind) for kind in list(kinds)[:4] or [""] for each in (metrics.MEAN, metrics.P99)
-    ]
+    shares = {name: x.share for p in result.points for name, x in p.model.kinds.items() if name}
+    kinds = [kind for kind in shares if kind in nlargest(4, shares, key=shares.__getitem__)]
+    names = [each.of(kind) for kind in kinds or [""] for each in (metrics.MEAN, metrics.P99)]
     if any(point.model.sheds for point in result.points):  # never latency without its price
         names.append(metrics.FAILED)
     known = [name for name in names if any(point[name].known for point in result.points)]

@@ -47,9 +47,8 @@ def over_time(result: Result, ax: Target = None, *, brief: bool = False) -> Draw
     peaks = {point: np.nanmax(point.course[metrics.MEAN], initial=0) for point in shown}
     worst = max(peaks, key=peaks.__getitem__)
     case = result.rows[result.points.index(worst)].case
-    message = wording.in_case(
-        case, f"mean latency reaches {wording.time(peaks[worst])} at its worst"
-    )
+    what = "simulated " * (metrics.LOGGED_MEAN in worst.course) + "mean latency"
+    message = wording.in_case(case, f"{what} reaches {wording.time(peaks[worst])} at its worst")
     title = title_of(result, message, shown)
     axes = style.grid(ax, title, 0.9 + 1.3 * len(panels), len(panels))
     handles: list[Artist] = []
@@ -114,4 +113,6 @@ def _end(point: PointResult) -> float:
     times, in_flight = point.course[metrics.TIME], point.course[metrics.IN_FLIGHT]
     last = times[in_flight >= 0.02 * in_flight.max()][-1]
     last = min(last, 3 * (point.model.load.on_until or math.inf) / 1e9)  # as would a long drain
-    return float(min(1.05 * max(last, point.model.load.end / 1e9), times[-1]))
+    # A log is cut off at full flow, so its last row has only the few slowest requests.
+    shown = times[:-1] if point.model.load.log else times
+    return float(min(1.05 * max(last, point.model.load.end / 1e9), shown.max(initial=times[0])))

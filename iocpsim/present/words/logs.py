@@ -1,11 +1,13 @@
 """What a log holds, and whether to believe its replay."""
 
-from iocpsim.experiment.findings.of_fits import BesideTheLog, DamagedLines
+from iocpsim.experiment.findings.of_fits import BesideTheLog, DamagedLines, Unmatched
 from iocpsim.scenario.model.log import Log
 lazy from iocpsim.scenario.from_log.text import Drafted
 
 from .blocks import Said, Section
 from .wording import counted, in_case, listed, percent, time
+
+_NO_PATHS = "We found no paths, so all requests are of one kind. --path names their column."
 
 
 def beside_the_log(found: BesideTheLog) -> Said:
@@ -31,8 +33,11 @@ def beside_the_log(found: BesideTheLog) -> Said:
             "If this scenario is meant to be the server that wrote the log, do not rely on what "
             "follows yet. Check its CPUs, its pool, its CPU times and whether its waits block."
         )
-    elif not found.agrees_over_time:
-        said.append("The real server may have been slowed by something other than its traffic.")
+    if not found.agrees_over_time:
+        said.append(
+            "Something other than traffic, such as a slow database, may have slowed the real "
+            "server for a while."
+        )
     yield Section.WARNING, " ".join(said)
 
 
@@ -40,11 +45,19 @@ def damaged_lines(found: DamagedLines) -> Said:
     yield from ((Section.DOUBTS, text) for text in _left_out(found.count))
 
 
+def unmatched(found: Unmatched) -> Said:
+    kinds = listed([f'"{kind}"' for kind in found.kinds], "or")
+    yield Section.WARNING, f"No request that is replayed fits the `match` of {kinds}."
+
+
 def about_the_log(log: Log) -> str:
     _, latencies = log.latencies(0)
-    said = [f"The log has {counted(len(log), 'request')} in {time(log.length / 1e9)}"]
-    said[0] += f" from {log.start:%F %T}."
-    said += [f"Mean latency is {time(latencies.mean())}."] if len(latencies) else []
+    when = f"{time(log.length / 1e9)} from {log.start:%F %T}"
+    said = [f"It replays {counted(len(log), 'request')} of the log, in {when}."]
+    said += (
+        [f"With any warm-up, mean latency is {time(latencies.mean())}."] if len(latencies) else []
+    )
+    said += [text for _, text in unmatched(Unmatched(log.unmatched))] if log.unmatched else []
     return " ".join([*said, *_left_out(log.damaged)])
 
 
@@ -56,6 +69,7 @@ def about_the_draft(draft: Drafted, file: str) -> list[str]:
         f"{counted(survey.requests, 'request')}, from its busiest {time(len(survey.busiest))}, "
         f"as {kinds} of request.",
         *_left_out(survey.damaged),
+        *[_NO_PATHS] * ("path" not in survey.sample),
         "A log cannot know the server's CPUs or its pool, how much of a request's time is CPU, or "
         "whether a wait blocks a thread. The file has guesses for those, marked EDIT, on lines "
         f"{listed(list(map(str, marked)))}. Correct them, and then use `iocpsim run` on it.",

@@ -62,7 +62,7 @@ def standing(found: Standing) -> Said:
         yield Section.ANSWER, f"The steps themselves take {own}, and the timeout is {timeout}."
     columns = metrics.MEAN, metrics.P99
     rows = [[kind, *(figure(row, name.of(kind)) for name in columns)] for kind in found.kinds]
-    if any(any(cells[1:]) for cells in rows):
+    if rows := [cells for cells in rows if any(cells[1:])]:
         yield Section.EVIDENCE, Table(["Kind of request", *map(wording.heading, columns)], rows)
 
 

@@ -247,6 +247,6 @@ def _fullest(answer: Answer) -> str:
     uses = [f"{name}, at {percent(share)}" for name, share in answer.fullest]
     if not uses:
         return ""
-    return f"The fullest part of the server is {uses[0]}." + "".join(
+    return f"The fullest part of the server is {uses[0]} on average." + "".join(
         f" Next is {x}." for x in uses[1:]
     )

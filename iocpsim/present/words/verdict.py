@@ -23,7 +23,7 @@ _ALL: list[Callable[[Any], Said]] = [
     *(sweeps.rule_of_thumb, sweeps.pool_sizes, sweeps.choice, sweeps.cliff, sweeps.comparison),
     *(sweeps.goal_count, searches.pool_answer, searches.key_answer),
     *(fits.fitted, fits.misfit, fits.match, fits.failures_in_test, fits.inflated, fits.distrust),
-    *(logs.beside_the_log, logs.damaged_lines, _aside),
+    *(logs.beside_the_log, logs.damaged_lines, logs.unmatched, _aside),
 ]
 #: By the class of finding that each takes.
 TEMPLATES = {next(iter(get_type_hints(template).values())): template for template in _ALL}

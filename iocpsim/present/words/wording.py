@@ -120,7 +120,7 @@ def level(of: Level) -> str:
         "machine.cpus": f"{label} CPU{plural}",
         "load.clients": f"{label} client{plural}",
         "load.rate": f"a load of {label}",
-        "load.scale": f"{label} times the load",
+        "load.scale": "the load as it is" if label == "1" else f"{label} times the load",
     }
     return nouns.get(key, f"{short(key)} {label}")
 

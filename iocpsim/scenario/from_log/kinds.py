@@ -17,6 +17,7 @@ _FEWEST_TIMES = 50
 _STATIC = r"\.(css|js|map|png|jpe?g|gif|svg|ico|webp|woff2?|ttf|eot)$"
 _LONG_POLL = 20e9  # ns
 _SHORTEST = 250_000  # ns: a logged 0 is anything under a millisecond
+_GAP = 4  # times: a band across this would have a mean that no request took
 _QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1)
 
 
@@ -83,7 +84,9 @@ def _lasts(times: np.ndarray) -> bool:
 def _spread(times: np.ndarray) -> dict[float, float]:
     """The means of a few bands, which keep both the mean and the tail."""
     times, found = np.sort(times).clip(_SHORTEST), dict[float, float]()
-    for low, high in pairwise(sorted({round(part * len(times)) for part in _QUANTILES})):
+    edges = {round(part * len(times)) for part in _QUANTILES}
+    edges |= {*(1 + np.flatnonzero(times[1:] > _GAP * times[:-1])).tolist()}
+    for low, high in pairwise(sorted(edges)):
         mean = float(f"{times[low:high].mean():.3g}")
         found[mean] = found.get(mean, 0) + (high - low) / len(times)
     return found

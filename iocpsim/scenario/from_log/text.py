@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +38,7 @@ load:
   # scale: 1.5           # for half as much traffic again
 {warmup}
 # A log does not say how much of a request's time is CPU. Each of these is a guess, at a tenth.
-# The wait below is the logged time minus this one, so the two always add up to what was logged.
+# Each wait below is the logged time minus this one, or 0 if this is the longer.
 params:
 {params}
 
@@ -61,7 +62,8 @@ def drafted(logs: Sequence[str], folder: Path, options: Mapping[str, str]) -> Dr
         time, path, elapsed = map(options.get, ("time", "path", "elapsed"))
         found = survey(read(files_named(Path(), logs), Columns(time, path, elapsed, unit, True)))
     except ValueError as error:
-        raise InputError(f"--from-log: {error}") from None
+        message = re.sub(r"(give|with|needs) `(time|path|elapsed|unit)`", r"\1 --\2", str(error))
+        raise InputError(f"--from-log: {message}") from None
     each, busiest = kinds(found.sample), found.busiest
     start = max(found.first, busiest.start - _WARM_UP)
     names = [_seen_from(folder, log) for log in logs]

@@ -37,6 +37,7 @@ class Log:
     elapsed: NDArray[np.float64] = field(compare=False, repr=False)  # NaN if it was not logged
     start: datetime = field(compare=False, repr=False)
     damaged: int = field(compare=False, repr=False)  # lines
+    unmatched: tuple[str, ...] = field(compare=False, repr=False)  # kinds whose patterns fit none
 
     def __len__(self) -> int:
         return len(self.earliest)
@@ -52,10 +53,18 @@ class Log:
         return self.scale * len(self) * 1e9 / self.length
 
     @cached_property
+    def _each_second(self) -> NDArray[np.intp]:
+        return np.unique_counts(self.earliest // 10**9).counts
+
+    @property
     def peak_rate(self) -> float:
-        """In its busiest second."""
-        most = np.unique_counts(self.earliest // 10**9).counts.max()
-        return max(self.scale * int(most), self.mean_rate)
+        return max(self.scale * int(self._each_second.max()), self.mean_rate)
+
+    @property
+    def rate_met(self) -> float:
+        """At which others arrive round a request, on average."""
+        others = self._each_second @ (self._each_second - 1) / len(self)
+        return max(self.scale * float(others), self.mean_rate)
 
     def latencies(self, since: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """When each of the requests from then on ended, and its latency, in seconds."""

@@ -29,17 +29,18 @@ class Logs:
         return Logs, (self.folder,)  # a worker needs only the log that its model holds
 
     def log(self, spec: LogSpec, handler: Mapping[str, Kind], scale: float) -> Log:
-        key = spec, tuple((kind.match, kind.weight) for kind in handler.values())
+        key = spec, tuple((name, kind.match, kind.weight) for name, kind in handler.items())
         if key not in self._read:
             try:
-                self._read[key] = self._log(spec, list(handler.values()))
+                self._read[key] = self._log(spec, handler)
             except Refusal as refusal:
                 self._read[key] = refusal
         if isinstance(log := self._read[key], Refusal):
             raise log
         return replace(log, scale=scale)
 
-    def _log(self, spec: LogSpec, kinds: list[Kind]) -> Log:
+    def _log(self, spec: LogSpec, handler: Mapping[str, Kind]) -> Log:
+        kinds = list(handler.values())
         columns = Columns(spec.time, spec.path, spec.elapsed, spec.unit)
         try:
             entries = read(files_named(self.folder, spec.file), columns)
@@ -75,4 +76,5 @@ class Logs:
             *requests,
             clock(found.start),
             found.damaged,
+            tuple(x for n, x in enumerate(handler) if kinds[n].match and n not in found.matched),
         )

@@ -19,7 +19,7 @@ from .values import Clock, elapsed_times, unit_in
 #: Names by which a column is known without being named.
 _USUAL = {
     "time": r"@?(time ?stamp|ts|(date_?)?time|(start|started|arrival|arrived)(_?(at|time))?)",
-    "path": r"(request_?)?(path|ur[li])|route|endpoint|cs-uri-stem",
+    "path": r"(\w+\.)*(request_?)?(path|ur[li])|route|endpoint|cs-uri-stem",
     "elapsed": r"(elapsed|duration|latency|time.?taken|response.?time)([ _(]*[mun]?s\)?)?|ms",
     "client": r"(client|remote|c).?(ip|addr(ess)?)|ip",
     "user": r"(cs-|remote_)?user.?(name|id)?",
