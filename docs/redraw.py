@@ -30,6 +30,8 @@ def draw_pictures(scratch):
     shutil.copy(scratch / "recovery.png", IMAGES / "retry-storm.png")
     iocpsim.save(iocpsim.run(iocpsim.load("starvation")), scratch)
     shutil.copy(scratch / "advice.png", IMAGES / "advice.png")
+    iocpsim.save(iocpsim.run(iocpsim.load("monday"), advice=False), scratch)
+    shutil.copy(scratch / "over-time.png", IMAGES / "monday.png")
     iocpsim.save(iocpsim.fit("web-server", ["params.work", "params.query"]), scratch)
     shutil.copy(scratch / "fit.png", IMAGES / "fit.png")
     iocpsim.save(iocpsim.trace(iocpsim.load("overshoot")), scratch)
