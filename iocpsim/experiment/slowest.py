@@ -50,8 +50,9 @@ class _Watch:
         self._next, server.ledger.on_end = server.ledger.on_end, self._on_end
 
     def _on_end(self, request: Request, now: int, finished: bool) -> None:
-        if finished and request.number > self._ledger.last_early:
-            if (latency := now - request.arrived) > self.longest:
+        if finished:
+            latency = now - request.arrived
+            if latency > self.longest and request.number > self._ledger.last_early:
                 self.longest, self.place = latency, len(self.ends)
                 self.request = request.label
             self.ends.append(now)
@@ -86,7 +87,7 @@ def find_slowest(model: Model, lead_up: int) -> Slowest:
         last = zip(watch.ends[-lead_up:], watch.latencies[-lead_up:], strict=True)
         start = min((end - latency for end, latency in last), default=0)
         return Slowest("", start, deadlock.time + 1, watch.course())
-    if not watch.ends:
+    if not watch.request:
         raise InputError("slowest: no request finishes")
     end, margin = watch.ends[watch.place], watch.longest // 20
     crowded = watch.ends[watch.place - _MOST_REQUESTS] if watch.place >= _MOST_REQUESTS else 0

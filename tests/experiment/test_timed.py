@@ -72,3 +72,8 @@ def test_requests_of_the_warm_up_that_fail_after_it_are_no_failures(step, change
     load, options = "{arrivals: [0, 0, 0, 100ms]}", {"threads": 1, "machine__timer_tick": 0}
     assert row(f"[{step}]", load, **options, **changes).failed_share == 0.25
     assert row(f"[{step}]", load, **options, **changes, run__warmup="1ms").failed_share == 0
+
+
+def test_the_slowest_request_is_not_one_of_the_warm_up():
+    asked = scenario("[block: 10ms]", "{arrivals: [0, 0, 0, 1s]}", threads=1, run__warmup="1ms")
+    assert "request 4 took 10 ms" in iocpsim.trace(asked, slowest=True).verdict[0]
