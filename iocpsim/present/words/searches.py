@@ -219,9 +219,10 @@ def _gives(answer: Answer, tried: Tried) -> str:
 def _why_not(answer: Answer) -> str:
     if answer.ruled_out:
         return capitalized(_ruled_out(answer.ruled_out))
+    said = [_fullest(answer), _NEXT]
     if answer.nearest and any(goal.failed for goal in answer.nearest.goals):
-        return f"Even at best, {percent(answer.nearest.failed)} of requests fail. {_NEXT}"
-    return f"{_fullest(answer)} {_NEXT}".strip()
+        said.insert(0, f"Even at best, {percent(answer.nearest.failed)} of requests fail.")
+    return " ".join(filter(None, said))
 
 
 def _ruled_out(why: RuledOut) -> str:
