@@ -13,8 +13,8 @@ from iocpsim.kernel import Machine, Timer
 from iocpsim.scenario import Source
 from iocpsim.scenario.model.sources import Stretch
 
-from . import logged
 from .connections import Copies
+from .logged import logged_arrivals
 from .stage import Stage
 from .streams import Stream, Streams, whole_numbers
 from .task import Connection, Request
@@ -170,7 +170,7 @@ def _client_changes(load: Source) -> Iterator[tuple[int, int]]:
 
 def _arrival_times(load: Source, random: np.random.Generator, streams: Streams) -> Iterator[int]:
     if load.log:
-        return map(int, logged.arrivals(load.log, streams)[0])
+        return map(int, logged_arrivals(load.log, streams)[0])
     if load.script:
         return (arrival.at for arrival in load.script)
     even = load.even

@@ -14,7 +14,7 @@ _WORTH_A_SPLIT = 2.5
 _MOST_HALVINGS = 20
 
 
-def arrivals(log: Log, streams: Streams) -> tuple[NDArray[np.int64], NDArray[np.int8]]:
+def logged_arrivals(log: Log, streams: Streams) -> tuple[NDArray[np.int64], NDArray[np.int8]]:
     """Their times, in order, and the index of each one's kind."""
     random = streams.generator(Stream.ARRIVALS)
     within = random.random(len(log))

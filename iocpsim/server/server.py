@@ -11,13 +11,13 @@ from iocpsim.scenario import Model, Pool, Slots, Source
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.scenario.model.interruptions import PAUSE, QUOTA
 
-from . import logged
 from .admission import Door
 from .clients import Clients
 from .connections import Copies, PerConnection, connected, new_connections
 from .deadlock import Deadlock, Watchdog
 from .interruptions import Freezer, Pauser, Throttle, schedule, starts
 from .lock import Lock
+from .logged import logged_arrivals
 from .policies import STAGES
 from .resource import Resource
 from .retries import Retrier
@@ -269,7 +269,7 @@ def _kinds(load: Source, streams: Streams) -> Iterator[str]:
     """The kind of one request after another: as scripted or logged, or else drawn by weight."""
     names, shares = list(load.kinds), [kind.share for kind in load.kinds.values()]
     if load.log:
-        return map(names.__getitem__, logged.arrivals(load.log, streams)[1].tolist())
+        return map(names.__getitem__, logged_arrivals(load.log, streams)[1].tolist())
     random = streams.generator(Stream.KINDS)
     drawn = map(
         names.__getitem__, whole_numbers(lambda size: random.choice(len(names), size, p=shares))

@@ -8,7 +8,7 @@ from helpers import exp, said, scenario, simulate
 from pytest import approx
 
 import iocpsim
-from iocpsim.server import logged
+from iocpsim.server.logged import logged_arrivals
 from iocpsim.server.streams import Streams
 
 
@@ -48,14 +48,14 @@ def test_a_burst_that_queued_is_worked_back_to_its_instant(tmp_path):
     # them by 0.41 s. The kth of 100 sorted draws is off by 0.05 s at most, as a standard deviation.
     write(tmp_path, np.append(0, np.full(400, 5.0)), np.append(0, np.arange(400) / 100))
     log = scenario("[cpu: 1ms]", "{log: a.log}").points[0].model.load.log
-    assert logged.arrivals(log, Streams(1, 0))[0][1:].std() / 1e9 < 0.1
+    assert logged_arrivals(log, Streams(1, 0))[0][1:].std() / 1e9 < 0.1
 
 
 @pytest.mark.parametrize("scale", [0.5, 3])
 def test_scaling_keeps_a_burst_where_it_was_and_makes_no_clumps(scale, tmp_path):
     write(tmp_path, np.append(poisson(20, 100), 40 + poisson(1000, 2)), 0)
     log = scenario("[cpu: 1ms]", f"{{log: a.log, scale: {scale}}}").points[0].model.load.log
-    times, other = (logged.arrivals(log, Streams(1, n))[0] / 1e9 for n in (0, 1))
+    times, other = (logged_arrivals(log, Streams(1, n))[0] / 1e9 for n in (0, 1))
     assert np.sum((times >= 40) & (times < 42)) == approx(2040 * scale, rel=0.07)
     assert len(times) == approx(4000 * scale, rel=0.05)
     gaps = np.diff(times[times > 45])

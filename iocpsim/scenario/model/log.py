@@ -6,15 +6,19 @@ from datetime import datetime
 from functools import cached_property
 from typing import Annotated
 
-import numpy as np
-from numpy.typing import NDArray
+lazy import numpy as np
+lazy from numpy.typing import NDArray
 
 from .shortcuts import Shortcut
 
 DRAWN = -1  # in place of a kind
+# Aliases are evaluated late, so a scenario with no log does not wait for numpy.
+type Times = NDArray[np.int64]
+type Durations = NDArray[np.float64]
+type Kinds = NDArray[np.int8]
 
 
-def stamps(earliest: NDArray[np.int64], elapsed: NDArray[np.float64]) -> NDArray[np.int64]:
+def stamps(earliest: Times, elapsed: Durations) -> Times:
     """The times that a log of ends gave."""
     return earliest + np.nan_to_num(elapsed).astype(np.int64)
 
@@ -32,9 +36,9 @@ class Log:
     #: Whether requests are in the order in which they ended, and not that in which they arrived.
     by_their_ends: Annotated[bool, Shortcut.BOUNDS]
     #: Each request arrived within `resolution` after its time here.
-    earliest: NDArray[np.int64] = field(compare=False, repr=False)
-    kinds: NDArray[np.int8] = field(compare=False, repr=False)
-    elapsed: NDArray[np.float64] = field(compare=False, repr=False)  # NaN if it was not logged
+    earliest: Times = field(compare=False, repr=False)
+    kinds: Kinds = field(compare=False, repr=False)
+    elapsed: Durations = field(compare=False, repr=False)  # NaN if it was not logged
     start: datetime = field(compare=False, repr=False)
     damaged: int = field(compare=False, repr=False)  # lines
     unmatched: tuple[str, ...] = field(compare=False, repr=False)  # kinds whose patterns fit none

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-import numpy as np
+lazy import numpy as np
 
 from iocpsim.scenario.model.log import DRAWN, Log
 from iocpsim.scenario.problems import Refusal
