@@ -160,6 +160,7 @@ def test_a_cluster_of_one_thread_gives_identical_results_and_its_failures_are_er
         with pytest.raises(WorkerLost, match=r"gave up on a replication.*KilledWorker"):
             iocpsim.run(SWEEP, cluster=address, advice=False)
         assert len(list(private_cache.iterdir())) >= 2
+        cluster.wait_for_workers(1, timeout=60)  # the one that died may still be restarting
         monkeypatch.setattr(workers, "_PATIENCE_SECONDS", 0.5)
         monkeypatch.setattr(workers, "_RESTART_SECONDS", 0.1)
         with pytest.raises(WorkerLost, match="no workers left"):
