@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from iocpsim.scenario.files.logs.entries import SECOND, Entries
+from iocpsim.scenario.model.log import stamps
 
 BUSIEST = 600  # seconds
 _SAMPLE = 200_000
@@ -33,7 +34,7 @@ def survey(log: Iterable[Entries]) -> Survey:
         if not len(entries.earliest):
             continue
         arrived = entries.earliest + entries.resolution // 2
-        ended = arrived + np.nan_to_num(entries.elapsed).astype(np.int64)
+        ended = stamps(arrived, entries.elapsed)
         arrivals = arrivals.add(pd.Series(arrived // SECOND).value_counts(), fill_value=0)
         ends = ends.add(pd.Series(ended // SECOND).value_counts(), fill_value=0)
         lots = random.random(len(arrived))

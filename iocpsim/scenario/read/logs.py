@@ -59,10 +59,8 @@ class Logs:
         kept = np.array([*(bool(kind.weight) for kind in kinds), weights.any()])[found.matched]
         if not kept.any():
             raise Refusal(("handler",), "leaves out every request of the log")
-        requests, digest = (
-            (found.earliest[kept], found.matched[kept], found.elapsed[kept]),
-            sha256(),
-        )
+        requests = found.earliest[kept], found.matched[kept], found.elapsed[kept]
+        digest = sha256()
         for array in requests:
             digest.update(array.data)
         chances = weights if weights.any() else weights + 1
