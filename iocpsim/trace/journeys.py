@@ -38,6 +38,7 @@ class Journey:
     job: Job
     arrived: int
     end: int = -1  # or that of the trace
+    gave_up: int | None = None  # when its client did, if the trace saw that
     steps: list[int] = field(default_factory=list)  # that are about it
 
     @property
@@ -99,6 +100,9 @@ class Journeys:
             journey = self.of.get(job.root) or self._begin(job.root, now)
             if number and journey.steps[-1:] != [number] and self._is_news(job):
                 journey.steps.append(number)
+            if job.abandoned and journey.gave_up is None and now > self._start:
+                was_known = job in self._open and self._open[job][0].abandoned
+                journey.gave_up = None if was_known else now
             if was := self._open.pop(job, None):
                 self._close(*was, now)
             if not job.ended:

@@ -20,7 +20,7 @@ class Span(NamedTuple):
     reason: str
 
     def serves(self, request: str) -> bool:
-        return self.job is not None and self.job.root.label == request
+        return self.job is not None and self.job.request == request
 
 
 class _Open(NamedTuple):

@@ -34,6 +34,7 @@ class Job:
     in_io: bool = False
     on_a_timer: bool = False  # in place of that I/O, or of its last
     wants: str = ""  # a resource
+    turn: int = 0  # which puts those who have wanted a slot in the order of their asking
     holds: tuple[str, ...] = ()
     children: tuple[Job, ...] = ()  # that have yet to end
     resumed: bool = False  # so that its packet is a completion, not a new request
@@ -45,6 +46,12 @@ class Job:
     @property
     def root(self) -> Job:
         return self.parent.root if self.parent else self
+
+    @property
+    def request(self) -> str:
+        """What it shares with its branches and its retries."""
+        root = self.root
+        return str(root.task.number) if root.is_a_retry else root.label
 
     @property
     def family(self) -> list[Job]:
@@ -146,7 +153,7 @@ class Scene:
         self.changed_jobs: dict[Job, None] = {}
         self.subject: Job | None = None  # of the last record
         self._jobs: dict[Task, Job] = {}
-        self._packets = 0
+        self._packets = self._turns = 0
         self._taking: ThreadView | None = None  # the thread in the middle of a batch
 
     def apply(self, record: Record) -> None:
@@ -167,6 +174,9 @@ class Scene:
         else:
             self._apply_to_machine(record)
         self._taking = self.threads[number] if kind == "take" else None
+
+    def forget(self, job: Job) -> None:
+        self._jobs.pop(job.task, None)
 
     def _job(self, task: object) -> Job:
         """The job that a record is about. Any object but a task is a new packet each time."""
@@ -271,7 +281,8 @@ class Scene:
         elif kind == "expire":
             job.wants, job.expired = "", True
         elif kind == "want":
-            job.wants = detail[1]
+            self._turns += 1
+            job.wants, job.turn = detail[1], self._turns
         elif kind in ("acquire", "free"):
             self._use_a_slot(job, detail[1], kind == "acquire")
 

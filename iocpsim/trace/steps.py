@@ -31,24 +31,28 @@ def steps(trace: Trace, saturated: bool = False) -> Iterator[Step]:
     records, start = trace.records, trace.opening
     while start < len(records) and _sets_up(records, start, trace.first.time):
         start += 1
-    own_queues = {record.port for record in records[:start] if record.kind == "pool"}
-
-    def told(some: list[Record]) -> Iterator[Record]:
-        """Such a pool's packets only wake its workers."""
-        for record in some:
-            signal = record.kind in ("post", "take") and record.port in own_queues
-            if not (signal or record.kind in _UNTOLD):
-                yield record
-
-    yield list(told(records[:start]))
+    pools = own_queues(records[:start])
+    yield list(told(records[:start], pools))
     step: Step = []
-    for record in _causes_together(told(records[start:])):
+    for record in _causes_together(told(records[start:], pools)):
         if step and not (record.time == step[0].time and _continues(step, record, saturated)):
             yield step
             step = []
         step.append(record)
     if step:
         yield step
+
+
+def own_queues(opening: Iterable[Record]) -> set[int | None]:
+    """The ports of pools that have queues of their own, whose packets only wake workers."""
+    return {record.port for record in opening if record.kind == "pool"}
+
+
+def told(records: Iterable[Record], pools: set[int | None]) -> Iterator[Record]:
+    for record in records:
+        signal = record.kind in ("post", "take") and record.port in pools
+        if not (signal or record.kind in _UNTOLD):
+            yield record
 
 
 def _sets_up(records: list[Record], index: int, start: int) -> bool:

@@ -13,7 +13,7 @@ from .steps import steps
 
 class Survey:
     def __init__(self, trace: Trace, saturated: bool) -> None:
-        scene = Scene(trace.cpus)
+        scene, self.saturated = Scene(trace.cpus), saturated
         self.steps = list(steps(trace, saturated))
         self.times = [step[0].time if step else trace.first.time for step in self.steps]
         self.lanes, self.journeys = (
