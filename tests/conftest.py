@@ -1,11 +1,14 @@
+import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import matplotlib
 import pytest
 from helpers import examples, hurry
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 import iocpsim
 from iocpsim.cli import main
@@ -65,3 +68,13 @@ def follow(tmp_path, monkeypatch, capsys, manuals_cache):
                     assert line.removesuffix("...") in printed, printed
 
     return follow
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("IOCPSIM_BROWSER", ""), "chromium", "google-chrome", "chrome", "msedge")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium; set IOCPSIM_BROWSER")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

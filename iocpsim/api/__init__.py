@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from iocpsim.errors import InputError
 from iocpsim.experiment import fitting, window
@@ -9,6 +10,7 @@ from iocpsim.experiment.conclusions import fit as matching
 from iocpsim.experiment.conclusions import logged, searches, trust
 from iocpsim.experiment.conclusions.run import conclusions
 from iocpsim.experiment.execute.runner import OnProgress, running
+from iocpsim.experiment.findings.parts import Finding
 from iocpsim.experiment.measured import checks
 from iocpsim.experiment.points import PointResult as PointResult
 from iocpsim.experiment.search import questions
@@ -100,12 +102,17 @@ def trace(
     slowest: bool = False,
     against: Mapping[str, object] | None = None,
     title: str = "",
+    advice: bool = True,
+    jobs: int | None = None,
+    cache: bool = True,
+    cluster: str | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Recording:
     """Record the first point of a scenario, or view the `Trace` of a kernel program.
 
-    `start` and `length` are times such as "5ms". With no length, a few dozen requests finish.
-    `slowest` chooses the window round the slowest request of a whole run. `against` has dotted
-    keys and their values for a second run, on the same requests and the same clock.
+    The window is put round a deadlock, or else the slowest request that it has room for; with
+    `slowest`, round the very slowest. `start` and `length`, such as "5ms", choose another.
+    `against` has dotted keys and their values for a second run, on the same clock.
     """
     if isinstance(source, Trace):
         return Recording(window.Window(source), title or "A kernel program")
@@ -113,18 +120,31 @@ def trace(
     models = [each.points[0].model for each in scenarios]
     if against and models[0] == models[1]:
         raise InputError("against: that is what the first run has already; give another value")
+    is_given = start is not None or length is not None
+    if slowest and is_given:
+        raise InputError("slowest chooses the window; leave out start and length")
     try:
-        windows = window.record(models, start, length, slowest)
+        if is_given:
+            windows = window.as_given(models, start, length)
+        elif slowest:
+            windows = window.round_the_slowest(models, 0, whole=False)
+        else:
+            with running(jobs, cache, cluster, on_progress) as runner:
+                [point] = simulate(first.points[:1], runner)
+            windows = window.round_the_slowest(models, window.worst_replication(point), whole=True)
     except Deadlock as deadlock:
         when, waits = format_time(deadlock.time / 1e9), wording.deadlock(deadlock.waits)
-        which = (
-            "against: the second run"
-            if slowest
-            else f"start: {'one of the runs' if against else 'the server'}"
-        )
+        which = f"start: {'one of the runs' if against else 'the server'}"
+        which = which if is_given else "against: the second run"
         raise InputError(f"{which} deadlocks before then, at {when}: {waits}") from None
+
+    def findings(scenario: Scenario) -> Sequence[Finding]:
+        point = scenario.set(scenario.pins(scenario.points[0]))
+        full = partial(run, jobs=jobs, cache=cache, cluster=cluster, on_progress=on_progress)
+        return full(point, advice=advice and scenario is first).findings
+
     recording, *others = (
-        Recording(each, title or scenario.name, scenario)
+        Recording(each, title or scenario.name, scenario, partial(findings, scenario))
         for each, scenario in zip(windows, scenarios, strict=True)
     )
     if against:

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
+
 from iocpsim.errors import InputError
 from iocpsim.garbage import seldom_collected
 from iocpsim.kernel import Trace
+from iocpsim.measure import metrics
 from iocpsim.scenario import Model, limits, parse_option_time
 from iocpsim.scenario.model.demand import Demand
 from iocpsim.server import Deadlock, Server
+from iocpsim.trace.attempts import Attempt, Follower
 
+from .points import PointResult
 from .replicate.steady import is_staggered
 from .slowest import Slowest, find_slowest
 
@@ -18,26 +23,35 @@ DEFAULT_REQUESTS = 36
 MOST_RECORDS = 3_000_000
 _DEFAULT_RECORDS = 10_000  # for servers that start thousands of requests before finishing one
 _RECORDS_PER_REQUEST = 4  # at the least
+_PIECES = 200  # in which a long life is traced, so that few records are held at once
 
 
 class Window(NamedTuple):
     trace: Trace
     slowest: Slowest | None = None  # of the whole run, if that chose the window
-    is_a_part: bool = False  # of a load that goes on
     longest_before: int | None = None  # the longest latency, if the run was over before the window
+    attempts: Sequence[Attempt] = ()  # of that slowest request, if they outlast the window
+
+
+def worst_replication(point: PointResult) -> int:
+    """Of those that fared as the point did, such as by a deadlock, that with the longest wait."""
+    worst = max(point.typical, key=lambda run: run.columns.get(metrics.LONGEST, 0))
+    return next(number for number, run in enumerate(point.outcomes) if run is worst)
 
 
 @seldom_collected()
-def record(
-    models: Sequence[Model], start: str | None, length: str | None, slowest: bool
-) -> list[Window]:
+def round_the_slowest(models: Sequence[Model], replication: int, whole: bool) -> list[Window]:
+    """The first model chooses the window. Raises Deadlock if another does not reach its start."""
+    found = find_slowest(models[0], replication, DEFAULT_REQUESTS, whole)
+    first, *rest = (_window(x, found.start, found.end - found.start, replication) for x in models)
+    outlasts = found.attempt and not found.start <= found.life[0] <= found.life[1] < found.end
+    attempts = _follow(models[0], replication, found) if outlasts else ()
+    return [first._replace(slowest=found, attempts=attempts), *rest]
+
+
+@seldom_collected()
+def as_given(models: Sequence[Model], start: str | None, length: str | None) -> list[Window]:
     """The same window of each. Raises Deadlock if a server does not reach its start."""
-    if slowest:
-        if start is not None or length is not None:
-            raise InputError("slowest chooses the window; leave out start and length")
-        found = find_slowest(models[0], DEFAULT_REQUESTS)
-        first, *rest = (_window(model, found.start, found.end - found.start) for model in models)
-        return [first._replace(slowest=found), *rest]
     begin = parse_option_time("start", start or "0")
     span = parse_option_time("length", length or "0")
     if length is not None and not span:
@@ -53,6 +67,22 @@ def record(
     return windows
 
 
+def server_at(model: Model, replication: int, time: int) -> Server:
+    server = Server(model, replication, traced=not time, staggered=is_staggered(model))
+    server.run(time)
+    return server
+
+
+def _follow(model: Model, replication: int, slowest: Slowest) -> list[Attempt]:
+    first, last = slowest.life
+    server = server_at(model, replication, max(0, first - 1))
+    follower = Follower(server.start_trace(), str(slowest.request), model.load.saturated)
+    for end in np.linspace(first, last + 1, _PIECES).astype(np.int64).tolist():
+        server.run(end)
+        follower.read()
+    return follower.attempts()
+
+
 def _check(model: Model, start: str | None, begin: int, span: int) -> None:
     load = model.load
     per_ns = 0 if load.timed else (load.rate or Demand(model).throughput) / 1e9
@@ -62,9 +92,8 @@ def _check(model: Model, start: str | None, begin: int, span: int) -> None:
         raise _too_long()
 
 
-def _window(model: Model, begin: int, span: int) -> Window:
-    server = Server(model, traced=not begin, staggered=is_staggered(model))
-    server.run(begin)
+def _window(model: Model, begin: int, span: int, replication: int = 0) -> Window:
+    server = server_at(model, replication, begin)
     if model.load.timed and begin and server.is_done():
         empty = server.start_trace()
         server.run(begin + span)
@@ -85,7 +114,6 @@ def _window(model: Model, begin: int, span: int) -> Window:
 
     with suppress(Deadlock):  # it is the last record
         server.run(begin + (span or 2**62), enough)
-        return Window(trace, is_a_part=not (model.load.timed and server.is_done()))
     return Window(trace)
 
 

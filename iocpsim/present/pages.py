@@ -1,6 +1,7 @@
 """HTML from the templates, with every value escaped."""
 
 from functools import cache
+from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -28,3 +29,11 @@ def render(template: str, **values: object) -> str:
 def for_jupyter(template: str, **values: object) -> str:
     page = render(template, **values)
     return page.replace("$", "<span>$</span>")  # or Jupyter typesets what lies between two
+
+
+def in_a_frame(page: str) -> str:
+    """For a notebook, which runs no script that is not in a frame."""
+    inner = escape(page).replace("$", "&#36;")
+    look = "width: 100%; height: 90vh; min-height: 600px; border: 0"
+    allowed = "allow-scripts allow-downloads"
+    return f'<div><iframe sandbox="{allowed}" style="{look}" srcdoc="{inner}"></iframe></div>'

@@ -87,7 +87,7 @@ def test_a_deadlock_is_marked_in_every_view(tmp_path):
     recording = iocpsim.trace(
         scenario("[sync_over_async: 1ms]", "{clients: 2}", threads=2), slowest=True
     )
-    assert recording.verdict[0].startswith("The server deadlocks")
+    assert recording.verdict[0].startswith("This run deadlocks")
     assert "Deadlock" in list(recording.narration())[-1]
     assert iocpsim.plot.timeline(recording, Figure())[0].get_title("right").startswith("Deadlock")
     iocpsim.save(recording, tmp_path)
@@ -134,3 +134,32 @@ def test_against_a_run_that_is_over_by_then():
     burst = scenario("[block: 10ms]", "{phases: [burst: 10500]}", threads=1)
     both = iocpsim.trace(burst, slowest=True, against={"pool.threads": 1050})
     assert both.against.verdict == ["This run is over by then. Its slowest request took 100 ms."]
+
+
+def test_a_request_that_outlasts_its_window_is_known_from_its_arrival():
+    handler = "[block: 1ms, async: 2ms, block: 1ms]"
+    burst = scenario(handler, "{phases: [burst: 10500]}", threads=1)
+    recording = iocpsim.trace(burst, slowest=True)
+    assert recording.lanes.start > 10_900 * ms
+    [(_, path)] = recording._window.attempts
+    assert [(leg.doing.state, leg.end / ms) for leg in path] == [
+        *(("queue", 10_499), ("blocked", 10_500), ("io", 10_502)),
+        *(("queue", 20_999), ("blocked", 21_000)),
+    ]
+
+
+def test_the_usual_window_is_where_a_long_backlog_begins():
+    phases = "{rate: 500/s, for: 2s}, {rate: 3000/s, for: 5s}"
+    recording = iocpsim.trace(scenario("[block: 1ms]", f"{{phases: [{phases}]}}", threads=1))
+    assert 2 < recording.lanes.start / 1e9 < 4  # the backlog takes until 17 s to clear
+    assert recording.verdict[0].startswith("The slowest that this window has room for")
+
+
+def test_the_usual_window_is_of_a_replication_that_deadlocks():
+    chancy = scenario(
+        f"[sync_over_async: {exp('1ms')}]", "{rate: 50/s, for: 300ms}", threads=2, run__seed=4
+    )
+    statuses = list(iocpsim.run(chancy, advice=False, jobs=1).replications.status)
+    assert statuses[0] == "ok"
+    assert "deadlocked" in statuses
+    assert iocpsim.trace(chancy).lanes.deadlock

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import chain, filterfalse, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from iocpsim.kernel import UNLIMITED
 from iocpsim.present.words.journey import title
 from iocpsim.present.words.narration import name_of
 from iocpsim.present.words.wording import listed
+from iocpsim.server import IoTask
 from iocpsim.trace.journeys import doing
 from iocpsim.trace.scene import Job, PortView, Scene, ThreadView
 
@@ -24,13 +25,13 @@ class Table:
     """Each distinct value once, by number: one step changes few boxes, and few tokens in them."""
 
     def __init__(self) -> None:
-        self._numbers: dict[Hashable, int] = {}
+        self._numbers: dict[tuple[Any, ...], int] = {}
 
     def number(self, *value: Hashable) -> int:
         return self._numbers.setdefault(value, len(self._numbers))
 
     @property
-    def values(self) -> list[Hashable]:
+    def values(self) -> list[tuple[Any, ...]]:
         return list(self._numbers)
 
 
@@ -44,9 +45,10 @@ class Board:
 
     def __init__(self, scene: Scene, table: Table) -> None:
         self._scene, self._table = scene, table
+        self.drawn: set[str] = set()  # requests
         #: Threads, and jobs that have none, by the box of what they wait for.
         self._waits: defaultdict[str, dict[ThreadView | Job, None]] = defaultdict(dict)
-        self._waiting_in: dict[ThreadView | Job, str] = {}
+        self._waiting_in: dict[ThreadView | Job, tuple[str, int]] = {}  # with its turn there
         self._tokens: dict[ThreadView | Job, int] = {}
         self._queued: dict[Job, tuple[PortView, list[str]]] = {}
         self._marked: defaultdict[tuple[PortView, str], dict[Job, None]] = defaultdict(dict)
@@ -55,15 +57,15 @@ class Board:
         """Returns the requests that have changed since the last call."""
         scene = self._scene
         changed: list[ThreadView | Job] = [*scene.changed_threads, *scene.changed_jobs]
-        for each in changed:
+        for each in sorted(changed, key=_turn):
             self._tokens.pop(each, None)
-            box, before = self._box_of(each), self._waiting_in.pop(each, "")
+            box, before = self._box_of(each), self._waiting_in.pop(each, None)
             on_its_own = isinstance(each, ThreadView) or not each.carried
             box = box if on_its_own and box.startswith("wait:") else ""
-            if before and before != box:
-                del self._waits[before][each]
+            if before and before != (box, _turn(each)):
+                del self._waits[before[0]][each]
             if box:
-                self._waits[box][each], self._waiting_in[each] = None, box
+                self._waits[box][each], self._waiting_in[each] = None, (box, _turn(each))
         for job in scene.changed_jobs:
             self._recount(job)
             if job.carried and job.thread:
@@ -83,6 +85,8 @@ class Board:
                 self._marked[job.queued_at, mark][job] = None
 
     def spot(self, what: ThreadView | Job) -> Spot:
+        if isinstance(what, Job) and what.ended and what.parent and isinstance(what.task, IoTask):
+            what = what.parent  # its completion has done its work, and the request goes on
         shown = what.thread if isinstance(what, Job) and what.carried and what.thread else what
         if isinstance(shown, ThreadView) and isinstance(what, Job) and what not in shown.jobs[:2]:
             return Spot(self._box_of(shown), self._thread_token(shown, [shown.jobs[0], what]))
@@ -160,8 +164,9 @@ class Board:
                     ["packet", *_marks(what), *["rejected"] * (what.ended in ("reject", "abort"))]
                 )
                 key = f"p{what.label}" + "c" * bool(what.parent and what.parent.label == what.label)
+                self.drawn.add(what.request)
                 self._tokens[what] = self._table.number(
-                    key, classes, what.label, what.root.label, (), 0
+                    key, classes, what.label, what.request, (), 0
                 )
         return self._tokens[what]
 
@@ -175,6 +180,11 @@ class Board:
             tuple(map(self._token, jobs)),
             len(thread.jobs) - len(jobs),
         )
+
+
+def _turn(what: ThreadView | Job) -> int:
+    jobs = what.jobs if isinstance(what, ThreadView) else [what]
+    return max((job.turn for job in jobs), default=0)
 
 
 def _marks(job: Job) -> list[str]:

@@ -1,175 +1,117 @@
-"""The replay: for one run or two, a frame for each step, and the story of each request."""
+"""The replay's page: a reel of one run or two, and the waterfall of each request on it."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import groupby, zip_longest
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
 
 from iocpsim.present import pages
-from iocpsim.present.words import narration
+from iocpsim.present.words import legend
 from iocpsim.present.words.journey import Explainer
-from iocpsim.present.words.text import typeset
-from iocpsim.present.words.wording import capitalized, percent
-from iocpsim.scenario import format_time
+from iocpsim.present.words.narration import name_of
+from iocpsim.present.words.wording import capitalized
+from iocpsim.trace.attempts import Attempt, by_request
+from iocpsim.trace.causes import Causes
 from iocpsim.trace.journeys import Journey
-from iocpsim.trace.scene import Scene
 from iocpsim.trace.survey import Survey
 
-from .board import Board, Spot, Table
+from .board import Table
+from .reel import Cut, Reel
 from .selection import MOST_STEPS, select
-from .strip import MOST_LANES, strip
+from .waterfall import Course, waterfall
 
 
-def clock(time: int, end: int) -> str:
-    """A time, in a unit that suits the whole window."""
-    unit, size = ("s", 1e9) if end >= 1e10 else ("ms", 1e6) if end >= 1e6 else ("us", 1e3)
-    return f"{time / size:,.{3 if unit == 'us' else 4}f} {unit}"
+class Run(NamedTuple):
+    survey: Survey
+    slowest: Journey | None
+    attempts: Sequence[Attempt]  # of that request, if they outlast the window
 
 
 class _Side:
-    """One run. A step is known by its place in the survey."""
+    def __init__(self, run: Run, most: int) -> None:
+        self._run, self._explainer = run, Explainer(run.survey)
+        self.journeys = by_request(run.survey.journeys)
+        self.chosen = run.slowest.job.request if run.slowest else ""
+        self.worst = _worst_step(run)
+        steps, listed = select(run.survey, run.slowest, self.worst, most)
+        self.cut = Cut(run.survey, steps, {x.job.request: None for x in listed}, self.chosen)
 
-    def __init__(self, survey: Survey, slowest: Journey | None, most: int) -> None:
-        self.survey, self._slowest = survey, slowest
-        self.journeys = {job.label: journey for job, journey in survey.journeys.of.items()}
-        self.steps, self.listed = select(survey, slowest, most)
-        self._explainer = Explainer(survey)
+    def waterfall(self, request: str, start: int, names: Table) -> list[Course]:
+        survey, journeys = self._run.survey, self.journeys[request]
+        attempts = self._run.attempts if request == self.chosen else ()
+        attempts = attempts or [Attempt(each, survey.journeys.path(each)) for each in journeys]
+        is_listed = request in self.cut.requests
+        reasons = {x.job.label: self._explainer.parts(x) for x in journeys if is_listed}
+        return waterfall(attempts, reasons, start, names, len(survey.lanes.ports) > 1)
 
-    def step_at(self, time: int) -> int:
-        return bisect_right(self.survey.times, time) - 1
-
-    def story(self, label: str) -> dict[str, object] | None:
-        if not (journey := self.journeys.get(label)):
-            return None
-        start = self.survey.lanes.start
-        return {
-            "latency": journey.latency,
-            "time": "≥ " * (not journey.job.ended) + _time(journey.latency),
-            "legs": [
-                (leg.start - start, leg.end - start, leg.doing.state)
-                for leg in self.survey.journeys.path(journey)
-            ],
-            "parts": [
-                {
-                    "state": part.doing.state,
-                    "title": capitalized(part.title),
-                    "share": part.time / journey.latency,
-                    "time": f"{_time(part.time)}, {percent(part.time / journey.latency)}",
-                    "why": typeset(f"{part.why} {part.who}".strip())
-                    * (part.time >= journey.latency / 100),
-                }
-                for part in self._explainer.parts(journey)
-            ],
-        }
-
-    def frames(self, steps: set[int], labels: set[str], table: Table) -> dict[str, object]:
-        """A frame for each of `steps`; and where each of those requests lies, from which frame."""
-        scene = Scene(len(self.survey.lanes.cpus))
-        board, frames = Board(scene, table), {}
-        spots: defaultdict[str, list[tuple[int, list[Spot]]]] = defaultdict(list)
-        boxes: dict[str, None] = {}
-        for number, step in enumerate(self.survey.steps[: max(steps) + 1]):
-            if number in steps and number:
-                told = narration.tell(step, scene)
-            else:
-                for record in step:
-                    scene.apply(record)
-                if number not in steps:
-                    continue
-                told = narration.opening(scene)
-            for job in board.catch_up():
-                if job.label in labels:
-                    spots[job.label].append((number, [board.spot(j) for j in job.family[:8]]))
-            shown = board.boxes()
-            boxes |= dict.fromkeys(shown)
-            named = [board.spot(each) for each in told.named]
-            contents = [shown.get(key) for key in boxes]
-            frames[number] = told.rule, typeset(told.sentence), contents, named, board.holders()
-        ports = [(x.name, x.wake_order, x.goal is not None, x.has_urgent_work) for x in scene.ports]
-        return {
-            "frames": frames,
-            "spots": spots,
-            "slowest": self._slowest and self._slowest.job.label,
-            "boxes": list(boxes),
-            "ports": ports,
-            "cpus": min(len(scene.cpus), MOST_LANES),
-            "threads": len(scene.threads),
-            "resources": list(scene.resources),
-            "strip": strip(self.survey.lanes, labels),
-        }
+    def moments(self, request: str, places: list[int]) -> Iterator[int]:
+        """Those that are about it. `places` has this side's step at each moment."""
+        for journey in self.journeys[request]:
+            for step in journey.steps:
+                if places[min(moment := bisect_left(places, step), len(places) - 1)] == step:
+                    yield moment
 
 
-def page(runs: Sequence[tuple[Survey, Journey | None]], chosen: str, **about: object) -> str:
-    """Each run has its slowest request. `chosen` is the label of one to follow at once, if any."""
-    surveys = [survey for survey, _ in runs]
-    sides = [_Side(*run, MOST_STEPS // len(runs)) for run in runs]
-    merged = _merged(sides)
-    start, end = surveys[0].lanes.start, max(survey.lanes.end for survey in surveys)
-    labels = dict.fromkeys(journey.job.label for side in sides for journey in side.listed)
-    places = [[steps[index] for _, steps, _ in merged] for index in range(len(sides))]
-    requests = [
-        {
-            "label": label,
-            "name": capitalized(narration.name_of(_journeys(sides, label)[0].job)),
-            "stories": [side.story(label) for side in sides],
-            "steps": _steps_of(label, sides, places),
-        }
-        for label in sorted(labels, key=lambda label: -_journeys(sides, label)[0].latency)
-    ]
-    table = Table()
-    replay = {
-        "sides": [
-            side.frames(set(steps), set(labels), table)
-            for side, steps in zip(sides, places, strict=True)
-        ],
-        "steps": [(time - start, typeset(clock(time, end)), *rest) for time, *rest in merged],
+def _worst_step(run: Run) -> int:
+    """A deadlock, or else the middle of the wait that made the slowest request slow."""
+    survey = run.survey
+    if survey.lanes.deadlock:
+        return len(survey.steps) - 1
+    if not (run.slowest and (cause := Causes(survey).main(run.slowest))):
+        return 0
+    leg = max(cause.part.legs, key=lambda leg: leg.end - leg.start)
+    return max(0, bisect_left(survey.times, (max(leg.start, survey.lanes.start) + leg.end) / 2) - 1)
+
+
+def page(runs: Sequence[Run], opens_at_the_worst: bool, **about: object) -> str:
+    sides = [_Side(run, MOST_STEPS // len(runs)) for run in runs]
+    reel, names = Reel([side.cut for side in sides]), Table()
+    requests = [_request(*each, sides, reel, names) for each in _same_requests(sides, reel)]
+    worst = [bisect_left(at, side.worst) for side, at in zip(sides, reel.places, strict=True)]
+    replay = reel.data() | {
         "requests": requests,
-        "table": table.values,
-        "start": start,
-        "length": max(1, end - start),
-        "chosen": chosen,
+        "names": names.values,
+        "worst": [(side.chosen, moment) for side, moment in zip(sides, worst, strict=True)],
+        "opensAtTheWorst": opens_at_the_worst,
     }
-    steps = sum(len(survey.steps) for survey in surveys)
     return pages.render(
         "replay.html",
         replay=replay,
-        left_out=steps - sum(len(side.steps) for side in sides),
+        left_out=sum(len(side.cut.survey.steps) - len(side.cut.steps) for side in sides),
+        listed=max(len(side.cut.requests) for side in sides),
         requests=max(len(side.journeys) for side in sides),
-        spins=any(survey.lanes.spins for survey in surveys),
-        freezes=any(survey.lanes.freezes for survey in surveys),
+        legend=legend.of(reel.states | {state for state, _ in names.values}),
         **about,
     )
 
 
-def _merged(sides: Sequence[_Side]) -> list[tuple[int, list[int], list[bool]]]:
-    """Steps on one clock: the time, each side's last step, and whether it takes that step now."""
-    by_time = [
-        {
-            time: list(steps)
-            for time, steps in groupby(side.steps[1:], side.survey.times.__getitem__)
-        }
-        for side in sides
-    ]
-    merged = [(sides[0].survey.lanes.start, [0] * len(sides), [True] * len(sides))]
-    for time in sorted({time for each in by_time for time in each}):
-        for together in zip_longest(*(each.get(time, ()) for each in by_time)):
-            steps = [step or side.step_at(time) for step, side in zip(together, sides, strict=True)]
-            merged.append((time, steps, [step is not None for step in together]))
-    return merged
+def _same_requests(sides: Sequence[_Side], reel: Reel) -> Iterator[tuple[str, list[int]]]:
+    """Each label that the page has, with the sides on which it is one and the same request.
+
+    Clients send when they are answered, so their nth request comes at another time in each run.
+    """
+    shown = {*side.cut.requests for side in sides}.union(*reel.drawn)
+    labels = dict.fromkeys(x for side in sides for x in side.journeys if x in shown)
+    for label in labels:
+        arrivals: dict[int, list[int]] = {}
+        for number, side in enumerate(sides):
+            if journeys := side.journeys.get(label):
+                arrivals.setdefault(journeys[0].arrived, []).append(number)
+        yield from product([label], arrivals.values())
 
 
-def _journeys(sides: Sequence[_Side], label: str) -> list[Journey]:
-    return [side.journeys[label] for side in sides if label in side.journeys]
-
-
-def _steps_of(label: str, sides: Sequence[_Side], places: Sequence[list[int]]) -> list[int]:
-    found = set()
-    for side, steps in zip(sides, places, strict=True):
-        for step in side.journeys[label].steps if label in side.journeys else ():
-            if steps[min(place := bisect_left(steps, step), len(steps) - 1)] == step:
-                found.add(place)
-    return sorted(found)
-
-
-def _time(time: int) -> str:
-    return format_time(time / 1e9, "µs")
+def _request(
+    label: str, on: list[int], sides: Sequence[_Side], reel: Reel, names: Table
+) -> tuple[object, ...]:
+    """Its label and name, whether it is in the list, its moments, and each side's waterfall."""
+    job = sides[on[0]].journeys[label][0].job
+    return (
+        label,
+        f"Request {label}" if job.is_a_retry else capitalized(name_of(job)),
+        any(label in sides[number].cut.requests for number in on),
+        sorted({*sides[number].moments(label, reel.places[number]) for number in on}),
+        [
+            side.waterfall(label, reel.start, names) if number in on else None
+            for number, side in enumerate(sides)
+        ],
+    )

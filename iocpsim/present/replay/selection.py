@@ -10,14 +10,21 @@ MOST_STEPS = 3_000
 _MOST_REQUESTS = 300
 
 
-def select(survey: Survey, focus: Journey | None, most: int) -> tuple[list[int], list[Journey]]:
-    """At most `most` steps, and requests whose steps are all among them."""
+def select(
+    survey: Survey, focus: Journey | None, opening: int, most: int
+) -> tuple[list[int], list[Journey]]:
+    """At most `most` steps, with those round `opening`; and requests that have all theirs kept."""
     journeys, count = survey.by_latency, len(survey.steps)
     slowest, others = journeys[: _MOST_REQUESTS * 2 // 3], journeys[_MOST_REQUESTS * 2 // 3 :]
     wanted = [*filter(None, [focus]), *slowest, *spread(others, _MOST_REQUESTS // 3)]
     if count <= most:
         return list(range(count)), list(dict.fromkeys(wanted))
-    kept = {*range(most // 4), *range(count - most // 20, count), *spread(range(count), most // 20)}
+    kept = {
+        *range(most // 10),
+        *range(count - most // 20, count),
+        *spread(range(count), most // 20),
+    }
+    kept.update(range(max(0, opening - most // 20), min(count, opening + most // 10)))
     resizes = [n for n, step in enumerate(survey.steps[1:], 1) if step[0].kind in ("goal", "grow")]
     kept.update(spread(resizes, most // 20))
     lead_up = most // 5 // max(1, len(wanted[0].steps)) if wanted else 0

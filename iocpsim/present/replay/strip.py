@@ -1,7 +1,8 @@
 """The timeline inside the replay, as plain numbers. Times are from the start of the window."""
 
+import math
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from iocpsim.kernel import UNLIMITED
@@ -14,11 +15,12 @@ _MOST_CHANGES = 4_000  # of a counter
 
 
 def shown_threads(lanes: Lanes, request: str = "") -> list[tuple[str, list[Span]]]:
-    """Of too many threads, those that served this request come first, and idle ones last."""
+    """Of too many threads, those that served this request come first, and then the first used."""
 
-    def rank(thread: ThreadView) -> tuple[bool, bool]:
+    def rank(thread: ThreadView) -> tuple[bool, float]:
         spans = lanes.threads[thread]
-        return not (request and any(span.serves(request) for span in spans)), len(spans) < 2
+        used = next((span.start for span in spans if span.state != "parked"), math.inf)
+        return not (request and any(span.serves(request) for span in spans)), used
 
     busy = set(sorted(lanes.threads, key=rank)[:MOST_LANES])
     return [(thread.name, spans) for thread, spans in lanes.threads.items() if thread in busy]
@@ -51,9 +53,13 @@ def peaks(counters: Counters, most: int) -> list[tuple[int, int]]:
     return list(dict.fromkeys([changes[0], *kept]))
 
 
-def strip(lanes: Lanes, requests: Iterable[str]) -> dict[str, object]:
-    """A span is four items: its start, end, state, and its request if that is among `requests`."""
-    threads, listed = shown_threads(lanes), set(requests)
+def state_of(span: Span, lanes: Lanes) -> str:
+    return "slot" if span.reason in lanes.resources else span.state
+
+
+def strip(lanes: Lanes, chosen: str) -> dict[str, object]:
+    """A span is four items: its start, end, state, and any request that it serves."""
+    threads = shown_threads(lanes, chosen)
     cpus = [(f"CPU {number}", spans) for number, spans in enumerate(lanes.cpus[:MOST_LANES])]
     everything = sum(len(spans) for _, spans in (*cpus, *threads))
     columns = _MOST_SPANS // (len(cpus) + len(threads) if everything > _MOST_SPANS else 1)
@@ -61,9 +67,8 @@ def strip(lanes: Lanes, requests: Iterable[str]) -> dict[str, object]:
     def row(name: str, spans: list[Span]) -> tuple[str, list[object]]:
         items: list[object] = []
         for span in visible(spans, lanes.start, lanes.end - lanes.start, columns):
-            label = span.job.root.label if span.job and span.job.root.label in listed else 0
-            state = "slot" if span.reason in lanes.resources else span.state
-            items += span.start - lanes.start, span.end - lanes.start, state, label
+            label = span.job.request if span.job else 0
+            items += span.start - lanes.start, span.end - lanes.start, state_of(span, lanes), label
         return name, items
 
     def counter(name: str, kind: str, values: Counters, limit: int = UNLIMITED) -> object:
@@ -81,8 +86,8 @@ def strip(lanes: Lanes, requests: Iterable[str]) -> dict[str, object]:
         ]
     return {
         "groups": [
-            {"name": "CPUs", "rows": [row(*lane) for lane in cpus]},
-            {"name": "Threads", "rows": [row(*lane) for lane in threads]},
+            {"name": "CPUs", "rows": [row(*lane) for lane in cpus], "of": len(lanes.cpus)},
+            {"name": "Threads", "rows": [row(*lane) for lane in threads], "of": len(lanes.threads)},
         ],
         "counters": counters,
         "freezes": [

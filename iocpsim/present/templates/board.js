@@ -1,42 +1,46 @@
-const byId = (id) => document.getElementById(id);
-const replay = JSON.parse(byId("replay").textContent);
 const MOST_SLOTS = 48;
-
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children);
-  return element;
-}
+const HINTS = {
+  queue: "The queue. A packet is a note of work to do: a new request, or I/O that has finished. Packets wait here until a thread takes them, and the oldest goes first.",
+  gate: "The gate. The port counts its active threads, which are those that run or are ready to run. It wakes a parked thread only while that count is below the concurrency value, the number on the right.",
+  goal: ".NET's pool lets only so many threads work at once, and calls that number its goal. A blocked thread still counts as working, and the goal rises slowly.",
+  parked: "Parked threads have nothing to do. They sleep in GetQueuedCompletionStatus, or Get for short, and use no CPU. The one marked \"next\" will be woken first.",
+  ready: "Ready threads could run, but every CPU is taken. They count as active.",
+  cpus: "The CPUs. Each runs one thread at a time, and the token inside a thread is the request that it works on.",
+  done: "The requests, and branches of requests, that ended last. The count is of the requests that have ended since this replay began.",
+  wait: "What is here waits for something other than a CPU. A box is a blocked thread, which can do nothing else meanwhile. A token on its own is a request that waits without holding a thread.",
+  lock: "These wait for a lock, or for a slot of something such as a connection pool. The first in line is drawn first, and a flag marks whoever holds one.",
+};
 
 /** The boxes of one run, and the tokens in them. */
 class Board {
-  constructor(element, side) {
-    Object.assign(this, { element, side, boxes: new Map() });
+  constructor(element, side, table) {
+    Object.assign(this, { element, side, table, boxes: new Map() });
     const ports = side.ports.map(([name, order, hasGoal, hasUrgent], number) => {
       const of = side.ports.length > 1 ? ` of ${name}` : "";
       return make("div", "port",
-        this.box(`queue:${number}`, `Queue${of}`, hasUrgent ? "completions go first" : "oldest at the gate"),
-        this.box(`gate:${number}`, hasGoal ? "Working / goal" : "Gate", hasGoal ? "" : "active"),
+        this.box(`queue:${number}`, `Queue${of}`, hasUrgent ? "completions go first" : "oldest on the right"),
+        hasGoal ? this.box(`gate:${number}`, "Working / goal", "", "goal") : this.box(`gate:${number}`, "Gate", "active / limit"),
         this.box(`parked:${number}`, "Parked", order === "lifo" ? "last in, first out" : "first in, first out"));
     });
     const waits = side.boxes.filter((key) => key.startsWith("wait:")).map((key) => {
-      const name = key.slice(5);
-      const title = side.resources.includes(name) ? name : name === "async I/O" ? "Async I/O" : `Waiting for ${name}`;
-      const box = this.box(key, title, "");
-      box.classList.toggle("lock", side.resources.includes(name));
+      const [name, isLock] = [key.slice(5), side.resources.includes(key.slice(5))];
+      const box = this.box(key, isLock ? name : name === "async I/O" ? "Async I/O" : `Waiting for ${name}`, "", isLock ? "lock" : "wait");
+      box.classList.toggle("lock", isLock);
       return box;
     });
     const machine = make("div", side.cpus > 16 ? "machine many" : "machine",
-      this.box("ready", "Ready", ""), this.box("cpus", "CPUs", ""), this.box("done", "Done", ""),
+      make("div", "work", this.box("ready", "Ready", ""), this.box("cpus", "CPUs", ""), this.box("done", "Done", "")),
       make("div", "waits", ...waits));
-    element.classList.toggle("few", side.threads <= 8 && side.cpus <= 4 && ports.length + waits.length <= 3);
-    element.append(make("div", "ports", ...ports), machine);
+    const hasShortLabels = table.every(([key, , label]) => typeof key !== "string" || label.length <= 3);
+    element.classList.toggle("few", hasShortLabels && side.threads <= 8 && side.cpus <= 4 && ports.length + waits.length <= 3);
+    element.replaceChildren(make("div", "ports", ...ports), machine);
   }
 
-  box(key, title, hint) {
+  box(key, title, hint, about = key.split(":")[0]) {
     const [note, items] = [make("span", "quiet note"), make("div", "items")];
-    const element = make("section", `box ${key.split(":")[0]}`, make("h3", "", title, " ", note), items);
+    const element = make("section", `box ${key.split(":")[0]}`, make("h3", "", make("span", "title", title), " ", note), items);
+    Object.assign(element, { tabIndex: 0, ariaLabel: title });
+    element.setAttribute("aria-description", HINTS[about]);
     element.dataset.box = key;
     this.boxes.set(key, { element, note, items, hint });
     return element;
@@ -58,7 +62,7 @@ class Board {
   }
 
   token(number, marks) {
-    const [key, classes, label, request, inside, more] = replay.table[number];
+    const [key, classes, label, request, inside, more] = this.table[number];
     const inner = inside.map((each) => this.token(each, marks));
     const element = make("span", classes, request ? label : make("span", "name", label), ...inner);
     if (more) element.append(make("small", "", `+${more}`));
@@ -72,13 +76,13 @@ class Board {
 
   /** `spots` are where the followed request lies. Those, the named and the holders are always drawn. */
   draw([, , contents, named, holders], followed, spots) {
-    const keyOf = (token) => replay.table[token][0];
+    const keyOf = (token) => this.table[token][0];
     const kept = new Map([...holders, ...spots, ...named].map(([box, token]) => [keyOf(token), [box, token]]));
     const marks = { followed, kept, named: new Set(named.map(([, token]) => keyOf(token))) };
     const counted = [];
     this.side.boxes.forEach((key, index) => {
       const box = this.boxes.get(key);
-      const content = replay.table[contents[index]] ?? [[], 0, ""];
+      const content = this.table[contents[index]] ?? [[], 0, ""];
       const pinned = new Map([...kept].filter(([, [where]]) => where === key).map(([name, [, token]]) => [name, token]));
       const look = (token) => token === null ? "" : `${token} ${followed} ${marks.named.has(keyOf(token))} ${kept.has(keyOf(token))}`;
       const shows = `${contents[index]} ${followed} ${[...pinned.values()].map(look)}`;
@@ -105,6 +109,7 @@ class Board {
         });
       }
       const drawn = listed.map((token) => this.token(token, marks));
+      if (key.startsWith("parked") && tokens.length) drawn[0].classList.add("next");
       box.note.textContent = [total > 3 && `${total.toLocaleString("en")}${note ? " waiting" : ""}`, note || box.hint].filter(Boolean).join("; ");
       box.items.replaceChildren(...drawn);
       counted.push([box.items, drawn, total]);
@@ -150,7 +155,7 @@ class Board {
       make("i", index * scale >= (limit ?? Infinity) ? "over" : index * scale < count ? "taken" : ""));
     element.dataset.state = state;
     note.textContent = hint;
-    items.replaceChildren(make("span", "reading", `${count} / ${limit ?? "∞"}`), make("div", "slots", ...slots), words);
+    items.replaceChildren(make("span", "reading", `${count} / ${limit ?? "∞"}`), make("div", "slots", ...slots), make("span", "words", words));
   }
 
   /** Ends any slide, so that places can be measured. */

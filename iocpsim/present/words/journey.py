@@ -1,5 +1,6 @@
 """Why a request took as long as it did."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from iocpsim.scenario import format_time
@@ -36,7 +37,9 @@ class Explained(NamedTuple):
     who: str
 
 
-def title(doing: Doing) -> str:
+def title(doing: Doing, several_pools: bool = False) -> str:
+    if doing.state == "queue" and several_pools:
+        return f"{_DOING['queue']} of {doing.what}"
     return _DOING[doing.state].format(doing.what)
 
 
@@ -48,10 +51,11 @@ class Explainer:
     def parts(self, journey: Journey) -> list[Explained]:
         return [self._explain(self._causes.of(part)) for part in self._journeys.parts(journey)]
 
-    def headline(self, journey: Journey) -> str:
+    def headline(self, journey: Journey, kind: str = "") -> str:
         job, time = journey.job, format_time(journey.latency / 1e9)
         took = {"": "is unfinished after", "reject": "was rejected after", "abort": "failed after"}
-        text = f"{name_of(job)} {took.get(job.ended, 'took')} {time}"
+        name = f'{name_of(job)} ("{kind}")' if kind else name_of(job)
+        text = f"{name} {took.get(job.ended, 'took')} {time}"
         if not (main := self._causes.main(journey)):
             return f"{text}."
         most, parts = self._explain(main), self._journeys.parts(journey)
@@ -62,14 +66,23 @@ class Explainer:
             for p in others
             if p.doing != most.doing
         )
-        return f"{text}, {share} of it {most.title}{rest}. {most.why}".strip()
+        said = [f"{text}, {share} of it {most.title}{rest}.", self._branch(journey), most.why]
+        return " ".join(filter(None, said))
+
+    def _branch(self, journey: Journey) -> str:
+        times = Counter[str]()
+        for leg in self._journeys.path(journey):
+            if leg.job.label != journey.job.label:
+                times[leg.job.label] += leg.end - leg.start
+        return "".join(
+            f"It waited {format_time(time / 1e9)} for its slowest branch, {label}."
+            for label, time in times.most_common(1)
+        )
 
     def _explain(self, cause: Cause) -> Explained:
         part, holders, queued, seen = cause
         state, what = part.doing
-        name, why = title(part.doing), []
-        if state == "queue" and len(self._lanes.ports) > 1:
-            name += f" of {what}"
+        name, why = title(part.doing, len(self._lanes.ports) > 1), []
         if seen is not None:
             why.append(f"This window has the last {format_time(seen / 1e9)} of that.")
         if queued:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from iocpsim.kernel import UNLIMITED, Record
 from iocpsim.scenario import format_time
 from iocpsim.scenario.model.interruptions import PAUSE
-from iocpsim.server import IoTask, Task
+from iocpsim.server import IoTask, Request, Task
 from iocpsim.trace.scene import Job, PortView, Scene, ThreadView
 
 from .wording import capitalized, counted, deadlock, listed
@@ -68,9 +68,9 @@ def opening(scene: Scene) -> Told:
     return Told("Start", capitalized("; ".join(clauses)) + ".", [])
 
 
-def tell(step: list[Record], scene: Scene) -> Told:
+def tell(step: list[Record], scene: Scene, saturated: bool) -> Told:
     """Applies the step to the scene. The sentence is true of the state that this leaves."""
-    return _Teller(step, scene).tell()
+    return _Teller(step, scene, saturated).tell()
 
 
 def gauge(port: PortView) -> str:
@@ -78,8 +78,8 @@ def gauge(port: PortView) -> str:
 
 
 class _Teller:
-    def __init__(self, step: list[Record], scene: Scene) -> None:
-        self._scene, self._head = scene, step[0]
+    def __init__(self, step: list[Record], scene: Scene, saturated: bool) -> None:
+        self._scene, self._head, self._saturated = scene, step[0], saturated
         self._counts = [port.active for port in scene.ports]
         self._first: dict[str, Record] = {}  # by kind
         self._jobs: dict[str, list[Job]] = {}
@@ -99,6 +99,10 @@ class _Teller:
             if kind in self._jobs and self._head.thread is None
             else self._of_the_rest(self._head)
         )
+        taken = self._jobs.get("take", []) + self._jobs.get("dequeue", [])
+        new = (x for x in taken if isinstance(x.task, Request) and not x.resumed)
+        if self._saturated and (job := next(new, None)):
+            text += f". {capitalized(self._name(job))} is timed from here"
         keeps_case = text.startswith(
             tuple(t.name for t in self._named if isinstance(t, ThreadView))
         )
