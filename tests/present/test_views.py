@@ -136,7 +136,10 @@ def test_a_window_has_the_start_and_length_asked_for():
     busy = iocpsim.load("concurrency", {"pool.threads": 64, "port.concurrency": 8})
     lanes = iocpsim.trace(busy, start="20ms", length="2ms").lanes
     assert (lanes.start, lanes.end, len(lanes.threads)) == (20 * ms, 22 * ms, 64)
-    assert sum(record.kind == "finish" for record in iocpsim.trace(busy).trace.records) == 36
+    assert (
+        sum(record.kind == "finish" for record in iocpsim.trace(busy, start="0").trace.records)
+        == 36
+    )
 
 
 def test_the_perfetto_trace_has_tracks_counters_and_no_overlap(tmp_path):
@@ -260,3 +263,10 @@ def test_a_sizing_chart_shows_trials_in_which_nothing_fails():
     found = iocpsim.size(scenario("[block: 20ms]", load, goals__failed="0.5%"), jobs=1)
     low, high = iocpsim.plot.sizing(found).get_ylim()
     assert low <= 0 < 0.05 < high
+
+
+def test_a_map_of_cpu_use_is_brightest_where_the_cpus_are_busy():
+    sweep = {"sweep.pool.threads": [1, 2], "sweep.port.concurrency": [1, 2], "run.requests": 100}
+    ax = iocpsim.plot.heatmap(simulate("[cpu: 1ms]", cpus=2, **sweep), ["cpu_busy"], Figure())
+    assert ax.images[0].get_array().tolist() == [[0.5, 0.5], [0.5, 1]]
+    assert ax.images[0].colorbar.ax.get_xticklabels()[-1].get_text() == "fully busy"

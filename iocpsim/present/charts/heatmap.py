@@ -18,6 +18,8 @@ from .layout import Layout, Panel, checked_columns, key_title, points_in, title_
 from .style import Drawn, Target, plain
 
 _FAILS = "✕"
+_USES = (metrics.CPU, metrics.USE)  # which are neither good nor bad
+_GOOD, _BUSY = ("far worse", "half as good", "the best"), ("idle", "half busy", "fully busy")
 _USUAL = (metrics.THROUGHPUT, metrics.OVERHEAD, metrics.P99)
 
 
@@ -33,6 +35,7 @@ def heatmap(
     """One row of maps for each column in `names`, and one map across for each other point.
 
     In all of them, the colour is how near a value comes to the best of its row of maps.
+    For the use of the CPUs or of a resource, it is that share itself.
     """
     layout = Layout(result, x, y)
     narrow = isinstance(ax, style.Narrow)
@@ -55,7 +58,8 @@ def heatmap(
     bar = axes[0].figure.colorbar(
         axes[0].images[0], ax=axes, location="bottom", aspect=40, fraction=0.04, pad=0.03
     )
-    bar.set_ticks([0, 0.5, 1], labels=["far worse", "half as good", "the best"])
+    scales = dict.fromkeys(_BUSY if name.base in _USES else _GOOD for name in shown)
+    bar.set_ticks([0, 0.5, 1], labels=list(map(", or ".join, zip(*scales, strict=True))))
     if any(point.status != OK for point in points):
         bar.set_label(f"{_FAILS} marks a server that is overloaded or deadlocked", size=8)
     return style.drawn(axes)
@@ -63,6 +67,8 @@ def heatmap(
 
 def _merit(name: Metric, value: float, among: list[float]) -> float:
     """From 0 to 1. A share that is lost is judged by the share that it leaves."""
+    if name.base in _USES:
+        return value
     if name.base in (metrics.THROUGHPUT, metrics.GOODPUT):
         return value / (max(among) or 1)
     if name.unit == "%":
