@@ -10,7 +10,7 @@ from .version import __version__ as __version__
 
 # Each is imported on first use: `iocpsim --help` must not wait for matplotlib.
 lazy from .api import fit, run, size, trace
-lazy from .api.sliders import explore
+lazy from .api.exploring import explore
 lazy from .errors import InputError
 lazy from .present.charts import plot
 lazy from .present.output.files import save

@@ -10,23 +10,24 @@ from iocpsim.measure import metrics
 from iocpsim.present.charts import plot, style
 from iocpsim.present.charts.layout import short
 from iocpsim.present.pages import for_jupyter
-from iocpsim.scenario import Scenario, as_scenario
+from iocpsim.scenario import Scenario
 from iocpsim.scenario.read.overrides import parse_assignments
 from iocpsim.scenario.read.values import NOT_SET, meaning
 
 from . import run
 
 
-def explore(scenario: Scenario | str, choices: Mapping[str, Sequence[object]]) -> Any:
-    """A slider for each dotted key in `choices`. Moving one reruns the scenario, briefly.
+def sliders(base: Scenario, choices: Mapping[str, Sequence[object]]) -> Any:
+    """A slider for each dotted key in `choices`. Moving one reruns the scenario.
 
     Each starts at the scenario's own value. The scenario should have few points, or just one.
+    Every position has the same random numbers, and the precision of `run`.
     """
     try:
         new_slider = widgets.SelectionSlider
     except ImportError:
         raise InputError('sliders need ipywidgets: python -m pip install ".[notebooks]"') from None
-    base, sliders = as_scenario(scenario), {}
+    sliders = {}
     for key, values in choices.items():
         if not len(values):
             raise InputError(f"choices: {key} has no values")
@@ -46,9 +47,9 @@ def explore(scenario: Scenario | str, choices: Mapping[str, Sequence[object]]) -
 
     def redraw(_: object = None) -> None:
         changes = {key: slider.value for key, slider in sliders.items()}
-        quick = base.points[0].model.measuring(3000) | {"run.replications": 3}
+        words.value = as_html(["Simulating. A server that is near its limit takes some seconds."])
         try:
-            result = run(base.set(quick | changes), advice=False, jobs=1, cache=False)
+            result = run(base.set(changes), advice=False)
         except InputError as error:
             words.value, picture.value = as_html(str(error).splitlines()), b""
             return

@@ -3,11 +3,12 @@
 import errno
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
@@ -43,6 +44,7 @@ P99 = Annotated[str | None, Parameter(name="--p99", help="Short for --goal p99=T
 Goal = Annotated[
     list[str] | None, Parameter(help="NAME=VALUE, such as p99=50ms or cpu=70%. May be repeated.")
 ]
+NoAdvice = Annotated[bool, Parameter(help="Do not try changes to the server.", show_default=False)]
 NewFile = Annotated[Path, Parameter(help="The file to write.")]
 From = Annotated[str | None, Parameter(name="--from", help="A bundled scenario to copy.")]
 Set = Annotated[
@@ -58,10 +60,12 @@ class Execution:
     no_cache: Annotated[bool, Parameter(help="Leave the cache alone.", show_default=False)] = False
     cluster: Annotated[str | None, Parameter(help="A Dask scheduler: tcp://HOST:8786.")] = None
 
-    def of[R](self, simulate: Callable[..., R], *arguments: object) -> R:
+    @contextmanager
+    def options(self) -> Iterator[dict[str, Any]]:
+        """For a call that simulates, while a progress bar shows."""
         with progress_bar() as on_progress:
             options = {"jobs": self.jobs, "cache": not self.no_cache, "cluster": self.cluster}
-            return simulate(*arguments, **options, on_progress=on_progress)
+            yield options | {"on_progress": on_progress}
 
 
 _USUAL = Execution()
@@ -79,9 +83,7 @@ def run(
             help="Exit with 3 unless every point is ok and meets the goals.", show_default=False
         ),
     ] = False,
-    no_advice: Annotated[
-        bool, Parameter(help="Do not try changes to the server.", show_default=False)
-    ] = False,
+    no_advice: NoAdvice = False,
     charts: Annotated[
         Literal["main", "all"], Parameter(help="Those that answer the question, or every one.")
     ] = "main",
@@ -92,7 +94,8 @@ def run(
     """Simulate a scenario, and find what to change: a verdict, a report, charts and CSVs."""
     loaded = _load(scenario, set, goal)
     folder = _prepare("run", out or Path("results", loaded.stem))
-    result = how.of(partial(iocpsim.run, advice=not no_advice), loaded)
+    with how.options() as options:
+        result = iocpsim.run(loaded, advice=not no_advice, **options)
     paths = iocpsim.save(result, folder, charts)
     say(loaded.name)
     show_sentences(result.verdict)
@@ -118,7 +121,8 @@ def size(
     """Search for the smallest pool that is enough, the highest load, or the least of anything."""
     loaded = _load(scenario, set, goal)
     folder = _prepare("size", out or Path("results", f"{loaded.stem}-size"))
-    sizing = how.of(partial(iocpsim.size, vary=vary), loaded, p99)
+    with how.options() as options:
+        sizing = iocpsim.size(loaded, p99, vary=vary, **options)
     paths = iocpsim.save(sizing, folder)
     say(loaded.name)
     show_sentences([*sizing.verdict, f"{sizing.requests_simulated:,} requests were simulated."])
@@ -140,7 +144,8 @@ def fit(
     """Find the values with which the model best matches the scenario's measurements."""
     loaded = _load(scenario, set)
     folder = _prepare("fit", out or Path("results", f"{loaded.stem}-fit"))
-    found = how.of(iocpsim.fit, loaded, vary)
+    with how.options() as options:
+        found = iocpsim.fit(loaded, vary, **options)
     paths = iocpsim.save(found, folder)
     say(loaded.name)
     show_sentences(found.verdict)
@@ -156,33 +161,62 @@ def trace(
     set: Set = None,
     start: Annotated[str | None, Parameter(help="When the window starts, such as 100ms.")] = None,
     length: Annotated[
-        str | None, Parameter(help="How long it lasts; by default, until 36 requests finish.")
+        str | None, Parameter(help="How long it lasts. With only a start, 36 requests finish.")
     ] = None,
     slowest: Annotated[
-        bool, Parameter(help="Trace round the slowest request of a whole run.", show_default=False)
+        bool,
+        Parameter(help="Show the very slowest request, however long its wait.", show_default=False),
     ] = False,
     against: Annotated[
         list[str] | None, Parameter(help="KEY=VALUE for a second run, beside it. May be repeated.")
     ] = None,
     text: Annotated[bool, Parameter(help="Narrate it here too.", show_default=False)] = False,
+    no_advice: NoAdvice = False,
+    how: Execution = _USUAL,
 ) -> None:
-    """Record a short window of one point: a timeline, a replay and a Perfetto trace."""
+    """Replay the worst moment of one point, step by step, and say what to change."""
     loaded, changes = _load(scenario, set), parse_assignments(against or [])
     folder = _prepare("trace", out or Path("results", f"{loaded.stem}-trace"))
-    recording = iocpsim.trace(loaded, start=start, length=length, slowest=slowest, against=changes)
-    paths = iocpsim.save(recording, folder)
+    record = partial(iocpsim.trace, start=start, length=length, slowest=slowest, against=changes)
+    with how.options() as options:  # saving is what simulates the whole runs
+        paths = iocpsim.save(recording := record(loaded, advice=not no_advice, **options), folder)
+    say(recording.title)
+    show_sentences(recording.answer)
     for side in filter(None, (recording, recording.against)):
-        say(side.title)
+        show_sentences([f"With {side.setting}:"] if side.setting else [])
         for line in side.narration() if text else ():
             say(line)
         show_sentences(side.verdict)
     for key, labels, _ in [loaded.axes[i] for k, i in loaded.swept.items() if k not in changes][:1]:
         choice = "--set " + quoted(f"{key}={labels[-1]}")
-        say(f"This is the first of {len(loaded.points)} points; {choice} picks another.")
+        say(f"\nThis is the first of {len(loaded.points)} points; {choice} picks another.")
     show_files(paths)
 
 
 @app.command(sort_key=5)
+def explore(
+    scenario: Annotated[
+        str | None, Parameter(help="A YAML file or a bundled scenario; with none, the lesson.")
+    ] = None,
+    /,
+    *,
+    out: Out = None,
+    set: Set = None,
+    how: Execution = _USUAL,
+) -> None:
+    """Write one page with a slider for each swept key, or the lesson on how a port works."""
+    if set and scenario is None:
+        raise InputError("--set needs a scenario; the lesson's are fixed")
+    loaded = None if scenario is None else _load(scenario, set)
+    name = f"{loaded.stem}-explore" if loaded else "lesson"
+    folder = _prepare("explore", out or Path("results", name))
+    with how.options() as options:
+        explorer = iocpsim.explore(loaded, **options)
+    say(explorer.title)
+    show_files(iocpsim.save(explorer, folder))
+
+
+@app.command(sort_key=6)
 def check(scenario: Source, /, *, set: Set = None) -> None:
     """Validate a scenario, and say how long it will take and what it read as measured."""
     points = (loaded := _load(scenario, set)).points
@@ -209,7 +243,7 @@ class TableColumns:
 _USUAL_COLUMNS = TableColumns()
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=7)
 def new(
     file: NewFile = Path("scenario.yaml"),
     /,
@@ -249,7 +283,7 @@ def new(
     say(f"Wrote {file}. Edit it, then use `iocpsim run` or `iocpsim size` on it.")
 
 
-@app.command(name="list", sort_key=7)
+@app.command(name="list", sort_key=8)
 def list_bundled() -> None:
     """Name the bundled scenarios, by the question that they answer."""
     for number, (question, names) in enumerate(BY_QUESTION.items()):
@@ -258,13 +292,13 @@ def list_bundled() -> None:
             say(f"  {name:<20}{title_of(name)}")
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=9)
 def schema() -> None:
     """Print a JSON Schema of scenario files, for editors."""
     say(json.dumps(json_schema(), indent=2))
 
 
-@app.command(sort_key=9)
+@app.command(sort_key=10)
 def cache(
     *, clear: Annotated[bool, Parameter(help="Delete every entry.", show_default=False)] = False
 ) -> None:

@@ -42,7 +42,8 @@ def show_sentences(sentences: list[str]) -> None:
 def show_files(paths: list[Path]) -> None:
     say("")
     say(f"Open {paths[0]}")
-    say(f"Also in {paths[0].parent}: {', '.join(path.name for path in paths[1:])}")
+    if paths[1:]:
+        say(f"Also in {paths[0].parent}: {', '.join(path.name for path in paths[1:])}")
 
 
 def show_table(result: Result) -> None:

@@ -12,6 +12,7 @@ SCALE = 1_000  # of a load, up or down
 PHASES_WITH_PARAMS = 100
 REPLICATIONS = 1_000
 POINTS = 10_000
+POINTS_EXPLORED = 500
 FILE_BYTES = 1 << 20
 DATA_BYTES = 128 << 20  # in a file that a scenario names
 LOG_BYTES = 64 << 30

@@ -4,15 +4,13 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import islice
 
-import numpy as np
-
+from iocpsim.experiment.excerpt import telling_start
 from iocpsim.experiment.findings.of_advice import Spent, TimeSpent
 from iocpsim.experiment.points import PointResult, spread
 from iocpsim.experiment.replicate.steady import is_staggered
 from iocpsim.garbage import seldom_collected
 from iocpsim.measure import metrics
 from iocpsim.measure.metrics import Metric
-from iocpsim.measure.outcome import OK
 from iocpsim.server import Deadlock, Server, TooLong
 from iocpsim.trace.causes import Causes, Reason
 from iocpsim.trace.journeys import Doing, Journey, Leg, Part
@@ -33,7 +31,7 @@ def time_spent(point: PointResult, column: Metric) -> TimeSpent | None:
     slower = metrics.PERCENTILES.get(column.base) if point[column].known else None
     share = (slower or 1) * (model.kinds[kind].share if kind else 1)
     requests, run = max(_REQUESTS, _IN_THE_TAIL / (share or 1)), point.outcomes[0]
-    start = _start(point, requests)
+    start = telling_start(point.outcomes[0], model, requests)
     length = sum(run.columns.get(name, 0) for name in (metrics.WARMUP, metrics.DURATION))
     if not model.load.timed and run.events * start / 1e9 > _MOST_EVENTS * length:
         return None
@@ -96,19 +94,6 @@ def _survey(server: Server, point: PointResult, start: int, requests: float) -> 
     with suppress(Deadlock):
         server.run(2**62, is_enough)
     return Survey(server.start_trace(), point.model.load.saturated)
-
-
-def _start(point: PointResult, requests: float) -> int:
-    """After the warm-up; or, for a timed load too long to trace, before latency is at its worst."""
-    columns = point.outcomes[0].columns
-    if not point.model.load.timed:
-        return round(1e9 * columns[metrics.WARMUP]) if point.status == OK else 0
-    series = point.outcomes[0].series
-    times, finished = np.array(series[metrics.TIME]), np.array(series[metrics.THROUGHPUT])
-    on = times[1:] <= max(point.model.load.end / 1e9, times[1])
-    worst = np.argmax(on * np.diff(series[metrics.MEAN]) / np.diff(finished).clip(1)) + 1
-    first = min(finished[worst] - requests / 2, finished[-1] - requests)
-    return round(1e9 * float(times[max(0, int(np.searchsorted(finished, first)) - 1)]))
 
 
 def _parts(survey: Survey, journeys: list[Journey], many: bool) -> list[Part]:

@@ -37,6 +37,15 @@ class Standing(Finding):
 
 
 @dataclass(frozen=True)
+class State:
+    """What one point of the explorer is like."""
+
+    standing: Standing
+    full: str  # a part that is nearly always all in use, if there is one
+    has_one_fixed_pool: bool
+
+
+@dataclass(frozen=True)
 class DeadlockRisk(Finding):
     """A pool's threads wait for work that needs one of them."""
 

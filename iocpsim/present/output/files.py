@@ -8,6 +8,7 @@ from iocpsim.errors import InputError
 from iocpsim.experiment.findings.of_advice import Advice
 from iocpsim.garbage import seldom_collected
 from iocpsim.present.charts import plot, style
+from iocpsim.present.explorer.page import Explorer
 from iocpsim.present.replay import perfetto
 from iocpsim.present.replay.recording import Recording
 from iocpsim.present.results import Fit, Result, Sizing
@@ -37,6 +38,7 @@ _NAMES = {
     ],
     "size": ["size.json", "size.png", "size-resolved.yaml"],
     "fit": ["fitted.yaml", "fit.json", "fit.png"],
+    "explore": ["explore.html"],
 }
 
 
@@ -46,9 +48,11 @@ def folder_for(command: str, path: str | os.PathLike[str]) -> Folder:
 
 @seldom_collected()
 def save(
-    what: Result | Recording | Sizing | Fit, folder: str | os.PathLike[str], charts: str = "main"
+    what: Result | Recording | Sizing | Fit | Explorer,
+    folder: str | os.PathLike[str],
+    charts: str = "main",
 ) -> list[Path]:
-    """Write what `iocpsim run`, `trace`, `size` or `fit` would, and return the paths.
+    """Write what `iocpsim run`, `trace`, `size`, `fit` or `explore` would, and return the paths.
 
     `charts` is "main" for those of a run's charts that answer its question, or "all".
     """
@@ -62,10 +66,11 @@ def save(
         command, files = "size", _of_sizing(what)
     elif isinstance(what, Fit):
         command, files = "fit", _of_fit(what)
+    elif isinstance(what, Explorer):
+        command, files = "explore", {"explore.html": what.html}
     else:
-        raise InputError(
-            f"save takes what run, trace, size or fit returns, not a {type(what).__name__}"
-        )
+        takes = "what run, trace, size, fit or explore returns"
+        raise InputError(f"save takes {takes}, not a {type(what).__name__}")
     folder_for(command, folder).write(files)
     return [Path(folder, name) for name in files]
 

@@ -28,6 +28,11 @@ def starter() -> Path:
     return _HERE / "starter.yaml"
 
 
+def lesson() -> list[Scenario]:
+    """A scenario for each picture of the lesson."""
+    return list(map(load, sorted((_HERE / "lesson").glob("*.yaml"))))
+
+
 def load(source: str | os.PathLike[str], set: Mapping[str, object] | None = None) -> Scenario:
     """Read a scenario file, or a bundled scenario by name. `set` changes dotted keys."""
     if not isinstance(source, str | os.PathLike):

@@ -1,0 +1,1 @@
+"""Pages whose sliders look up points that were simulated beforehand."""
