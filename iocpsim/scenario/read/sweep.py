@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
+from textwrap import indent
 from typing import NamedTuple
 
 from iocpsim.scenario import limits
@@ -133,6 +134,10 @@ class Scenario:
 
     def __repr__(self) -> str:
         return f"<Scenario {self.name!r}, {len(self.points)} points>"
+
+    def _repr_markdown_(self) -> str:
+        """Indented, so that nothing in it can end the block of code."""
+        return indent(self.as_written(), "    ")
 
     def set(self, changes: Mapping[str, object]) -> Scenario:
         """A copy with dotted keys changed, as by `--set`."""
