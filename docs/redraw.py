@@ -34,29 +34,45 @@ def draw_pictures(scratch):
     shutil.copy(scratch / "over-time.png", IMAGES / "monday.png")
     iocpsim.save(iocpsim.fit("web-server", ["params.work", "params.query"]), scratch)
     shutil.copy(scratch / "fit.png", IMAGES / "fit.png")
+
+
+def draw_pages(scratch):
     iocpsim.save(iocpsim.trace(iocpsim.load("overshoot")), scratch)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        film(browser.new_page(viewport={"width": 1100, "height": 640}), scratch / "replay.html")
+        film(browser.new_page(viewport={"width": 1240, "height": 720}), scratch / "replay.html")
         convoy = iocpsim.load("lock-convoy", {"port.concurrency": "unlimited", "pool.threads": 64})
         iocpsim.save(iocpsim.trace(convoy, slowest=True), scratch)
         page = browser.new_page(viewport={"width": 1366, "height": 768}, reduced_motion="reduce")
         page.goto((scratch / "replay.html").as_uri())
-        page.evaluate("show(followed.steps.at(-5))")
-        page.screenshot(path=IMAGES / "slowest.png")
+        page.screenshot(path=IMAGES / "slowest.png", full_page=True)
+        [path] = iocpsim.save(iocpsim.explore("rule-of-thumb"), scratch / "explorer")
+        page.goto(f"{path.as_uri()}#params.wait=4ms&pool.threads=16&pin:params.wait=0.5ms")
+        page.evaluate("exhibit.player.show(14)")
+        page.screenshot(
+            path=IMAGES / "explorer.png", clip={"x": 0, "y": 0, "width": 1366, "height": 692}
+        )
+        [path] = iocpsim.save(iocpsim.explore(), scratch / "lesson")
+        page.goto(path.as_uri())
+        page.click("#overshoot [data-right]")
+        page.evaluate("ideas.overshoot.exhibit.player.goTo(7e6)")
+        page.locator("#overshoot").screenshot(path=IMAGES / "lesson.png")
 
 
 def film(page, replay):
     """Each step's slide is stopped at a few moments, so the film is the same on any machine."""
     page.goto(replay.as_uri())
-    frames, durations = [], []
-    for step in range(page.evaluate("last") + 1):
-        page.evaluate(f"shownAt = -Infinity; show({step}); clearTimeout(boards[0].settling)")
+    frames, durations, player = [], [], page.locator("#player").bounding_box()
+    for step in range(page.evaluate("replay.last") + 1):
+        page.evaluate(f"replay.shownAt = -Infinity; replay.show({step})")
+        page.evaluate("clearTimeout(replay.boards[0].settling)")
         for moment in (140, 260, 380, 500, 700) if step else (700,):
             page.evaluate(
                 f"document.getAnimations().forEach(a => (a.pause(), a.currentTime = {moment}))"
             )
-            frames.append(Image.open(BytesIO(page.screenshot())).convert("RGB"))
+            frames.append(
+                Image.open(BytesIO(page.screenshot(clip=player, full_page=True))).convert("RGB")
+            )
             durations.append(2200 if moment == 700 else 80)
         page.evaluate("document.getAnimations().forEach(a => a.finish())")
     colours = frames[len(frames) // 2].quantize(255, Image.Quantize.MAXCOVERAGE)
@@ -83,4 +99,5 @@ def needs_a_live_page(output):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         draw_pictures(Path(folder))
+        draw_pages(Path(folder))
     run_notebooks()
