@@ -44,9 +44,8 @@ def measure(browser, name, command, prepare, action):
         times = [page.evaluate(TIMED % action, number) for number in range(60)]
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
         size = path.stat().st_size / 1e6
-    print(
-        f"| {name} | {written:.0f} s | {size:.1f} MB | {opened:.1f} s | {median:.0f} ms ({slow:.0f} ms) |"
-    )
+    answers = f"{median:.0f} ms ({slow:.0f} ms)"
+    print(f"| {name} | {written:.0f} s | {size:.1f} MB | {opened:.1f} s | {answers} |")
 
 
 with sync_playwright() as playwright:
