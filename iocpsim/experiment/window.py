@@ -43,14 +43,21 @@ def worst_replication(point: PointResult) -> int:
 def round_the_slowest(models: Sequence[Model], replication: int, whole: bool) -> list[Window]:
     """The first model chooses the window. Raises Deadlock if another does not reach its start."""
     found = find_slowest(models[0], replication, DEFAULT_REQUESTS, whole)
-    first, *rest = (_window(x, found.start, found.end - found.start, replication) for x in models)
+    if found.is_short:
+        first, *rest = as_given(models, None, None, replication)
+    else:
+        first, *rest = (
+            _window(x, found.start, found.end - found.start, replication) for x in models
+        )
     outlasts = found.attempt and not found.start <= found.life[0] <= found.life[1] < found.end
     attempts = _follow(models[0], replication, found) if outlasts else ()
     return [first._replace(slowest=found, attempts=attempts), *rest]
 
 
 @seldom_collected()
-def as_given(models: Sequence[Model], start: str | None, length: str | None) -> list[Window]:
+def as_given(
+    models: Sequence[Model], start: str | None, length: str | None, replication: int = 0
+) -> list[Window]:
     """The same window of each. Raises Deadlock if a server does not reach its start."""
     begin = parse_option_time("start", start or "0")
     span = parse_option_time("length", length or "0")
@@ -58,12 +65,12 @@ def as_given(models: Sequence[Model], start: str | None, length: str | None) -> 
         raise InputError("length: 0 is no time at all")
     for model in models:
         _check(model, start, begin, span)
-    windows = [_window(model, begin, span) for model in models]
+    windows = [_window(model, begin, span, replication) for model in models]
     if begin and all(window.longest_before is not None for window in windows):
         raise InputError(f"start: {start} is after the end of the load, and of its last request")
     if len(models) > 1 and not span:
         span = max(window.trace.last.time for window in windows) + 1 - begin
-        windows = [_window(model, begin, span) for model in models]
+        windows = [_window(model, begin, span, replication) for model in models]
     return windows
 
 
@@ -92,7 +99,7 @@ def _check(model: Model, start: str | None, begin: int, span: int) -> None:
         raise _too_long()
 
 
-def _window(model: Model, begin: int, span: int, replication: int = 0) -> Window:
+def _window(model: Model, begin: int, span: int, replication: int) -> Window:
     server = server_at(model, replication, begin)
     if model.load.timed and begin and server.is_done():
         empty = server.start_trace()

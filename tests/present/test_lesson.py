@@ -63,7 +63,7 @@ def test_a_thread_for_each_request_loses_throughput_to_the_cache_and_a_pool_does
 def test_the_oldest_packet_goes_first_with_no_switch():
     assert events("queue", 2, "take")[2:] == [(7, "T2", 3), (9, "T1", 4), (13, "T2", 5)]
     assert len(events("queue", 2, "run")) == 2
-    assert events("queue", 3, "take")[-1][2] == 5 != events("queue", 3, "finish")[-1][2]
+    assert events("queue", 1, "take")[-1] == (26, "T1", 5)
 
 
 def test_the_last_thread_to_park_is_woken_first():
@@ -151,7 +151,7 @@ def test_each_section_asks_before_it_shows_and_can_then_be_poked(visit):
         figures = section.locator(".figures").inner_text()
         control = section.locator(".key input:is([type=range], :checked)").last
         control.press(
-            {"fails": "Home", "awaiting": "Home", "blocking": "Home"}.get(
+            {"threads": "Home", "fails": "Home", "awaiting": "Home", "blocking": "Home"}.get(
                 name, "ArrowRight" if name == "stack" else "End"
             )
         )

@@ -142,7 +142,7 @@ def test_the_timeline_zooms_and_moves_the_replay(visit):
     page = visit(page_of("overshoot"))
     canvas = page.locator(".timeline canvas")
     width = canvas.bounding_box()["width"]
-    middle = {"x": 62 + (width - 62 - 46) / 2, "y": 40}
+    middle = {"x": 62 + (width - 62 - 56) / 2, "y": 40}
     canvas.click(position=middle)  # 6.5 ms of 13
     expect(page.locator(".time")).to_have_text("5.0000 ms")
     page.click("#in")  # now 5 ms is in the middle
@@ -328,7 +328,7 @@ def test_any_request_on_the_board_of_a_long_run_can_be_followed(visit):
 
 def test_a_saturated_loads_request_is_followed_from_its_start_and_step_goes_on(visit):
     page = visit(replay(scenario("[cpu: 1ms]", cpus=1), start="0"), address="#request=5")
-    expect(page.locator(".sentence")).to_contain_text("Request 5 is timed from here.")
+    expect(page.locator(".sentence")).to_contain_text("Request 5 counts as arriving now.")
     page.click(".controls .step")
     expect(page.locator(".sentence")).to_contain_text("finishes request 5 after 1 ms")
     page.click(".controls .step")

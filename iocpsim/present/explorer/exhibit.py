@@ -40,7 +40,7 @@ _MEANINGS = {
     metrics.MEAN: "The average time from a request's arrival to its end.",
     metrics.P99: "One request in a hundred takes longer than this.",
     metrics.FAILED: "The share of requests that are rejected, or get no answer in time.",
-    metrics.THREADS_USED: "How many of the threads did any work.",
+    metrics.THREADS_USED: "How many of the threads did any work, on average over the runs.",
     metrics.ACTIVE_MAX: "The most threads that were running, or ready to run, at one moment.",
 }
 

@@ -72,7 +72,7 @@ class Reel:
         boxes: dict[str, None] = {}
         for number, step in enumerate(cut.survey.steps[: places[-1] + 1]):
             if number in steps and number:
-                told = narration.tell(step, scene, cut.survey.saturated)
+                told = narration.tell(step, scene, cut.survey.saturated and bool(cut.requests))
             else:
                 for record in step:
                     scene.apply(record)

@@ -82,8 +82,11 @@ def strip(lanes: Lanes, chosen: str) -> dict[str, object]:
         counters += [
             counter(f"Queue{whose}", "queue", lanes.queue[number]),
             counter(f"Active{whose}", "active", lanes.active[number], port.limit),
-            counter(f"Size{whose}" if whose else "Pool size", "size", lanes.size[number]),
         ]
+        if len(lanes.size[number]) > 1:
+            counters += [
+                counter(f"Size{whose}" if whose else "Pool size", "size", lanes.size[number])
+            ]
     return {
         "groups": [
             {"name": "CPUs", "rows": [row(*lane) for lane in cpus], "of": len(lanes.cpus)},

@@ -20,7 +20,7 @@ class Idea {
     told.querySelector(".ruling").textContent = isRight ? "Right." : this.choices.includes(button) ? "Not quite." : "";
     this.ask(false);
     told.focus({ preventScroll: true });
-    this.exhibit.change({});
+    this.exhibit.change("then" in this.section.dataset ? { chosen: Number(this.section.dataset.then) } : {});
     this.exhibit.play();
   }
 }

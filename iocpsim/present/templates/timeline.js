@@ -1,4 +1,4 @@
-const [LABELS, PEAKS] = [62, 46]; // pixels, left and right of the lanes
+const [LABELS, PEAKS] = [62, 56]; // pixels, left and right of the lanes
 const palette = () => {
   const style = getComputedStyle(document.documentElement);
   const known = {};
@@ -74,7 +74,8 @@ class Timeline {
   }
 
   draw(label, legs) {
-    const { groups, counters, freezes, deadlock, length } = this.strip;
+    const { groups, freezes, deadlock, length } = this.strip;
+    const counters = this.strip.counters.filter(({ kind }) => !this.element.closest(`.no-${kind}`));
     const view = this.view;
     const { fill, write } = pen(this.canvas);
     const height = this.canvas.clientHeight - 14;
@@ -130,7 +131,7 @@ class Timeline {
         if (limit && value > limit) bar("over", start, end, y + size - value * scale, (value - limit) * scale, 1);
       });
       bar("line", view.from, view.to, y + size, 1);
-      const text = `≤ ${peak.toLocaleString("en")}`;
+      const text = `max ${peak.toLocaleString("en")}`;
       write(text, this.width - 2, y + size / 2, "right", "quiet", PEAKS - 6);
     }
     const rough = view.width / Math.max(2, (this.width - LABELS) / 95);

@@ -59,10 +59,14 @@ def name_of(job: Job) -> str:
 def opening(scene: Scene) -> Told:
     clauses = [f"there {'is' if len(scene.cpus) == 1 else 'are'} {counted(len(scene.cpus), 'CPU')}"]
     for port in scene.ports[:3]:
-        most = "any number" if port.limit == UNLIMITED else f"{port.limit:,}"
-        lets = f"its goal lets {port.goal:,} work" if port.goal else f"it lets {most} be active"
+        lets = (
+            f"its goal lets {port.goal:,} work"
+            if port.goal
+            else f"it lets {port.limit:,} be active"
+        )
+        limit = f", and {lets} at once" if port.goal or port.limit != UNLIMITED else ""
         whose = "the pool" if port.goal and len(scene.ports) == 1 else port.name
-        clauses.append(f"{whose} has {counted(port.threads, 'thread')}, and {lets} at once")
+        clauses.append(f"{whose} has {counted(port.threads, 'thread')}{limit}")
     if scene.ports[3:]:
         clauses.append(f"there are {len(scene.ports):,} ports in all")
     return Told("Start", capitalized("; ".join(clauses)) + ".", [])
@@ -102,7 +106,7 @@ class _Teller:
         taken = self._jobs.get("take", []) + self._jobs.get("dequeue", [])
         new = (x for x in taken if isinstance(x.task, Request) and not x.resumed)
         if self._saturated and (job := next(new, None)):
-            text += f". {capitalized(self._name(job))} is timed from here"
+            text += f". {capitalized(self._name(job))} counts as arriving now"
         keeps_case = text.startswith(
             tuple(t.name for t in self._named if isinstance(t, ThreadView))
         )
@@ -334,7 +338,10 @@ class _Teller:
         if not port.queue:
             return "Parking", f"{name} calls Get and parks, since the queue is empty"
         waits = f"though {self._name(next(iter(port.queue)))} waits"
-        return "Gate", f"{name} calls Get and parks {waits}: without it, active is {gauge(port)}"
+        return (
+            "Gate",
+            f"{name} calls Get and parks {waits}: not counting {name}, active is {gauge(port)}",
+        )
 
 
 def _place_in_the_stack(port: PortView) -> str:

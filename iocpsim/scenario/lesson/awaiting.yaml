@@ -9,4 +9,4 @@ variants:
   blocks on it:
     handler: [cpu: $half, block: $wait, cpu: $half]
 sweep:
-  pool.threads: [2, 4, 8, 16, 32, 64]
+  pool.threads: [2, 4, 8, 16, 32, 48]
