@@ -135,17 +135,16 @@ class Board {
       const hidden = total - shown.length;
       more.textContent = `+${hidden.toLocaleString("en")}`;
       if (hidden > 0) shown.splice(count ? shown.indexOf(spare[count - 1]) + 1 : shown.length, 0, more);
-      items.replaceChildren(...shown);
+      // Tokens that stay are left in place, since laying one out again is most of a step's time.
+      for (const child of [...items.children]) if (!shown.includes(child) || child === more) child.remove();
+      if (hidden > 0) items.insertBefore(more, shown[shown.indexOf(more) + 1] ?? null);
       return !overflows();
     };
     if (keep(spare.length)) return;
-    let [fits, tooMany] = [0, spare.length];
-    while (tooMany - fits > 1) {
-      const count = (fits + tooMany) >> 1;
-      if (keep(count)) fits = count;
-      else tooMany = count;
-    }
-    keep(fits);
+    const outer = items.getBoundingClientRect();
+    const isInside = ({ bottom, right }) => bottom <= outer.bottom && right <= outer.right;
+    let count = spare.filter((token) => isInside(token.getBoundingClientRect())).length;
+    do count--; while (!keep(Math.max(0, count)) && count > 0);
   }
 
   drawGate({ element, note, items, hint }, [count, limit, state, words]) {
@@ -166,7 +165,7 @@ class Board {
 
   places() {
     const tokens = [...this.element.querySelectorAll("[data-token]")];
-    return new Map(tokens.map((each) => [each.dataset.token, [each, each.getBoundingClientRect()]]));
+    return new Map(tokens.map((each) => [each.dataset.token, [each, each.getBoundingClientRect(), each.currentCSSZoom ?? 1]]));
   }
 
   /** Each token slides from where it was drawn, or else fades in. One inside a thread moves with it. */
@@ -177,11 +176,10 @@ class Board {
       return from && to ? [from.x - to.x + (from.width - to.width) / 2, from.y - to.y + (from.height - to.height) / 2] : null;
     };
     const moves = (this.moves = []);
-    for (const [element] of after.values()) {
+    for (const [element, , zoom] of after.values()) {
       const own = shift(element);
       const [x, y] = shift(element.parentElement.closest("[data-token]")) ?? [0, 0];
       if (own && Math.hypot(own[0] - x, own[1] - y) < 1) continue;
-      const zoom = element.currentCSSZoom ?? 1;
       const start = own ? { transform: `translate(${(own[0] - x) / zoom}px, ${(own[1] - y) / zoom}px)` } : { opacity: 0 };
       moves.push(element.animate([{ ...start, zIndex: 3 }, { transform: "none", opacity: 1, zIndex: 3 }], { duration, easing: "ease-in-out" }));
     }
