@@ -6,8 +6,6 @@ from functools import cache
 from itertools import repeat
 from typing import NamedTuple
 
-lazy from scipy.special import stdtrit  # slow to import, and workers never need it
-
 #: By Markov's inequality, chance makes an amount this many times too large once in as many tries.
 FAR_OVER = 20
 
@@ -70,4 +68,21 @@ class Estimate(NamedTuple):
 
 @cache
 def _student_t(degrees: int) -> float:
-    return float(stdtrit(degrees, 0.975))
+    """Its 97.5th percentile, by Newton's method. scipy takes longer to load than many a run."""
+    scale = 2 * math.exp(math.lgamma((degrees + 1) / 2) - math.lgamma(degrees / 2))
+    angle = 0.0  # whose tangent is t / sqrt(degrees)
+    for _ in range(20):
+        slope = scale / math.sqrt(math.pi) * math.cos(angle) ** (degrees - 1)
+        angle += (0.95 - _within(angle, degrees)) / slope
+    return math.sqrt(degrees) * math.tan(angle)
+
+
+def _within(angle: float, degrees: int) -> float:
+    """The chance that t is no further from 0: Abramowitz and Stegun, 26.7.3 and 26.7.4."""
+    cosine, is_odd = math.cos(angle), degrees % 2
+    total, term = 0.0, cosine if is_odd else 1.0
+    for power in range(is_odd, degrees - 1, 2):
+        total += term
+        term *= cosine**2 * (power + 1) / (power + 2)
+    total *= math.sin(angle)
+    return 2 / math.pi * (angle + total) if is_odd else total
