@@ -39,7 +39,7 @@ class Trace:
         if machine.dispatcher.log:
             raise KernelError("the machine is already being traced")
         self.machine = machine
-        self.cpus = machine.cpus
+        self.cpus, self._clock = machine.cpus, machine.clock
         self.records: list[Record] = []
         self._describe()
         self.opening = len(self.records)
@@ -65,8 +65,8 @@ class Trace:
         self, kind: str, thread: Thread | None, port: Port | None = None, detail: Any = None
     ) -> None:
         number, priority = (thread.number, thread.priority) if thread else (None, None)
-        where = port.number if port else None
-        self.records.append(Record(self.machine.now, kind, number, priority, where, detail))
+        fields = self._clock(), kind, number, priority, port.number if port else None, detail
+        self.records.append(tuple.__new__(Record, fields))  # at half the cost of Record(...)
 
     def _describe(self) -> None:
         machine = self.machine

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,9 @@ class Doing(NamedTuple):
 
     state: str
     what: str = ""  # the pool, the resource, or the reason for blocking or stopping
+
+
+_doing = cache(Doing)  # a long trace has the same few in each of its legs
 
 
 class Leg(NamedTuple):
@@ -67,21 +71,24 @@ class Part(NamedTuple):
 def doing(job: Job) -> Doing:
     thread = job.thread if job.carried else None
     if port := job.queued_at:
-        return Doing("stopped", port.frozen[0]) if port.frozen else Doing("queue", port.name)
+        return _doing("stopped", port.frozen[0]) if port.frozen else _doing("queue", port.name)
     if thread and thread.activity == "stopped":
-        return Doing("stopped", thread.frozen[0])
+        return _doing("stopped", thread.frozen[0])
     if thread and thread.jobs[0] is not job:
-        return Doing("batch")
+        return _doing("batch")
     if thread and thread.state in ("running", "ready"):
-        return Doing(thread.activity, job.wants * (thread.activity == "spinning"))
+        return _doing(thread.activity, job.wants * (thread.activity == "spinning"))
     if job.wants:
-        return Doing("slot", job.wants)
+        return _doing("slot", job.wants)
     if job.children and not job.expired:
-        stuck = " that is queued for a thread" * all(child.queued_at for child in job.children)
-        return Doing("branches", f"{'blocked on' if thread else 'awaiting'} a task{stuck}")
+        are_queued = all(child.queued_at for child in job.children)
+        stuck = " that is queued for a thread" if are_queued else ""
+        return _doing("branches", f"{'blocked on' if thread else 'awaiting'} a task{stuck}")
     if isinstance(job.task, IoTask):  # a thread is blocked for it
-        return Doing("blocked", "a timer" if job.on_a_timer else "async I/O")
-    return Doing("blocked", thread.reason) if thread else Doing("timer" if job.on_a_timer else "io")
+        return _doing("blocked", "a timer" if job.on_a_timer else "async I/O")
+    return (
+        _doing("blocked", thread.reason) if thread else _doing("timer" if job.on_a_timer else "io")
+    )
 
 
 class Journeys:
@@ -132,7 +139,7 @@ class Journeys:
 
     def _close(self, leg: Leg, switch_ends: int, now: int) -> None:
         for start, end, state in with_its_switch(leg.start, now, leg.doing.state, switch_ends):
-            closed = Leg(start, end, Doing(state) if state == "switching" else leg.doing, *leg[3:])
+            closed = Leg(start, end, _doing(state) if state == "switching" else leg.doing, *leg[3:])
             self._legs[leg.job].append(closed)
             if leg.thread or leg.holds:
                 self._all.append(closed)
@@ -156,7 +163,11 @@ class Journeys:
             first, last = max(leg.start, start), min(leg.end, end)
             if first < last and leg.doing.state == "branches":
                 ended = (child for time, child in self._joins[job] if time >= leg.end)
-                yield from self._path(next(ended, None) or job.children[-1], first, last)
+                yield from self._path(
+                    next(ended, None) or next(reversed(job.children)), first, last
+                )
+            elif first == leg.start and last == leg.end:
+                yield leg
             elif first < last:
                 yield leg._replace(start=first, end=last)
 
@@ -200,7 +211,7 @@ class _Ledger:
     def __init__(self, legs: Sequence[Leg]) -> None:
         self._holders: dict[tuple[Job, ThreadView | None], int] = {}
         self._doings: dict[Doing, int] = {}
-        rows = [
+        rows = (
             (
                 leg.start,
                 leg.end,
@@ -211,8 +222,8 @@ class _Ledger:
                 leg.job.connection,
             )
             for leg in legs
-        ]
-        self._columns = np.array(rows, dtype=np.int64).reshape(-1, 7).T.copy()
+        )
+        self._columns = np.fromiter(rows, np.dtype((np.int64, 7)), len(legs)).T.copy()
         self._earliest = np.minimum.accumulate(self._columns[0][::-1])[::-1].copy()  # from here on
         self._names = list(self._holders)
 

@@ -23,13 +23,8 @@ class Span(NamedTuple):
         return self.job is not None and self.job.request == request
 
 
-class _Open(NamedTuple):
-    since: int
-    state: str
-    job: Job | None
-    reason: str
-    cpu: int
-    switch_ends: int
+#: A thread's state, its job, why it is blocked, its CPU, and when its switch ends.
+type _Open = tuple[str, Job | None, str, int, int]
 
 
 class Lanes:
@@ -41,15 +36,15 @@ class Lanes:
             self.end = trace.records[-1].time  # cancelled timers may have run the clock on
         self.threads: dict[ThreadView, list[Span]] = {}
         self.cpus: list[list[Span]] = [[] for _ in range(trace.cpus)]
-        self.queue, self.active, self.size, self.parked, self.goal = (
-            defaultdict[int, Counters](lambda: {self.start: 0}) for _ in range(5)
-        )
+        self._counters = [defaultdict[int, Counters](lambda: {self.start: 0}) for _ in range(5)]
+        self.queue, self.active, self.size, self.parked, self.goal = self._counters
+        self._levels: dict[int, tuple[int, ...]] = {}  # the last of each of those
         self.resources: dict[str, Counters] = {}
         self.freezes: dict[str, list[tuple[int, int]]] = {}  # by cause, each from start to end
         self.deadlock: Record | None = None
         self.spins = False
         self.ports, self._scene = scene.ports, scene
-        self._open: dict[ThreadView, _Open] = {}
+        self._open: dict[ThreadView, tuple[int, _Open]] = {}  # with since when
 
     def note(self, step: Step, now: int) -> None:
         """The scene shows the state after that step."""
@@ -58,21 +53,21 @@ class Lanes:
             job, state = thread.jobs[0] if thread.jobs else None, thread.activity
             self.spins |= state == "spinning"
             reason = thread.reason if state == "blocked" else ""
-            present = _Open(now, state, job, reason, thread.cpu, thread.switch_ends)
-            if (before := self._open.get(thread)) is None:
+            present = state, job, reason, thread.cpu, thread.switch_ends
+            if (earlier := self._open.get(thread)) is None:
                 self.threads[thread] = []
-            elif before[1:] == present[1:]:
+            elif earlier[1] == present:
                 continue
             else:
-                self._close(thread, before, now)
-            self._open[thread] = present
+                self._close(thread, *earlier, now)
+            self._open[thread] = now, present
         for number in {record.port for record in step if record.port is not None}:
             port = scene.ports[number]
-            _set(self.queue[number], now, len(port.queue))
-            _set(self.active[number], now, port.active)
-            _set(self.size[number], now, port.threads)
-            _set(self.parked[number], now, len(port.parked))
-            _set(self.goal[number], now, port.goal or 0)
+            levels = len(port.queue), port.active, port.threads, len(port.parked), port.goal or 0
+            before, self._levels[number] = self._levels.get(number, (0,) * 5), levels
+            for counters, was, level in zip(self._counters, before, levels, strict=True):
+                if level != was:
+                    counters[number][now] = level
         for name, resource in scene.resources.items():
             _set(self.resources.setdefault(name, {now: 0}), now, resource.in_use)
         for record in step:
@@ -87,18 +82,18 @@ class Lanes:
 
     def close(self) -> None:
         for thread, last in self._open.items():
-            self._close(thread, last, self.end)
+            self._close(thread, *last, self.end)
         for spans in self.cpus:
             spans.sort(key=lambda span: span.start)
 
-    def _close(self, thread: ThreadView, was: _Open, end: int) -> None:
-        on_a_cpu = was.state in ("running", "spinning")
-        for start, stop, state in with_its_switch(was.since, end, was.state, was.switch_ends):
+    def _close(self, thread: ThreadView, since: int, was: _Open, end: int) -> None:
+        whole, job, reason, cpu, switch_ends = was
+        for start, stop, state in with_its_switch(since, end, whole, switch_ends):
             if state != "exited":
-                span = Span(start, stop, state, thread, was.job, was.reason)
+                span = Span(start, stop, state, thread, job, reason)
                 self.threads[thread].append(span)
-                if on_a_cpu:
-                    self.cpus[was.cpu].append(span)
+                if whole in ("running", "spinning"):
+                    self.cpus[cpu].append(span)
 
 
 def with_its_switch(

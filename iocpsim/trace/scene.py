@@ -1,6 +1,7 @@
 """The state that a trace's records describe, one record at a time. It decides nothing."""
 
 from collections import Counter, OrderedDict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,26 +37,27 @@ class Job:
     wants: str = ""  # a resource
     turn: int = 0  # which puts those who have wanted a slot in the order of their asking
     holds: tuple[str, ...] = ()
-    children: tuple[Job, ...] = ()  # that have yet to end
+    children: dict[Job, None] = field(default_factory=dict)  # that have yet to end
     resumed: bool = False  # so that its packet is a completion, not a new request
     is_urgent: bool = False  # so that it goes before others in its queue
     abandoned: bool = False  # by its client
     expired: bool = False  # a wait of it has timed out
     ended: str = ""  # the kind of record that ended it
+    request: str = field(init=False)  # the label that it shares with its branches and its retries
+
+    def __post_init__(self) -> None:
+        root = self.root
+        self.request = str(root.task.number) if root.is_a_retry else root.label
 
     @property
     def root(self) -> Job:
         return self.parent.root if self.parent else self
 
     @property
-    def request(self) -> str:
-        """What it shares with its branches and its retries."""
-        root = self.root
-        return str(root.task.number) if root.is_a_retry else root.label
-
-    @property
-    def family(self) -> list[Job]:
-        return [self, *(job for child in self.children for job in child.family)]
+    def family(self) -> Iterator[Job]:
+        yield self
+        for child in self.children:
+            yield from child.family
 
     @property
     def is_a_completion(self) -> bool:
@@ -167,7 +169,10 @@ class Scene:
         if number is not None:
             thread = self.threads[number]
             thread.priority = priority or 0
-            self._apply_to_thread(record, thread)
+            if kind in _STATE_AFTER:
+                self._move(record, thread, _STATE_AFTER[kind])
+            else:
+                self._apply_to_thread(record, thread)
             self._change(thread)
         elif kind in _ABOUT_A_TASK:
             self._apply_to_job(kind, self._job(detail[0]), detail)
@@ -189,7 +194,7 @@ class Scene:
             parent = self._job(task.parent)
             label = parent.label + f".{task.number}" * (not isinstance(task, IoTask))
             job = self._jobs[task] = Job(label, task, parent)
-            parent.children += (job,)
+            parent.children[job] = None
         else:
             assert isinstance(task, Request | Chore)
             job = self._jobs[task] = Job(task.label, task)
@@ -206,9 +211,7 @@ class Scene:
 
     def _apply_to_thread(self, record: Record, thread: ThreadView) -> None:
         kind = record.kind
-        if kind in _STATE_AFTER:
-            self._move(record, thread, _STATE_AFTER[kind])
-        elif kind in ("take", "dequeue", "carry"):
+        if kind in ("take", "dequeue", "carry"):
             if isinstance(record.detail, Task):
                 job = self._job(record.detail)
             else:  # a program's thread has done with its packets when it calls Get again
@@ -266,7 +269,7 @@ class Scene:
         if kind in _ENDINGS:
             job.ended = kind
             if job.parent:
-                job.parent.children = tuple(c for c in job.parent.children if c is not job)
+                job.parent.children.pop(job, None)
             else:
                 self.endings[kind] += not job.is_a_chore
                 self.last_ended.appendleft(job)

@@ -1,10 +1,10 @@
 """A trace's records, grouped into steps: one rule, with what it changes at once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from iocpsim.kernel import Record, Trace
 
-Step = list[Record]
+Step = Sequence[Record]
 
 _UNTOLD = ("idle", "move", "fire", "spin", "spun")
 _POSTS = ("post", "enqueue")
@@ -33,7 +33,7 @@ def steps(trace: Trace, saturated: bool = False) -> Iterator[Step]:
         start += 1
     pools = own_queues(records[:start])
     yield list(told(records[:start], pools))
-    step: Step = []
+    step: list[Record] = []
     for record in _causes_together(told(records[start:], pools)):
         if step and not (record.time == step[0].time and _continues(step, record, saturated)):
             yield step

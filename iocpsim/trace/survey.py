@@ -14,7 +14,7 @@ from .steps import steps
 class Survey:
     def __init__(self, trace: Trace, saturated: bool) -> None:
         scene, self.saturated = Scene(trace.cpus), saturated
-        self.steps = list(steps(trace, saturated))
+        self.steps = list(map(tuple, steps(trace, saturated)))  # which take less memory than lists
         self.times = [step[0].time if step else trace.first.time for step in self.steps]
         self.lanes, self.journeys = (
             Lanes(trace, scene),

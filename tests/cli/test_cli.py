@@ -215,7 +215,7 @@ def test_a_failed_write_names_no_file_that_it_does_not_know(capsys, monkeypatch)
     def fail(*_):
         raise OSError(errno.EFBIG, "File too large")
 
-    monkeypatch.setattr(Path, "write_bytes", fail)
+    monkeypatch.setattr("iocpsim.present.output.folder.staged", fail)
     assert run_small() == 2
     assert "File too large; choose" in capsys.readouterr().err
 

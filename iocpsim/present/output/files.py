@@ -15,7 +15,7 @@ from iocpsim.present.results import Fit, Result, Sizing
 from iocpsim.version import __version__
 
 from . import documents, report, tables
-from .folder import Folder
+from .folder import Content, Folder
 
 _NAMES = {
     "run": [
@@ -75,7 +75,7 @@ def save(
     return [Path(folder, name) for name in files]
 
 
-def _of_run(result: Result, every_chart: bool) -> dict[str, str | bytes]:
+def _of_run(result: Result, every_chart: bool) -> dict[str, Content]:
     names = [name for name, chart in report.CHARTS.items() if chart.applies(result)]
     names, advice = names if every_chart else report.leading(result), result.found(Advice)
     pictures = {name: report.draw_chart(name, result) for name in names}
@@ -94,8 +94,8 @@ def _of_run(result: Result, every_chart: bool) -> dict[str, str | bytes]:
     }
 
 
-def _of_trace(recording: Recording) -> dict[str, str | bytes]:
-    files: dict[str, str | bytes] = {
+def _of_trace(recording: Recording) -> dict[str, Content]:
+    files: dict[str, Content] = {
         "replay.html": recording.replay(),
         "timeline.png": style.png(lambda figure: plot.timeline(recording, figure)),
         "trace.json": perfetto.chrome_trace(recording.survey, recording.title),
@@ -108,7 +108,7 @@ def _of_trace(recording: Recording) -> dict[str, str | bytes]:
     return files
 
 
-def _of_sizing(sizing: Sizing) -> dict[str, str | bytes]:
+def _of_sizing(sizing: Sizing) -> dict[str, Content]:
     return {
         "size.json": _json(sizing.to_dict()),
         "size.png": style.png(lambda figure: plot.sizing(sizing, figure)),
@@ -116,7 +116,7 @@ def _of_sizing(sizing: Sizing) -> dict[str, str | bytes]:
     }
 
 
-def _of_fit(fit: Fit) -> dict[str, str | bytes]:
+def _of_fit(fit: Fit) -> dict[str, Content]:
     return {
         "fit.png": style.png(lambda figure: plot.measured(fit, figure)),
         "fitted.yaml": fit.scenario.as_written(),

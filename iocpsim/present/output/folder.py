@@ -2,14 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from hashlib import sha256
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import file_digest
 from pathlib import Path
-from uuid import uuid4
 
 from iocpsim.errors import InputError
-from iocpsim.files import write_atomically
+from iocpsim.files import staged, write_atomically
+
+#: A large file comes in pieces, so that it is never all in memory.
+type Content = str | bytes | Iterator[bytes]
 
 
 class Folder:
@@ -25,24 +27,23 @@ class Folder:
         with self._reporting_errors():
             self.path.mkdir(parents=True, exist_ok=True)
             # Not tempfile, which on Windows retries a denied write for hours.
-            write_atomically(probe := self.path / f".{uuid4().hex}.tmp", b"")
-            probe.unlink()
-            self._own_files()
+            with staged(self.path, []):
+                self._own_files()
 
-    def write(self, texts: dict[str, str | bytes]) -> None:
+    def write(self, contents: Mapping[str, Content]) -> None:
         """Write these files, and remove an earlier run's others."""
-        files = {
-            n: c.encode(errors="replace") if isinstance(c, str) else c for n, c in texts.items()
-        }
-        with self._reporting_errors():
-            old = self._own_files()
-            new = {name: sha256(content).hexdigest() for name, content in files.items()}
+        with self._reporting_errors(), ExitStack() as stack:
+            files = {
+                name: stack.enter_context(staged(self.path, _pieces(content)))
+                for name, content in contents.items()
+            }
+            old, new = self._own_files(), {name: _digest(file) for name, file in files.items()}
             # Both are listed first, so that files are still known as ours after a crash.
             self._record([*old.items(), *new.items()])
             for name in old.keys() - new.keys():
                 (self.path / name).unlink()
-            for name, content in files.items():
-                write_atomically(self.path / name, content)
+            for name, file in files.items():
+                file.replace(self.path / name)
             self._record(list(new.items()))
 
     def _own_files(self) -> dict[str, str]:
@@ -51,9 +52,8 @@ class Folder:
             written = list(json.loads(self._ledger.read_bytes()))
         found = {}
         for name in self._names:
-            # Opened for writing too: on Windows that fails while a spreadsheet has the file.
-            with suppress(FileNotFoundError), (self.path / name).open("r+b") as file:
-                found[name] = sha256(file.read()).hexdigest()
+            with suppress(FileNotFoundError):
+                found[name] = _digest(self.path / name)
         if foreign := [name for name, digest in found.items() if [name, digest] not in written]:
             raise InputError(
                 f"{self.path} holds {', '.join(foreign)}, which iocpsim did not write or which "
@@ -75,3 +75,14 @@ class Folder:
                 f"cannot write to {self.path}: {error.strerror}{which}; choose another "
                 "folder with --out or, if a program has that file open, close it"
             ) from None
+
+
+def _pieces(content: Content) -> Iterable[bytes]:
+    content = content.encode(errors="replace") if isinstance(content, str) else content
+    return [content] if isinstance(content, bytes) else content
+
+
+def _digest(path: Path) -> str:
+    # Opened for writing too: on Windows that fails while a spreadsheet has the file.
+    with path.open("r+b") as file:
+        return file_digest(file, "sha256").hexdigest()

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from heapq import heappop, heappush
-from io import BytesIO
+from itertools import batched
 
 from iocpsim.present.words.journey import title
 from iocpsim.present.words.narration import name_of
@@ -15,18 +15,17 @@ from iocpsim.trace.survey import Survey
 _GROUPS = _CPUS, _THREADS, _COUNTERS, _REQUESTS = 1, 2, 3, 4
 
 
-def chrome_trace(survey: Survey, heading: str) -> bytes:
-    content, about = BytesIO(), json.dumps({"title": heading})
-    content.write(f'{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":['.encode())
-    for number, event in enumerate(_events(survey)):
-        content.write(f"{',' * bool(number)}\n{event}".encode())
-    content.write(b"\n]}\n")
-    return content.getvalue()
+def chrome_trace(survey: Survey, heading: str) -> Iterator[bytes]:
+    about = json.dumps({"title": heading})
+    yield f'{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":['.encode()
+    for number, events in enumerate(batched(_events(survey), 10_000, strict=False)):
+        yield ("," * bool(number) + "\n" + ",\n".join(events)).encode()
+    yield b"\n]}\n"
 
 
 def _events(survey: Survey) -> Iterator[str]:
     # Formatted by hand, since a million json.dumps calls would be most of the export's time.
-    quoted, lanes = cache(json.dumps), survey.lanes
+    quoted, titled, lanes = lru_cache(1024)(json.dumps), cache(title), survey.lanes
 
     def name(kind: str, group: int, track: int, text: str) -> str:
         return json.dumps(
@@ -34,9 +33,9 @@ def _events(survey: Survey) -> Iterator[str]:
         )
 
     def slice_of(start: int, end: int, group: int, track: int, text: str, more: str = "") -> str:
-        return (
+        return (  # in microseconds; an exponent is much quicker to write than a fraction
             f'{{"ph":"X","name":{quoted(text)},"pid":{group},"tid":{track},'
-            f'"ts":{start / 1000},"dur":{(end - start) / 1000}{more}}}'
+            f'"ts":{start}e-3,"dur":{end - start}e-3{more}}}'
         )
 
     def of_span(span: Span, group: int, track: int, text: str) -> str:
@@ -71,7 +70,7 @@ def _events(survey: Survey) -> Iterator[str]:
         yield slice_of(start, end, _REQUESTS, track, name_of(journey.job), latency)
         for leg in survey.journeys.path(journey):
             if leg.end > start:
-                yield slice_of(max(leg.start, start), leg.end, _REQUESTS, track, title(leg.doing))
+                yield slice_of(max(leg.start, start), leg.end, _REQUESTS, track, titled(leg.doing))
     for track, (cause, freezes) in enumerate(lanes.freezes.items(), 1):
         yield name("thread_name", _CPUS, track, f"stopped by {cause}")
         yield from (slice_of(start, end, _CPUS, track, cause) for start, end in freezes)
@@ -87,4 +86,4 @@ def _events(survey: Survey) -> Iterator[str]:
     for text, values in counters.items():
         opening = f'{{"ph":"C","name":{quoted(text)},"pid":{_COUNTERS},"ts":'
         for time, value in values.items():
-            yield f'{opening}{time / 1000},"args":{{"value":{value}}}}}'
+            yield f'{opening}{time}e-3,"args":{{"value":{value}}}}}'

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, islice, zip_longest
 from typing import Any, NamedTuple
 
 from iocpsim.present.words import narration
@@ -83,7 +83,7 @@ class Reel:
                 if job.request in cut.requests:
                     attempts[job.request][job] = None
                     alive = (x for x in attempts[job.request] if x is job or not x.ended)
-                    family = [*each.family for each in alive][:_MOST_SPOTS]
+                    family = islice((*each.family for each in alive), _MOST_SPOTS)
                     spots[job.request].append((number, list(map(board.spot, family))))
             shown = board.boxes()
             boxes |= dict.fromkeys(shown)

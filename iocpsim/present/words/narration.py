@@ -7,6 +7,7 @@ from iocpsim.scenario import format_time
 from iocpsim.scenario.model.interruptions import PAUSE
 from iocpsim.server import IoTask, Request, Task
 from iocpsim.trace.scene import Job, PortView, Scene, ThreadView
+from iocpsim.trace.steps import Step
 
 from .wording import capitalized, counted, deadlock, listed
 
@@ -72,7 +73,7 @@ def opening(scene: Scene) -> Told:
     return Told("Start", capitalized("; ".join(clauses)) + ".", [])
 
 
-def tell(step: list[Record], scene: Scene, saturated: bool) -> Told:
+def tell(step: Step, scene: Scene, saturated: bool) -> Told:
     """Applies the step to the scene. The sentence is true of the state that this leaves."""
     return _Teller(step, scene, saturated).tell()
 
@@ -82,7 +83,7 @@ def gauge(port: PortView) -> str:
 
 
 class _Teller:
-    def __init__(self, step: list[Record], scene: Scene, saturated: bool) -> None:
+    def __init__(self, step: Step, scene: Scene, saturated: bool) -> None:
         self._scene, self._head, self._saturated = scene, step[0], saturated
         self._counts = [port.active for port in scene.ports]
         self._first: dict[str, Record] = {}  # by kind
