@@ -23,13 +23,15 @@ def _events(model: Model) -> float:
     if load.timed:
         sent = rate * load.end if load.clients else sum(s.requests for s in load.stretches)
         return each * (sent + len(load.script)) * (1 + load.retries / 3)
-    warm_up = each * (1000 + rate * (run.warmup or 0))
+    warm_up = each * (1000 * demand.lightness + rate * (run.warmup or 0))
     if run.requests or run.duration:
         return warm_up + each * (run.requests or rate * (run.duration or 0))
     budget = run.budget or AUTO_BUDGET
     use = demand.throughput / demand.capacity if load.rate else 0
     queueing = 2000 * (use / (1 - use) / 100 / run.precision) ** 2 if use < 1 else 0
-    for_precision = (2500 if load.saturated else 6000) * max(1, demand.variability()) + queueing
+    for_precision = (1300 if load.saturated else 6000) * demand.lightness * max(
+        1, demand.variability()
+    ) + queueing
     for_precision = max(for_precision, 20 * demand.requests_in_a_cycle)
     for_settling = budget * any(pool.grows_slowly for pool in model.pools)
     span = demand.usual_span - load.think.moments.long * load.is_a_crowd

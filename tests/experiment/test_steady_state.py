@@ -284,3 +284,10 @@ def test_the_capacity_allows_for_full_batches():
     assert (
         row("[cpu: 10us]", "{rate: 500k/s}", cpus=16, run__replications=1, **batches).status == "ok"
     )
+
+
+def test_a_request_of_many_branches_gets_lower_minimums_and_the_same_precision():
+    fan = "[{parallel: [[async: 1ms]], copies: 500, waiting: async}]"
+    result = simulate(fan, "{clients: 1}", run__replications=2)
+    assert result.replications.requests.between(500, 1000).all()  # a tenth of 5,000
+    assert result.summary.latency_mean_s[0] == pytest.approx(1e-3)

@@ -18,7 +18,8 @@ from .cold import ColdStart
 _REQUESTS_PER_SLICE = 250
 _FEWEST_WARMUP = 1_000
 _FEWEST_MEASURED = 5_000  # which give a p99 to about 4%, over five replications
-_FEWEST_IF_SATURATED = 2_000  # a p99.9 needs as many, and nobody waits through these latencies
+_FEWEST_IF_SATURATED = 1_000  # nobody waits through these latencies, so a rough p99 will do
+_FEWEST_FOR_A_P99 = 250
 _TAIL_SLACK = 2.5  # a p99 strays about twice as far as a plain mean does
 _MOST_PILED_UP = 120_000  # requests, which bounds the cost of a rate far above the capacity
 _SIGHTINGS = 20  # of each kind that matters and each interruption, in a replication
@@ -54,11 +55,16 @@ class SteadyRun:
         self._events = self._events_to_settle = self._memory = 0
         self._meter = Meter(self.server)
         self._batches: Batches | None = None
-        self._fewest = _FEWEST_IF_SATURATED if model.load.saturated else _FEWEST_MEASURED
+        fewest = _FEWEST_IF_SATURATED if model.load.saturated else _FEWEST_MEASURED
+        self._fewest = max(_FEWEST_FOR_A_P99, demand.lightness * fewest)
         window = model.run.requests or (model.run.duration or 0) * demand.throughput / 1e9
         #: A short window starts with shorter slices, so that it too has its batches.
         self._brevity = min(
-            1, max(0.2, (0.9 * window or self._fewest) / BATCHES / _REQUESTS_PER_SLICE)
+            1,
+            max(
+                0.2 * demand.lightness,
+                (0.9 * window or self._fewest) / BATCHES / _REQUESTS_PER_SLICE,
+            ),
         )
         self._cold = ColdStart(self.server) if any(s.patience for s in self.server.stages) else None
         self._cold_columns: dict[Metric, float] = {}
@@ -175,7 +181,9 @@ class SteadyRun:
         """Until the slowest requests are under way, and the queues have forgotten being empty."""
         server = self.server
         waiting: list[int] = []
-        stride = _FEWEST_WARMUP // (4 if server.model.load.saturated else 1)
+        stride = round(_FEWEST_WARMUP * self._demand.lightness) // (
+            4 if server.model.load.saturated else 1
+        )
         while True:
             # Round numbers, so that the points of a sweep go on to measure the same requests.
             self._run_to_count((server.served // stride + 1) * stride)
@@ -222,6 +230,8 @@ class SteadyRun:
             ):
                 continue
             spent = self._events - self._events_to_settle >= self._budget
+            # Lower minimums may end a run that is precise, and never one that is not.
+            spent = spent and meter.served >= self._fewest / demand.lightness
             outlasted = server.machine.now - meter.start >= self._memory
             if spent or (outlasted and meter.served >= max(next_look, wanted)):
                 next_look = 1.25 * meter.served  # few looks: each may stop a run by luck

@@ -17,6 +17,7 @@ _TOO_RARE = 1e-5
 _UNLUCKY = 6  # standard deviations, which a period passes about once in three years
 #: Which legs to count.
 Counted = Callable[[Leg], object]
+_MANY_STEPS = 50  # in a request, with those of its branches
 
 
 def computing(leg: Leg) -> bool:
@@ -113,6 +114,11 @@ class Demand:
     def count(self) -> float:
         """The timed steps of a request, with those of its branches."""
         return sum(share * leg.place.copies * leg.place.chance for _, share, leg in self.legs())
+
+    @property
+    def lightness(self) -> float:
+        """The share of a run's usual minimums that it gets. Many branches make them costly."""
+        return min(1, max(0.05, _MANY_STEPS / (self.count() or 1)))
 
     def share(self, counted: Counted) -> float:
         """Of the requests, those with any such leg."""
