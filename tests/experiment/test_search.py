@@ -186,3 +186,11 @@ def test_a_pool_leads_a_best_one_that_deadlocks_in_a_later_run():
     fine, stuck = Outcome("ok", {MEAN: 0.5}, 1), Outcome("deadlocked", {}, 0)
     ours, best = PointResult(point, [fine, fine]), PointResult(point, [fine, stuck])
     assert lead_on_the_best(ours, best, MEAN, 1.1).mean == approx((0.05 + 0.5) / 2)
+
+
+def test_a_rule_of_thumb_under_which_most_requests_fail_gets_one_run():
+    load = "{rate: 500/s, for: 2s, timeout: 200ms, retries: 0}"
+    server = scenario(f"[cpu: 100us, block: {exp('20ms')}]", load, cpus=1)
+    [answer] = iocpsim.size(server, jobs=1).answers
+    assert answer.rules["The 2x rule"].replications == 1
+    assert answer.found.replications >= 4

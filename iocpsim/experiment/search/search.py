@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -82,7 +83,7 @@ class Search[Setting: Hashable]:
 
     def peak(self, start: float) -> float:
         """The supply that does best: doubled while that helps, then scanned from there down."""
-        while not self._fills_the_cpus(start):
+        while not self._is_plenty(start):
             more = min(2 * start, self._axis.highest)
             if more == start or not self._gains(start, more):
                 break
@@ -193,11 +194,12 @@ class Search[Setting: Hashable]:
         stuck = self._trials.failure(self._at(less)) == DEADLOCKED
         return stuck and less <= self._axis.cures_a_deadlock_by
 
-    def _fills_the_cpus(self, value: float) -> bool:
-        setting = self._at(value)
-        return (
-            not self._trials.failure(setting)
-            and min(self._trials.values(setting, metrics.CPU)) > 1 - SAME_THROUGHPUT
+    def _is_plenty(self, threads: float) -> bool:
+        """Whether they fill the CPUs, or some of them took no work."""
+        values = partial(self._trials.values, setting := self._at(threads))
+        return not self._trials.failure(setting) and (
+            min(values(metrics.CPU)) > 1 - SAME_THROUGHPUT
+            or max(values(metrics.THREADS_USED)) < threads
         )
 
     def _scan_below(self, top: float) -> float:

@@ -103,7 +103,7 @@ def answer(
             return replace(found, setting=None, falls_short=setting)
         setting = confirmed
     rules = _rules(found)
-    trials.sample([*rules.values()])
+    trials.glance_at([*rules.values()])
     if setting and setting.threads > found.fewest and not found.brink:
         trials.sample([setting._replace(threads=setting.threads - 1)])
     return replace(found, setting=setting, rules=rules)

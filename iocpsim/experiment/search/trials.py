@@ -65,6 +65,7 @@ class Trials[Setting: Hashable]:
         #: The settings that were also simulated just as `run` would simulate them.
         self.in_full: dict[Setting, PointResult] = {}
         self._runner, self._changes = runner, changes
+        self._hopeless: set[Setting] = set()
         window = model.measuring(requests) if requests else {}
         window |= {"run.warmup": 0} if from_cold else {}
         self.model_at: Callable[[Setting], Model] = cache(
@@ -85,7 +86,8 @@ class Trials[Setting: Hashable]:
     def sample(self, settings: list[Setting], replications: int = 0) -> None:
         wanted: list[tuple[Setting, int]] = []
         for setting in dict.fromkeys(settings):
-            missing = range(len(self.outcomes.get(setting, ())), replications or self.fewest)
+            usual = 1 if setting in self._hopeless else self.fewest
+            missing = range(len(self.outcomes.get(setting, ())), replications or usual)
             if missing and (known := overloaded_outcome(self.model_at(setting))):
                 self.outcomes.setdefault(setting, []).extend([known] * len(missing))
             else:
@@ -94,6 +96,13 @@ class Trials[Setting: Hashable]:
             outcomes = self._runner.run([(self.model_at(each), number) for each, number in wanted])
             for (setting, _), outcome in zip(wanted, outcomes, strict=True):
                 self.outcomes.setdefault(setting, []).append(outcome)
+
+    def glance_at(self, settings: list[Setting]) -> None:
+        """For those that are only shown. If most requests fail, one costly run says enough."""
+        self.sample(settings, 1)
+        failed = {x: self.outcomes[x][0].columns.get(metrics.FAILED, 0) for x in settings}
+        self._hopeless.update(setting for setting in settings if failed[setting] > 0.5)
+        self.sample(settings)
 
     def result(self, setting: Setting, replications: int = 0) -> PointResult:
         """Of at least that many."""
