@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import count
 
 import numpy as np
@@ -23,7 +22,7 @@ class Worker:
 
     __slots__ = ("batch", "stage", "task", "thread")
 
-    task: Task  # unset or stale while it has none
+    task: Task  # None, unset or stale while it has none
     thread: Thread
 
     def __init__(self, stage: Stage) -> None:
@@ -40,8 +39,7 @@ class Worker:
 
     def rest(self) -> None:
         """It is awake, with no task."""
-        with suppress(AttributeError):
-            del self.task
+        self.task = None  # type: ignore[assignment]
 
 
 class Stage:

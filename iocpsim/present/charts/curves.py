@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from heapq import nlargest
 
 import numpy as np
@@ -18,7 +20,7 @@ from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import DEADLOCKED, OK, OVERLOADED
 from iocpsim.present.results import Result
 from iocpsim.present.words import wording
-from iocpsim.scenario import THREADS, trial
+from iocpsim.scenario import THREADS, Model, trial
 
 from . import style
 from .layout import Layout, Panel, checked_columns, key_title, load_key, points_in, short, title_of
@@ -217,13 +219,18 @@ def _exact_curve(
     if len(known) > 1 and metrics.ACTIVE not in known[0].exact:  # a Markov chain is slow to solve
         first, last = known[0].model, known[-1].model
         if axis.key == THREADS:
-            for threads in map(round, np.geomspace(first.front.threads, last.front.threads, 40)):
-                value = exact(trial(first, {THREADS: threads})).get(name, math.nan)
+            for threads in {*map(round, np.geomspace(first.front.threads, last.front.threads, 40))}:
+                value = _exact_with(first, threads).get(name, math.nan)
                 curve[threads / axis.scale(known[0])] = value
         elif axis.key == "load.rate":
             for rate in np.linspace(first.load.rate, last.load.rate, 60).tolist():
                 curve[rate] = exact(trial(first, {"load.rate": f"{rate}/s"})).get(name, math.nan)
     return sorted(curve), [curve[x] for x in sorted(curve)]
+
+
+@lru_cache(maxsize=1024)  # a report draws each chart twice
+def _exact_with(model: Model, threads: int) -> dict[Metric, float]:
+    return exact(replace(model, pools=(replace(model.front, threads=threads),)))
 
 
 def share_y(
