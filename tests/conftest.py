@@ -30,13 +30,16 @@ def private_cache(tmp_path_factory, monkeypatch):
     return folder
 
 
-@pytest.fixture
-def manuals_cache(private_cache, tmp_path_factory, monkeypatch, worker_id):
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory, worker_id):
     """Pages and notebooks run many of the same scenarios, so they share a cache."""
     folder = tmp_path_factory.getbasetemp()
-    monkeypatch.setenv(
-        "IOCPSIM_CACHE", str((folder if worker_id == "master" else folder.parent) / "manuals")
-    )
+    return (folder if worker_id == "master" else folder.parent) / "manuals"
+
+
+@pytest.fixture
+def manuals_cache(private_cache, shared_cache, monkeypatch):
+    monkeypatch.setenv("IOCPSIM_CACHE", str(shared_cache))
 
 
 @pytest.fixture

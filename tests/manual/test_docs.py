@@ -23,7 +23,7 @@ def text_of(page):
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
 def test_examples(page, follow):
-    follow(page, shows_figures=page.name == "advice.md")
+    follow(page, shows_figures=page.name in ("advice.md", "explorer.md"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

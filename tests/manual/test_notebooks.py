@@ -30,17 +30,18 @@ INKED = """(canvas) => canvas.width > 200 &&
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def lab(tmp_path_factory, shared_cache):
     """The folder that it serves, and the address of a notebook there. It stays offline."""
     folder, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
-    private = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IOCPSIM_CACHE")
+    private = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR")
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
         *(f"--IdentityProvider.token={token}", f"--ServerApp.root_dir={folder}"),
         *("--LabApp.extension_manager=readonly", "--LabApp.news_url=None"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    environment = {name: str(folder / f".{name}") for name in private} | {"PYTHONPATH": str(TESTS)}
+    environment = {name: str(folder / f".{name}") for name in private}
+    environment |= {"PYTHONPATH": str(TESTS), "IOCPSIM_CACHE": str(shared_cache)}
     with (log := folder / ".log").open("wb") as stream:
         command = [sys.executable, "-m", "jupyterlab", *options]
         server = psutil.Popen(command, env=os.environ | environment, stderr=stream)

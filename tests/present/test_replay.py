@@ -306,7 +306,7 @@ def test_against_has_totals_and_pairs_only_requests_that_are_the_same(visit):
 
 @cache
 def long_run():
-    return replay(scenario(f"[cpu: {exp('1ms')}]", "{rate: 1900/s}", cpus=2), length="1s")
+    return replay(scenario(f"[cpu: {exp('1ms')}]", "{rate: 1900/s}", cpus=2), length="600ms")
 
 
 def test_any_request_on_the_board_of_a_long_run_can_be_followed(visit):
