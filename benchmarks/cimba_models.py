@@ -109,6 +109,14 @@ def saturated(threads, concurrency, wait_ratio, requests, replications, workers=
     return np.ravel(results[model].requests.values)
 
 
+def speed(workload, rate, requests):
+    """Print the requests finished, their mean latency and the CPU time."""
+    open_queue(workload, rate, 100)  # compiles the model
+    started = time.process_time()
+    finished, latency = open_queue(workload, rate, requests)
+    print([int(finished), float(latency), time.process_time() - started])
+
+
 def pilot(points, precision):
     """Print the requests that each point needs, for a plain mean with that 95% half-width."""
     runs = (saturated(threads, 8, ratio, 5000, 100) for threads, ratio in points)
@@ -132,4 +140,5 @@ def grid(wait_ratio, requests, replications):
 
 
 if __name__ == "__main__":
-    {"grid": grid, "pilot": pilot, "sweep": sweep}[sys.argv[1]](*map(json.loads, sys.argv[2:]))
+    commands = {"grid": grid, "pilot": pilot, "speed": speed, "sweep": sweep}
+    commands[sys.argv[1]](*map(json.loads, sys.argv[2:]))

@@ -1,56 +1,69 @@
-"""Wall time of each bundled scenario and notebook, and of one job against two.
+"""The wall time and the peak memory of whole commands, and of each notebook, with no cache.
 
-Usage: python benchmarks/commands.py      Needs the `test` extra.
+Usage: python benchmarks/commands.py [all]      Needs the `test` extra.
+With `all`, it also runs every bundled scenario.
 """
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
-import nbformat
-from nbclient import NotebookClient
+import psutil
 
 from iocpsim.scenario import bundled
 
+NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
+FILES = {
+    "w2.yaml": "machine: {cpus: 8}\nload: {rate: 24000/s}\nhandler:\n"
+    "  [cpu: {exponential: 100us}, block: {exponential: 200us}, cpu: {exponential: 100us}]",
+    "wide.yaml": "machine: {cpus: 8}\nload: {rate: 20/s}\nhandler:\n"
+    "  - {parallel: [[async: {lognormal: {p50: 5ms, p99: 50ms}}]], copies: 1000, waiting: async}",
+}
+COMMANDS = [
+    "--help",
+    "list",
+    "check rule-of-thumb",
+    "run rule-of-thumb",
+    "size w2.yaml --p99 2ms",
+    "fit web-server --vary params.work --vary params.query",
+    "trace starvation",
+    "trace w2.yaml --length 3.3s --no-advice",
+    "run wide.yaml --no-advice",
+    "size retry-storm --set 'variant=as it is'",
+]
 
-def seconds(*arguments):
+
+def measure(name, *arguments):
+    """The memory is that of the main process."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "iocpsim",
-            "run",
-            *arguments,
-            "--no-cache",
-            "--out",
-            folder,
-        ]
-        started = time.perf_counter()
-        subprocess.run(command, capture_output=True, check=True)
-        return time.perf_counter() - started
-
-
-def notebook_seconds(path):
-    with tempfile.TemporaryDirectory() as empty_cache:
-        started = time.perf_counter()
-        client = NotebookClient(nbformat.read(path, as_version=4))
-        client.execute(env=os.environ | {"IOCPSIM_CACHE": empty_cache})
-        return time.perf_counter() - started
-
-
-def main():
-    print("| Scenario or notebook | Wall time |\n|---|---|")
-    for name in bundled():
-        print(f"| `{name}` | {seconds(name):.1f} s |", flush=True)
-    for path in sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb")):
-        print(f"| `{path.name}` | {notebook_seconds(path):.1f} s |", flush=True)
-    long_sweep = ("rule-of-thumb", "--set", "run.requests=80000")
-    one, two = (seconds(*long_sweep, "--jobs", jobs) for jobs in "12")
-    print(f"\nA long sweep takes {one:.0f} s on one job and {two:.0f} s on two: {one / two:.2f}x.")
+        for file, text in FILES.items():
+            Path(folder, file).write_text(text, encoding="utf-8")
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, "-m", *arguments],
+            cwd=folder,
+            env=os.environ | {"IOCPSIM_CACHE": str(Path(folder, "cache"))},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+        assert process.returncode == 0, name
+        print(
+            f"| {name} | {time.perf_counter() - started:.2f} s | {peak / 1e6:.0f} MB |", flush=True
+        )
 
 
 if __name__ == "__main__":
-    main()
+    print("| Command | Time | Memory |\n|---|---|---|")
+    for command in COMMANDS + [f"run {name}" for name in bundled() if sys.argv[1:] == ["all"]]:
+        measure(f"`iocpsim {command}`", "iocpsim", *shlex.split(command))
+    for path in NOTEBOOKS:
+        measure(path.name, "jupyter", "execute", str(path))

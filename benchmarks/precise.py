@@ -1,6 +1,6 @@
 """The CPU time to a precise answer on the README's sweep: iocpsim against Cimba.
 
-Usage: python benchmarks/precise.py      Needs the `benchmarks` extra, and a POSIX system.
+Usage: python benchmarks/precise.py      Needs CIMBA_PYTHON, and a POSIX system.
 
 Each is a whole process on one core, and the best of three. Cimba is told beforehand, by a pilot
 that is not timed, how long each point must run.
@@ -12,19 +12,19 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
+
+from workloads import cimba
 
 import iocpsim
 
 PRECISION = 0.0035
-CIMBA = Path(__file__).with_name("cimba_models.py")
 PYTHON = "import iocpsim; print(iocpsim.run('rule-of-thumb', jobs=1, cache=False, advice=False))"
 
 
-def python(*arguments):
+def timed(*command):
     """What it printed, and its CPU time."""
     before = sum(os.times()[2:4])
-    printed = subprocess.check_output([sys.executable, *map(str, arguments)])
+    printed = subprocess.check_output(command)
     return printed, sum(os.times()[2:4]) - before
 
 
@@ -33,25 +33,20 @@ def main():
     widths = result.summary.throughput_per_s_ci95 / result.summary.throughput_per_s
     print(f"Intervals: median {statistics.median(widths):.2%}, widest {max(widths):.2%}\n")
     points = [[p.model.front.threads, 1000 * p.point.values["params.wait"]] for p in result.points]
-    needed = json.loads(python(CIMBA, "pilot", points, PRECISION)[0])
+    needed = json.loads(timed(*cimba("pilot", points, PRECISION))[0])
     measured = result.replications.requests.sum()
     with tempfile.TemporaryDirectory() as folder:
         command = [
-            "-m",
-            "iocpsim",
-            "run",
-            "rule-of-thumb",
-            "--no-cache",
-            "--jobs=1",
-            "--out",
-            folder,
+            sys.executable,
+            *["-m", "iocpsim", "run", "rule-of-thumb", "--no-cache", "--jobs=1"],
         ]
+        command += ["--out", folder]
         runs = {
-            "Cimba, plain means": ([CIMBA, "sweep", points, needed], sum(needed)),
-            "iocpsim, from Python": (["-c", PYTHON], measured),
+            "Cimba, plain means": (cimba("sweep", points, needed), sum(needed)),
+            "iocpsim, from Python": ([sys.executable, "-c", PYTHON], measured),
             "`iocpsim run`, with charts and report": (command, measured),
         }
-        rounds = [[python(*arguments)[1] for arguments, _ in runs.values()] for _ in range(3)]
+        rounds = [[timed(*arguments)[1] for arguments, _ in runs.values()] for _ in range(3)]
     best = list(map(min, zip(*rounds, strict=True)))
     print("| Process | Requests measured | CPU time |\n|---|---|---|")
     for (name, (_, requests)), seconds in zip(runs.items(), best, strict=True):

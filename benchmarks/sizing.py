@@ -11,6 +11,8 @@ import time
 from itertools import count
 from pathlib import Path
 
+from workloads import cimba
+
 from iocpsim import theory
 
 RATIOS = (0.25, 0.5, 1, 2, 4, 9)
@@ -35,8 +37,7 @@ def size(cpus, ratio):
 
 def cimba_grid(ratio, replications):
     """Requests, the wall time of a whole process (as for `size`), and the part spent simulating."""
-    script = Path(__file__).with_name("cimba_models.py")
-    command = [sys.executable, script, "grid", *map(str, (ratio, REQUESTS, replications))]
+    command = cimba("grid", ratio, REQUESTS, replications)
     started = time.perf_counter()
     requests, simulating = subprocess.run(command, capture_output=True, check=True).stdout.split()
     return int(requests), time.perf_counter() - started, float(simulating)

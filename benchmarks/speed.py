@@ -1,13 +1,13 @@
 """Requests per CPU-second on W1 and W2, for iocpsim and its peers, side by side.
 
-Usage: python benchmarks/speed.py      Needs the `benchmarks` extra.
+Usage: python benchmarks/speed.py      Needs the `benchmarks` extra, and CIMBA_PYTHON.
 """
 
 import time
 
 import workloads
 
-ROUNDS = 7
+ROUNDS = 5
 BASELINE = "SimPy by hand (the baseline)"
 ENGINES = {  # with the requests in one timing
     "Ciw": (workloads.in_ciw, 15_000),
@@ -24,8 +24,8 @@ def main():
         for name, (simulate, requests) in ENGINES.items():
             for workload in workloads.RATES:
                 started = time.process_time()
-                finished, latencies[name, workload] = simulate(workload, requests)
-                speed = finished / (time.process_time() - started)
+                finished, latencies[name, workload], *own_time = simulate(workload, requests)
+                speed = finished / (sum(own_time) or time.process_time() - started)
                 best[name, workload] = max(speed, best.get((name, workload), 0))
     print("| Engine | W1 | W2 | Mean latency, W1 and W2 |\n|---|---|---|---|")
     for name in ENGINES:

@@ -3,8 +3,6 @@
 Usage: python benchmarks/width.py
 """
 
-import subprocess
-import sys
 import tempfile
 import time
 import tracemalloc
@@ -118,16 +116,7 @@ def main():
         print(f"| {variant} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
 
     print("\n| Action | Cost |\n|---|---|")
-    for command in ("--help", "check rule-of-thumb"):
-        line = [sys.executable, "-m", "iocpsim", *command.split()]
-        best = min(seconds(subprocess.run, line, capture_output=True, check=True) for _ in range(5))
-        print(f"| `iocpsim {command}` | {best:.2f} s |")
     with tempfile.TemporaryDirectory() as folder:
-        iocpsim.save(iocpsim.trace(iocpsim.load("overshoot")), folder)  # loads matplotlib
-        for size, length in ((SIZES[0], None), (SIZES[1], None), (SIZES[0], "3.3s")):
-            recording = iocpsim.trace(scenario(*size, {}), length=length)
-            took, events = seconds(iocpsim.save, recording, folder), len(recording.trace.records)
-            print(f"| Export a trace of {events:,} events, {size[1]:,} threads | {took:.1f} s |")
         for pools in (4, 125):
             sweep = {
                 "pool.threads": list(range(1, pools + 1)),

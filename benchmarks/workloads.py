@@ -6,11 +6,14 @@ W2: 8 CPUs, 16 threads, 24,000/s, exponential CPU 100 us, block 200 us, CPU 100 
 Only iocpsim has the gate, a quantum, switch cost and percentiles.
 """
 
+import json
+import os
 import random
+import subprocess
+from pathlib import Path
 from statistics import fmean
 
 import simpy
-lazy import cimba_models
 lazy import ciw
 
 import iocpsim
@@ -103,5 +106,14 @@ def in_ciw(workload, requests):
     )
 
 
+def cimba(*arguments):
+    """The command that runs one of cimba_models.py, in the Python that CIMBA_PYTHON names."""
+    script = Path(__file__).with_name("cimba_models.py")
+    return [os.environ["CIMBA_PYTHON"], str(script), *map(str, arguments)]
+
+
 def in_cimba(workload, requests):
-    return cimba_models.open_queue(workload, RATES[workload], requests)
+    """With its own CPU time too, which leaves out starting and compiling."""
+    return json.loads(
+        subprocess.check_output(cimba("speed", f'"{workload}"', RATES[workload], requests))
+    )
