@@ -29,7 +29,7 @@ def _events(model: Model) -> float:
     budget = run.budget or AUTO_BUDGET
     use = demand.throughput / demand.capacity if load.rate else 0
     queueing = 2000 * (use / (1 - use) / 100 / run.precision) ** 2 if use < 1 else 0
-    for_precision = (1300 if load.saturated else 6000) * demand.lightness * max(
+    for_precision = (2500 if load.saturated else 6000) * demand.lightness * max(
         1, demand.variability()
     ) + queueing
     for_precision = max(for_precision, 20 * demand.requests_in_a_cycle)

@@ -18,7 +18,7 @@ from .cold import ColdStart
 _REQUESTS_PER_SLICE = 250
 _FEWEST_WARMUP = 1_000
 _FEWEST_MEASURED = 5_000  # which give a p99 to about 4%, over five replications
-_FEWEST_IF_SATURATED = 1_000  # nobody waits through these latencies, so a rough p99 will do
+_FEWEST_IF_SATURATED = 2_000  # a p99.9 needs as many, and nobody waits through these latencies
 _FEWEST_FOR_A_P99 = 250
 _TAIL_SLACK = 2.5  # a p99 strays about twice as far as a plain mean does
 _MOST_PILED_UP = 120_000  # requests, which bounds the cost of a rate far above the capacity
