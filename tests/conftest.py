@@ -53,7 +53,7 @@ def follow(tmp_path, monkeypatch, capsys, manuals_cache):
 
     def follow(page, shows_figures=False):
         if not shows_figures:
-            hurry(monkeypatch)
+            hurry(monkeypatch, 1250)
         for language, code in examples(page):
             if language == "yaml" and (name := re.match(r"# (\S+\.yaml)", code)):
                 Path(name[1]).write_text(code, encoding="utf-8")
@@ -68,7 +68,7 @@ def follow(tmp_path, monkeypatch, capsys, manuals_cache):
             else:
                 printed = capsys.readouterr().out
                 for line in code.splitlines():
-                    assert line.removesuffix("...") in printed, printed
+                    assert line in printed, printed
 
     return follow
 

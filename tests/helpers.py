@@ -18,15 +18,15 @@ RULE_OF_THUMB = {
 }
 
 
-def hurry(patch):
+def hurry(patch, requests=2500):
     """For programs that must work, but whose figures no test reads: every run is shorter."""
     measuring, compiled = Model.measuring, RunSpec.compiled
-    patch.setattr(Model, "measuring", lambda model, n: measuring(model, min(n, 2500)))
+    patch.setattr(Model, "measuring", lambda model, n: measuring(model, min(n, requests)))
     patch.setattr(
-        RunSpec, "compiled", lambda run: compiled(run)._replace(budget=run.budget or 20_000)
+        RunSpec, "compiled", lambda run: compiled(run)._replace(budget=run.budget or 8 * requests)
     )
-    patch.setattr("iocpsim.experiment.search.judge._REQUESTS_AT_A_VALUE", 20_000)
-    patch.setattr("iocpsim.experiment.advice.bench.BUDGET", 400_000)
+    patch.setattr("iocpsim.experiment.search.judge._REQUESTS_AT_A_VALUE", 8 * requests)
+    patch.setattr("iocpsim.experiment.advice.bench.BUDGET", 160 * requests)
 
 
 def scenario(handler, load="saturated", cpus=8, threads="2x", extra="", **changes):
@@ -71,4 +71,5 @@ def said(result):
 def examples(page):
     """The language and text of each block of code."""
     text = page.read_text(encoding="utf-8")
+    text = re.sub(r"<!-- (\$ .*) -->", r"```console\n\1\n```", text)  # what the prose says to run
     return re.findall(r"^```(yaml|python|console|text)\n(.*?)^```", text, re.S | re.M)

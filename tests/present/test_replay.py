@@ -5,12 +5,13 @@ from collections import Counter
 from functools import cache
 
 import pytest
-from helpers import HOSTILE, exp, scenario
+from helpers import HOSTILE, exp, hurry, scenario
 from playwright.sync_api import expect
 
 import iocpsim
 
 QUICKLY = {"advice": False, "jobs": 1, "cache": False}
+PAGES = {}
 CONVOY = {"port.concurrency": "unlimited", "pool.threads": 64}
 WINDOWS = {
     "overshoot": ("overshoot", {}, {}),
@@ -54,8 +55,18 @@ def page_of(name):
     return window(name).replay()
 
 
+@pytest.fixture(autouse=True)
+def hurried(monkeypatch):
+    """No test here reads a figure of a steady load's whole runs."""
+    hurry(monkeypatch, 1250)
+
+
 def replay(source, **options):
-    return iocpsim.trace(source, **(QUICKLY | options)).replay()
+    """Each screen gets the same page."""
+    key = repr((source if isinstance(source, str) else source.points, options))
+    if key not in PAGES:
+        PAGES[key] = iocpsim.trace(source, **(QUICKLY | options)).replay()
+    return PAGES[key]
 
 
 def states(recording):
@@ -304,7 +315,6 @@ def test_against_has_totals_and_pairs_only_requests_that_are_the_same(visit):
     expect(page.locator("#parts h3")).to_have_text(["pool.threads 2"])
 
 
-@cache
 def long_run():
     return replay(scenario(f"[cpu: {exp('1ms')}]", "{rate: 1900/s}", cpus=2), length="600ms")
 

@@ -27,7 +27,7 @@ def output(request, tmp_path):
 
 @pytest.mark.parametrize("command", RESOLVED)
 def test_each_command_runs_its_stored_scenario_into_its_stored_folder(output, command, monkeypatch):
-    hurry(monkeypatch)
+    hurry(monkeypatch, 1250)
     scenario = shutil.copy(output / RESOLVED[command], output.parent)
     before = {path.name for path in output.iterdir()}
     jobs = ["--jobs", "1"] * (command != "trace")
