@@ -142,3 +142,4 @@ REJECTION_RATE = _in_time("rejected_per_s", "rejections", "/s")
 ABORT_RATE = _in_time("step_timeouts_per_s", "steps timed out", "/s")
 RETRY_RATE = _in_time("retries_per_s", "retries", "/s")
 WAITERS = _in_time("waiting", "requests waiting")
+OVER_TIME = tuple(TABLE.values())[list(TABLE).index(TIME) :]

@@ -6,6 +6,7 @@ from typing import Any
 from iocpsim.experiment.exploring import Stop
 from iocpsim.experiment.points import PointResult
 from iocpsim.measure import metrics
+from iocpsim.measure.meanings import MEANINGS
 from iocpsim.measure.metrics import Metric
 from iocpsim.measure.outcome import OK
 from iocpsim.present.replay.reel import Cut, Reel
@@ -31,18 +32,6 @@ _FIGURES = (
     metrics.THROUGHPUT, metrics.CPU, metrics.OVERHEAD, metrics.SWITCHES, metrics.MEAN, metrics.P99,
     metrics.FAILED, metrics.THREADS_USED,
 )  # fmt: skip
-_MEANINGS = {
-    metrics.THROUGHPUT: "How many requests finish in a second.",
-    metrics.CPU: "The share of the CPUs' time in which they run a thread or switch to one.",
-    metrics.OVERHEAD: "The share of the CPUs' time that is lost to switching between threads, "
-    "and to loading a thread's data into the cache again.",
-    metrics.SWITCHES: "How often a CPU takes up a thread, for each request that finishes.",
-    metrics.MEAN: "The average time from a request's arrival to its end.",
-    metrics.P99: "One request in a hundred takes longer than this.",
-    metrics.FAILED: "The share of requests that are rejected, or get no answer in time.",
-    metrics.THREADS_USED: "How many of the threads did any work, on average over the runs.",
-    metrics.ACTIVE_MAX: "The most threads that were running, or ready to run, at one moment.",
-}
 
 
 class Exhibit:
@@ -76,7 +65,7 @@ class Exhibit:
         own = self.scenario.own_point or self.scenario.points[0]
         return {
             "keys": [self._key(key, names) for key in self.scenario.swept],
-            "figures": [(self._heading(column), _MEANINGS[column]) for column in shown],
+            "figures": [(self._heading(column), MEANINGS[column]) for column in shown],
             "charts": [
                 (
                     self._heading(x) + " (requests/s)" * (x.unit == "/s"),

@@ -25,14 +25,16 @@ def _passes(time: Time) -> Time:
     return time
 
 
-Every = Annotated[Time, AfterValidator(_passes), Field(description="From one start to the next.")]
+Every = Annotated[Time, AfterValidator(_passes)]
 
 
 class PausesSpec(Section):
     """Every thread stops, as for a garbage collection."""
 
-    every: Every
-    length: Time = Field(alias="for")
+    every: Every = Field(
+        description="The time from the start of one pause to the start of the next."
+    )
+    length: Time = Field(alias="for", description="How long a pause lasts.")
 
     @model_validator(mode="after")
     def _leaves_time_to_run(self) -> Self:
@@ -61,8 +63,14 @@ def _cpus(value: object) -> float:
 class QuotaSpec(Section):
     """A container's limit. A bare number is its CPUs."""
 
-    cpus: Annotated[float, parsed(_cpus)] = Field(description="Such as 1.5, or 1500m.")
-    period: PositiveDuration = Field("100ms", description="In which that CPU time may be spent.")
+    cpus: Annotated[float, parsed(_cpus)] = Field(
+        description="The CPUs' worth of time that the server may use, such as 1.5 or 1500m."
+    )
+    period: PositiveDuration = Field(
+        "100ms",
+        description="The period in which that time may be spent. Once it is spent, every thread "
+        "stops until the next period.",
+    )
 
     @classmethod
     def expand(cls, value: object) -> object:
@@ -75,10 +83,12 @@ class QuotaSpec(Section):
 class BackgroundSpec(Section):
     """Work that takes threads, CPUs and slots, but is in no latency or throughput."""
 
-    every: Every
-    steps: list[Step] = Field(min_length=1)
+    every: Every = Field(description="The time from one start of the job to the next.")
+    steps: list[Step] = Field(
+        min_length=1, description="The job's steps, which are like a request's."
+    )
     pool: Annotated[Text | None, under("pools")] = Field(
-        None, description="Where it starts; by default, at the first."
+        None, description="The pool at which the job starts. By default it is the first."
     )
 
     def compiled(self, first_pool: str) -> Background:

@@ -1,5 +1,7 @@
 """How requests arrive."""
 
+# mypy: disable-error-code="assignment"
+
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -56,16 +58,26 @@ class Phase(OneOf):
         "burst": ()
     }
 
-    rate: Rate | None = Field(None, description="Arrivals at this rate.")
-    clients: Annotated[int, count(0, limits.CLIENTS)] | None = None
+    rate: Rate | None = Field(None, description="Requests arrive at this rate.")
+    clients: Annotated[int, count(0, limits.CLIENTS)] | None = Field(
+        None, description="This many clients send requests."
+    )
     ramp_to: Annotated[float, parsed(_rate_or_clients)] | None = Field(
-        None, description="Move evenly from the last rate, or number of clients, to this one."
+        None,
+        description="The rate, or the number of clients, moves evenly from its last value to this "
+        "one.",
     )
     burst: Annotated[int, count(1, limits.CLIENTS)] | None = Field(
-        None, description="This many requests at one instant."
+        None, description="This many requests arrive at one instant."
     )
-    length: PositiveDuration | None = Field(None, alias="for")
-    params: dict[str, Any] | None = Field(None, description="For steps that start in this phase.")
+    length: PositiveDuration | None = Field(
+        None, alias="for", description="How long the phase lasts."
+    )
+    params: dict[str, Any] | None = Field(
+        None,
+        description="Other values of `params`, for the steps that start in this phase. Only times "
+        "can change.",
+    )
 
     @model_validator(mode="after")
     def _has_a_length(self) -> Phase:
@@ -98,32 +110,62 @@ class Load(OneOf):
         "log": ("connections", *_OF_ANY_SENDER),
     }
 
-    saturated: bool | None = None
-    rate: Rate | None = Field(None, description="Poisson arrivals, such as 24000/s.")
-    clients: Annotated[int, count(1, limits.CLIENTS)] | None = Field(
-        None, description="Each sends, awaits its answer, thinks and repeats."
+    saturated: bool | None = Field(
+        None,
+        description="Another request is always waiting. Write it as `load: saturated`. Latency "
+        "then starts when a thread takes the request.",
     )
-    think: Time = Field(0)  # type: ignore[assignment]
-    phases: Annotated[list[Phase], Field(min_length=1)] | None = None
-    arrivals: Annotated[list[Arrival], Field(min_length=1)] | None = None
-    log: LogSpec | None = None
+    rate: Rate | None = Field(
+        None,
+        description="Requests arrive at random at this average rate, whether or not the server "
+        "keeps up.",
+    )
+    clients: Annotated[int, count(1, limits.CLIENTS)] | None = Field(
+        None,
+        description="This many clients each send a request, wait for the answer, think, and send "
+        "again.",
+    )
+    think: Time = Field(
+        0, description="How long a client waits between an answer and its next request."
+    )
+    phases: Annotated[list[Phase], Field(min_length=1)] | None = Field(
+        None, description="A load that changes over time, as a list of phases."
+    )
+    arrivals: Annotated[list[Arrival], Field(min_length=1)] | None = Field(
+        None, description="The exact time of each request, as in `[0, 1ms, {at: 2ms, kind: long}]`."
+    )
+    log: LogSpec | None = Field(None, description="The requests of an access log.")
     scale: Annotated[float, parsed(_scale)] = Field(
-        1, description="This many times the requests, or the clients."
+        1, description="Multiplies the requests, or the clients."
     )
     length: PositiveDuration | None = Field(
-        None, alias="for", description="Start cold, and stop sending after this long."
+        None, alias="for", description="The server starts cold, and the load stops after this long."
     )
-    timeout: PositiveDuration | None = Field(None, description="Count requests slower than this.")
-    spacing: Annotated[str, choice("poisson", "even")] = "poisson"
+    timeout: PositiveDuration | None = Field(
+        None,
+        description="A request that takes longer than this counts as failed. Without `retries`, "
+        "its client still waits for it.",
+    )
+    spacing: Annotated[str, choice("poisson", "even")] = Field(
+        "poisson", description="With `even`, requests come at equal intervals, and not at random."
+    )
     connections: Annotated[int, count(1, limits.CLIENTS)] | None = Field(
-        None, description="Each request comes on one of these, at random."
+        None, description="Each request comes on one of this many connections, chosen at random."
     )
     retries: Annotated[int, count(0, limits.RETRIES)] | None = Field(
-        None, description="Give up at the timeout or a rejection, and try again this often."
+        None,
+        description="A client gives up at the timeout or on a rejection, and tries again this "
+        "many times. With 0, it only gives up.",
     )
-    backoff: Time = Field(0, description="Before the first retry; doubled for each later one.")  # type: ignore[assignment]
+    backoff: Time = Field(
+        0,
+        description="How long a client waits before its first retry. The wait doubles for each "
+        "later one.",
+    )
     retry_budget: Annotated[float, parsed(share)] | None = Field(
-        None, description="Retries, as a share of first attempts."
+        None,
+        description="The most retries that all clients may make, as a share of first attempts, "
+        "such as `10%`.",
     )
 
     @classmethod

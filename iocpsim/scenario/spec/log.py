@@ -47,13 +47,26 @@ Texts = Annotated[
 class LogSpec(Section):
     """An IIS log, or any table with a column of arrival times. A bare name is its file."""
 
-    file: Texts = Field(description="A name, a pattern such as u_ex2701*.log, or a list of them.")
-    since: Moment | None = Field(None, alias="from", description="A time of day, or with a date.")
-    until: Moment | None = Field(None, alias="to")
-    time: Text | None = Field(None, description="A table's column of arrival times.")
-    path: Text | None = Field(None, description="Its column of paths, for `match`.")
-    elapsed: Text | None = Field(None, description="Its column of latencies.")
-    unit: Annotated[int, parsed(unit_of_time)] | None = Field(None, description="Of those.")
+    file: Texts = Field(
+        description="A name, a pattern such as `u_ex2701*.log`, or a list of them. A file can be "
+        "gzipped."
+    )
+    since: Moment | None = Field(
+        None,
+        alias="from",
+        description="Only requests from this time on are replayed. It is a time of day, or has a "
+        "date too.",
+    )
+    until: Moment | None = Field(
+        None, alias="to", description="Only requests up to this time are replayed."
+    )
+    time: Text | None = Field(None, description="In a table, the column of arrival times.")
+    path: Text | None = Field(None, description="In a table, the column of paths.")
+    elapsed: Text | None = Field(None, description="In a table, the column of latencies.")
+    unit: Annotated[int, parsed(unit_of_time)] | None = Field(
+        None,
+        description="The unit of those latencies, unless the column's name or its cells give it.",
+    )
 
     @classmethod
     def expand(cls, value: object) -> object:

@@ -46,32 +46,62 @@ class PortSpec(Section):
     """The completion port."""
 
     concurrency: Annotated[int, PlainValidator(_concurrency), WORDS] = Field(
-        0, description="0 for the CPU count, a count, a multiple such as 2x, or `unlimited`."
+        0,
+        description="The concurrency value: how many threads the port lets be active at once. It "
+        "is a count, a multiple such as `2x`, `unlimited`, or 0 for the CPU count.",
     )
-    wake_order: Annotated[str, choice("lifo", "fifo")] = "lifo"
-    batch: Annotated[int, count(1, limits.THREADS)] = Field(1, description="Packets per dequeue.")
-    dequeue_cost: Duration = Field("0us", description="CPU time for each dequeue call.")
-    lock_time: Duration = Field("0us", description="For each post and dequeue, on its own lock.")
+    wake_order: Annotated[str, choice("lifo", "fifo")] = Field(
+        "lifo",
+        description="Which parked thread is woken: the last to park (`lifo`), as on Windows, or "
+        "the first (`fifo`).",
+    )
+    batch: Annotated[int, count(1, limits.THREADS)] = Field(
+        1,
+        description="The most packets that a thread takes in one call, as with "
+        "GetQueuedCompletionStatusEx.",
+    )
+    dequeue_cost: Duration = Field(
+        "0us", description="The CPU time of each call that returns packets."
+    )
+    lock_time: Duration = Field(
+        "0us", description="How long each post and each dequeue holds the port's own lock."
+    )
 
 
 class PoolSpec(Section):
     """The threads that serve the port."""
 
-    policy: Annotated[str, choice(*POLICIES)] = "fixed"
-    threads: Threads = Field("2x", description="The size, or the minimum of a pool that grows.")
-    max_threads: Threads = 32_767  # .NET's, on 64 bits
-    grow_delay: Duration = Field("0us", description="How long work waits for each new thread.")
+    policy: Annotated[str, choice(*POLICIES)] = Field(
+        "fixed",
+        description="How the pool gets its threads: `fixed`, `growing`, `dotnet`, `framework` or "
+        "`per_request`.",
+    )
+    threads: Threads = Field(
+        "2x", description="The size of the pool, or the minimum of a pool that grows."
+    )
+    max_threads: Threads = Field(32_767, description="The most threads that a pool may grow to.")
+    grow_delay: Duration = Field(
+        "0us", description="How long work must wait before the pool adds a thread."
+    )
     idle_timeout: Annotated[int | None, parsed(positive_time, never=None)] = Field(
-        "never", description="A thread above the minimum leaves after idling this long."
+        "never", description="How long a thread above the minimum stays parked before it exits."
     )
-    create_cost: Duration = Field("0us", description="CPU time to create a thread during the run.")
-    hill_climbing: Flag = Field(True, description="Whether .NET's pool follows its throughput.")
+    create_cost: Duration = Field(
+        "0us", description="The CPU time that it takes to create a thread during the run."
+    )
+    hill_climbing: Flag = Field(
+        True, description="Whether .NET's pool adds and removes threads by watching its throughput."
+    )
     cooperative_blocking: Flag = Field(
-        True, description="Whether .NET's pool makes up for task waits."
+        True, description="Whether .NET's pool adds threads for those that block on a task."
     )
-    io_threads: Threads = Field("1x", description="The minimum of .NET Framework's I/O pool.")
+    io_threads: Threads = Field(
+        "1x", description="The minimum of .NET Framework's second pool, which is for I/O."
+    )
     copies: Annotated[int, PlainValidator(_copies), WORDS] = Field(
-        1, description="Of the pool and its port. Each connection uses one of them."
+        1,
+        description="How many copies of the pool and its port there are. Each connection uses one "
+        "of them.",
     )
 
     @classmethod

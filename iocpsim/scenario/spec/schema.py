@@ -28,20 +28,22 @@ def json_schema() -> dict[str, Any]:
         definitions[name] = {"anyOf": [definition, short, _PARAM]}
     steps = {"type": "array", "items": {"$ref": "#/$defs/Step"}, "minItems": 1}
     properties["handler"] = {"anyOf": [steps, properties["handler"], _PARAM]}
+    for key, field in Sections.model_fields.items():  # pydantic leaves some out
+        properties[key]["description"] = field.description
     properties |= {
-        "name": _SCALAR,
-        "question": {"type": "string", "description": "What the scenario sets out to answer."},
-        "written_by": {"type": "string"},
-        "log_folder": {"type": "string", "description": "If logs are not beside this file."},
-        "params": {"type": "object", "description": "Named values, used as $name."},
+        "name": _SCALAR | {"description": "The title of the report."},
+        "question": {"type": "string", "description": "A line under that title."},
+        "written_by": {"type": "string", "description": "The version that wrote a resolved file."},
+        "log_folder": {"type": "string", "description": "Where logs are, if not beside this file."},
+        "params": {"type": "object", "description": "Named values. Write `$name` to use one."},
         "measured": {
             "type": "array",
-            "description": "Load tests of the real server: each has `load` and figures, or `file`.",
+            "description": "Load tests of the real server.",
             "items": {"type": "object"},
         },
         "unsettled": {
             "type": "array",
-            "description": "Keys that `fit` could not determine, so that no goal is met.",
+            "description": "Keys that `fit` could not determine. No goal is met while one is here.",
             "items": {"type": "string"},
         },
         "variants": {

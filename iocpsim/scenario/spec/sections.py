@@ -32,27 +32,49 @@ def _positive_size(value: object) -> int:
 class MachineSpec(Section):
     """The hardware and its scheduler."""
 
-    cpus: Annotated[int, count(1, limits.CPUS)] = Field(description="Logical processors.")
-    quantum: Annotated[int, parsed(positive_time, server=187_500_000, client=31_250_000)] = Field(
-        "187.5ms", description="A time, `server` (187.5ms) or `client` (31.25ms)."
+    cpus: Annotated[int, count(1, limits.CPUS)] = Field(
+        description="The number of logical processors."
     )
-    context_switch: Duration = Field("3us", description="The direct cost of one switch.")
-    cache_refill: Duration = Field("0us", description="The cost of reloading a cold working set.")
-    timer_tick: Duration = Field("15.625ms", description="Sleeps and timeouts end on a tick.")
+    quantum: Annotated[int, parsed(positive_time, server=187_500_000, client=31_250_000)] = Field(
+        "187.5ms",
+        description="The time slice: how long a thread may run while others wait for a CPU. It is "
+        "a time, `server` (187.5ms) or `client` (31.25ms).",
+    )
+    context_switch: Duration = Field(
+        "3us", description="The CPU time that it takes to put a thread on a CPU."
+    )
+    cache_refill: Duration = Field(
+        "0us",
+        description="The CPU time that it takes to bring all of a thread's data into a CPU's own "
+        "cache.",
+    )
+    timer_tick: Duration = Field(
+        "15.625ms",
+        description="The period of the system timer, on which sleeps and timers end. 0 makes them "
+        "exact.",
+    )
     wake_boost: Annotated[int, count(0, 15)] = Field(
-        0, description="Priority levels gained on waking: 1 for disk or an event, 2 for network."
+        0,
+        description="The priority that a thread gains when a wait ends. Windows gives 1 for a "
+        "disk or an event, and 2 for the network.",
     )
     working_set: Annotated[int, parsed(parse_size)] = Field(
-        0, description="The memory that each thread keeps using; 0 leaves out the shared cache."
+        0,
+        description="The memory that each thread keeps using, such as 256KiB. With 0, the shared "
+        "cache is not simulated.",
     )
     shared_cache: Annotated[int, parsed(_positive_size)] = Field(
-        "32MiB", description="The size of the cache that all CPUs share."
+        "32MiB", description="The size of the cache that all the CPUs share."
     )
     memory_speed: Annotated[float, parsed(parse_speed)] = Field(
-        "8GB/s", description="At which one CPU reloads a set that has left the shared cache."
+        "8GB/s", description="How fast a CPU reloads data that has left the shared cache."
     )
-    pauses: Annotated[PausesSpec | None, OR_OFF] = "off"
-    quota: Annotated[QuotaSpec | None, OR_OFF] = "off"
+    pauses: Annotated[PausesSpec | None, OR_OFF] = Field(
+        "off", description="Times in which every thread stops, as for a garbage collection."
+    )
+    quota: Annotated[QuotaSpec | None, OR_OFF] = Field(
+        "off", description="A container's limit on CPU time."
+    )
 
     def compiled(self) -> Hardware:
         stops = {"pauses": self.pauses, "quota": self.quota}
@@ -68,9 +90,18 @@ class MachineSpec(Section):
 class ResourceSpec(Section):
     """A lock or a connection pool. A bare number is its slots."""
 
-    slots: Annotated[int, count(1, limits.CLIENTS)]
-    fair: Flag = Field(True, description="Whether a freed slot passes to the oldest waiter.")
-    spin: Duration = Field("0us", description="How long a thread spins before it blocks.")
+    slots: Annotated[int, count(1, limits.CLIENTS)] = Field(
+        description="How many requests can hold it at once."
+    )
+    fair: Flag = Field(
+        True,
+        description="Whether a freed slot goes to the request that has waited longest. Windows' "
+        "own locks are not fair.",
+    )
+    spin: Duration = Field(
+        "0us",
+        description="How long a thread keeps trying for a slot, on its CPU, before it blocks.",
+    )
     per: Annotated[str, choice("server", "connection")] = Field(
         "server", description="With `connection`, each connection has slots of its own."
     )
@@ -98,20 +129,33 @@ _USUAL_REPLICATIONS = 5
 class RunSpec(Section):
     """How long to simulate."""
 
-    warmup: Annotated[int | None, parsed(parse_time, auto=None)] = "auto"
-    duration: Annotated[int | None, parsed(positive_time, auto=None)] = "auto"
+    warmup: Annotated[int | None, parsed(parse_time, auto=None)] = Field(
+        "auto",
+        description="How long to simulate before measuring. For a timed load, `auto` is no time.",
+    )
+    duration: Annotated[int | None, parsed(positive_time, auto=None)] = Field(
+        "auto",
+        description="How long to measure. With `auto`, a run lasts until it has the `precision`.",
+    )
     requests: Annotated[int | None, count(1, limits.REQUESTS_FIXED, auto=None)] = Field(
-        "auto", description="Measure about this many requests, in place of a duration."
+        "auto", description="How many requests to measure, in place of a duration."
     )
     replications: Annotated[int | None, count(1, limits.REPLICATIONS, auto=None)] = Field(
-        "auto", description="`auto` is 5, and more for a point whose goals those leave in doubt."
+        "auto",
+        description="How many independent runs to make. `auto` is 5, and more if a goal is too "
+        "close to call.",
     )
-    seed: Annotated[int, count(0, 2**63)] = 1
+    seed: Annotated[int, count(0, 2**63)] = Field(1, description="The seed of the random numbers.")
     precision: Annotated[float, parsed(_precision)] = Field(
-        "1%", description="The 95% interval that `auto` aims at for throughput; twice for latency."
+        "1%",
+        description="The 95% interval that `auto` aims at for throughput. It aims at twice that "
+        "for mean latency.",
     )
     budget: Annotated[int | None, count(10_000, 10**10, auto=None)] = Field(
-        "auto", description="Events after which an `auto` replication stops, precise or not."
+        "auto",
+        description="The number of events after which an `auto` run stops, precise or not. A "
+        "request takes 2 to 5. `auto` is 1,000,000, or five times that if something "
+        "important is very rare.",
     )
 
     def compiled(self) -> RunOptions:
@@ -130,32 +174,36 @@ class AdmissionSpec(Section):
     """Turning attempts away. Each limit is off by default."""
 
     max_queue: Annotated[int | None, count(1, limits.CLIENTS, off=None)] = Field(
-        "off", description="New attempts that may wait for their first thread."
+        "off", description="A request is rejected if this many new ones already wait for a thread."
     )
     max_in_flight: Annotated[int | None, count(1, limits.CLIENTS, off=None)] = Field(
-        "off", description="Attempts that may be accepted and unfinished."
+        "off",
+        description="A request is rejected if this many have been accepted and are unfinished.",
     )
     max_wait: Annotated[int | None, parsed(positive_time, off=None)] = Field(
-        "off", description="An attempt that queued longer is rejected when it is dequeued."
+        "off",
+        description="A request is rejected, when a thread takes it, if it has queued for longer "
+        "than this.",
     )
 
 
 class Sections(Section):
     """An iocpsim scenario."""
 
-    machine: MachineSpec
-    port: PortSpec = Field({})
-    pool: PoolSpec = Field({})
+    machine: MachineSpec = Field(description="The CPUs and their scheduler.")
+    port: PortSpec = Field({}, description="The completion port.")
+    pool: PoolSpec = Field({}, description="The threads that serve the port.")
     pools: dict[Text, NamedPool] = Field(
         {},
         max_length=limits.POOLS,
-        description="In place of `pool` and `port`. Requests arrive at the first.",
+        description="Several named pools, in place of `pool` and `port`. Requests arrive at the "
+        "first.",
     )
     resources: dict[Text, ResourceSpec] = Field(
-        {}, description="Locks and connection pools, each with its number of slots."
+        {}, description="Named locks and connection pools, each with its number of slots."
     )
-    load: Load
-    admission: AdmissionSpec = Field({})
+    load: Load = Field(description="When requests arrive.")
+    admission: AdmissionSpec = Field({}, description="Limits past which requests are rejected.")
     handler: dict[Text, Kind] = Field(
         min_length=1,
         max_length=limits.KINDS,
@@ -164,8 +212,8 @@ class Sections(Section):
     background: dict[Text, BackgroundSpec] = Field(
         {}, max_length=limits.KINDS, description="Named jobs that start by the clock."
     )
-    goals: Goals = Field({}, description="Such as p99: 50ms, cpu: 70% or throughput: 2000/s.")
-    run: RunSpec = Field({})
+    goals: Goals = Field({}, description="What the server must achieve, such as `p99: 50ms`.")
+    run: RunSpec = Field({}, description="How long to simulate.")
 
     @classmethod
     def expand(cls, value: Any) -> object:

@@ -41,43 +41,62 @@ class Step(OneOf):
     }
 
     cpu: Annotated[Time | None, model.Compute] = Field(
-        None, description="Compute; can be preempted."
+        None, description="The thread computes for this long."
     )
     block: Annotated[Time | None, model.Block] = Field(
-        None, description="Wait off the CPU, keeping the thread."
+        None,
+        description="The thread waits for this long, as in a synchronous database call. It uses "
+        "no CPU, but can take no other request.",
     )
     sleep: Annotated[Time | None, model.Sleep] = Field(
-        None, description="Like block, but ends on a timer tick."
+        None,
+        description="The thread blocks until the first timer tick after this long, as in Sleep.",
     )
     async_: Annotated[Time | None, model.Await] = Field(
-        None, alias="async", description="Wait with no thread."
+        None,
+        alias="async",
+        description="The request waits for this long without a thread, as with `await`. Then it "
+        "queues for a thread again.",
     )
     sync_over_async: Annotated[Time | None, model.SyncOverAsync] = Field(
-        None, description="Block until another pool thread has dequeued the I/O's packet."
+        None,
+        description="The thread blocks on asynchronous I/O, as with `.Result`. Another thread of "
+        "the pool must take the I/O's packet before it can go on.",
     )
     hold: Annotated[Text | None, under("resources")] = Field(
-        None, description="Hold a slot of this resource during `steps`."
+        None,
+        description="The request waits for a slot of this resource, and holds it during `steps`.",
     )
     chance: Annotated[float, parsed(part)] | None = Field(
-        None, description="Take `steps` in this share of requests, such as 15%."
+        None, description="Only this share of requests, such as `15%`, take `steps`."
     )
-    steps: list[Step] = Field([])
+    steps: list[Step] = Field([], description="The steps of a `hold` or a `chance`.")
     post: Annotated[Text | None, under("pools")] = Field(
-        None, description="Go on from a packet on this pool's port."
+        None, description="The request moves to the pool of this name."
     )
     parallel: (
         Annotated[list[Annotated[list[Step], Field(min_length=1)]], Field(min_length=1)] | None
     ) = Field(
-        None, description="Lists of steps, each posted to the present pool. It ends with the last."
+        None,
+        description="Lists of steps, which are called branches and are queued on the pool all at "
+        "once. The step ends with the last of them.",
     )
-    copies: Annotated[int, count(1, limits.BRANCHES)] = Field(1, description="Of each branch.")
+    copies: Annotated[int, count(1, limits.BRANCHES)] = Field(
+        1, description="How many times each branch of `parallel` is started."
+    )
     waiting: Annotated[str, choice("block", "async")] = Field(
-        "block", description="Whether a request that waits for a slot or branches keeps its thread."
+        "block",
+        description="Whether a request that waits for a slot or for branches keeps its thread "
+        "(`block`) or not (`async`).",
     )
     timeout: Annotated[int | None, parsed(positive_time, never=None)] | None = Field(
-        None, description="A wait that lasts this long ends, and the attempt fails."
+        None, description="A wait that lasts this long ends, and the request fails."
     )
-    timer: Flag = Field(False, description="Whether the wait is for a timer, and not for I/O.")
+    timer: Flag = Field(
+        False,
+        description="Whether an `async` or `sync_over_async` wait is for a timer, such as "
+        "Task.Delay, and not for I/O.",
+    )
 
     @model_validator(mode="after")
     def _has_its_steps(self) -> Step:
@@ -112,9 +131,11 @@ _TIMED: dict[str, type[model.Timed]] = {
 class Kind(Section):
     """One kind of request in a mix."""
 
-    weight: Number = Field(1, description="Its share of requests, relative to the other kinds.")
-    match: Texts | None = Field(None, description="Paths in a log, such as /api/orders*.")
-    steps: list[Step] = Field(min_length=1)
+    weight: Number = Field(1, description="How common this kind is, relative to the others.")
+    match: Texts | None = Field(
+        None, description="The paths in a log that are of this kind, such as `/api/orders*`."
+    )
+    steps: list[Step] = Field(min_length=1, description="What a request of this kind does.")
 
 
 def compiled(steps: list[Step]) -> model.Steps:

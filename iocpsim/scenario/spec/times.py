@@ -72,13 +72,26 @@ class Time(OneOf):
         "samples": ("weights", "minus")
     }
 
-    constant: Duration | None = None
-    exponential: Duration | None = None
-    uniform: Annotated[list[Duration], Field(min_length=2, max_length=2)] | None = None
-    lognormal: Lognormal | None = None
-    samples: Annotated[list[Duration], Field(min_length=1)] | None = None
-    weights: list[Number] | None = Field(None, description="How often each sample occurs.")
-    minus: Duration = Field(0, description="Taken off each sample, down to 0.")
+    constant: Duration | None = Field(
+        None, description="Always this time. A bare time, such as `2ms`, is the same."
+    )
+    exponential: Duration | None = Field(
+        None,
+        description="Random times with this mean. It is a safe guess if you know only the mean.",
+    )
+    uniform: Annotated[list[Duration], Field(min_length=2, max_length=2)] | None = Field(
+        None, description="Random times from `[LOW, HIGH]`, all equally likely."
+    )
+    lognormal: Lognormal | None = Field(
+        None,
+        description="Random times with a long tail. Give any two of `mean`, `p50`, `p75`, `p90`, "
+        "`p95`, `p99` and `p999`.",
+    )
+    samples: Annotated[list[Duration], Field(min_length=1)] | None = Field(
+        None, description="Times that are drawn from this list, or from a column of a file."
+    )
+    weights: list[Number] | None = Field(None, description="How often each of `samples` occurs.")
+    minus: Duration = Field(0, description="A time to take off each of `samples`, down to 0.")
 
     @classmethod
     def expand(cls, value: object) -> object:
