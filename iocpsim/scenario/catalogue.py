@@ -5,7 +5,13 @@ from .read.loader import bundled
 
 BY_QUESTION = {
     "How does a port work? (for `iocpsim trace`)": ("lifo-stack", "overshoot", "fast-path"),
-    "How many threads are enough?": ("rule-of-thumb", "blocking-vs-async", "two-pools", "runtimes"),
+    "How many threads are enough?": (
+        "shop",
+        "rule-of-thumb",
+        "blocking-vs-async",
+        "two-pools",
+        "runtimes",
+    ),
     "What should the concurrency value be?": ("concurrency", "long-requests"),
     "What do too many threads cost?": (
         "switch-cost",
@@ -22,9 +28,9 @@ BY_QUESTION = {
         "framework",
     ),
     "One port, or one for each core?": ("port-per-core",),
-    "Why is p99 bad on a server that looks idle?": ("container", "gc-pauses"),
-    "What will my own service do?": ("web-server", "retry-storm", "fan-out"),
-    "What would have helped on the day?": ("monday",),
+    "Why is p99 bad on a server that looks idle?": ("container", "gc-pauses", "fan-out"),
+    "What would have prevented an outage?": ("monday", "retry-storm"),
+    "Does the model match a real server?": ("web-server",),
 }
 
 

@@ -41,6 +41,13 @@ def test_each_is_listed_under_one_question():
     assert sorted(name for names in BY_QUESTION.values() for name in names) == sorted(bundled())
 
 
+def test_shop():
+    """700 requests a second, of 10.5 ms each, keep 7.35 of its 8 threads busy."""
+    result = run("shop", run__requests=5000)
+    assert (result.summary.goals[0], result.summary.limited_by[0]) == ("missed", "the pool")
+    assert result.summary.cpu_busy[0] == approx(700 * 0.0005 / 4, rel=0.02)
+
+
 def test_monday():
     result = run("monday", advice=True)
     assert result.verdict[0].startswith("The simulation agrees with the log:")
