@@ -98,7 +98,7 @@ def test_a_lock_whose_holder_has_no_thread_for_its_task_is_not_blamed():
     result = advised(handler, "{phases: [burst: 12]}", 2, 2, resources__cache=1, **pool)
     assert 12 < first(result).set["pool.threads"] < 17
     assert first(result).after.value == approx(5e-3 * 6.5)  # twelve in turn
-    assert result.found(TimeSpent).holders.what.endswith("a task that is queued for a thread")
+    assert result.found(TimeSpent).holders.what.endswith("a task that has no thread to run it")
 
 
 def test_requests_that_wait_for_their_own_cores_thread_are_seen_to():
@@ -196,3 +196,12 @@ def test_a_few_seeds_of_the_audit(seed):
     _, checks, _ = advice_audit.audit(seed, [], jobs=1)
     assert {"effects", "harmless", "near the best"} <= {topic for topic, _, _ in checks}
     assert [check for check in checks if not check[1]] == []
+
+
+def test_where_time_goes_in_a_long_timed_load_is_said_of_its_worst_moment():
+    phases = "{phases: [{rate: 100/s, for: 20s}, {burst: 100}, {rate: 100/s, for: 20s}]}"
+    result = simulate("[block: 5ms]", phases, threads=1, advice=True)
+    assert result.found(TimeSpent).is_at_the_worst
+    assert "At the worst moment, requests spend" in " ".join(result.verdict)
+    whole = simulate("[block: 5ms]", "{phases: [burst: 100]}", threads=1, advice=True)
+    assert not whole.found(TimeSpent).is_at_the_worst

@@ -67,6 +67,7 @@ def time_spent(point: PointResult, column: Metric) -> TimeSpent | None:
         held_back,
         point[metrics.CPU].mean,
         (commonest, count / len(chosen)) if stands_out and 2 * count > len(chosen) else None,
+        model.load.timed and (start > 0 or not server.is_done()),
     )
 
 

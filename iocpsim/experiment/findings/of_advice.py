@@ -70,6 +70,7 @@ class Advice(Finding):
     worse: tuple[Actions, ...] = ()
     unsettled: tuple[Actions, ...] = ()  # there was no time to try them, or to be sure
     headroom: Headroom | None = None
+    danger: str = ""  # that today's server is in
 
 
 @dataclass(frozen=True)
@@ -101,3 +102,4 @@ class TimeSpent(Finding):
     held_back: bool  # whether the concurrency value kept idle threads from those in the queue
     cpu_busy: float
     commonest: tuple[str, float] | None  # a kind with more than its share of those requests
+    is_at_the_worst: bool = False  # of a timed load, and so not true of the whole of it
