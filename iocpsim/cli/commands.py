@@ -39,26 +39,28 @@ app = App(
 )
 
 Source = Annotated[str, Parameter(help="A YAML file, or the name of a bundled scenario.")]
-Out = Annotated[Path | None, Parameter(help="The output folder; by default, one in results.")]
-P99 = Annotated[str | None, Parameter(name="--p99", help="Short for --goal p99=TIME.")]
+Out = Annotated[
+    Path | None, Parameter(help="The output folder. By default it is one under results.")
+]
+P99 = Annotated[str | None, Parameter(name="--p99", help="The same as --goal p99=TIME.")]
 Goal = Annotated[
-    list[str] | None, Parameter(help="NAME=VALUE, such as p99=50ms or cpu=70%. May be repeated.")
+    list[str] | None, Parameter(help="A goal, such as p99=50ms or cpu=70%. You can repeat it.")
 ]
 NoAdvice = Annotated[bool, Parameter(help="Do not try changes to the server.", show_default=False)]
 NewFile = Annotated[Path, Parameter(help="The file to write.")]
 From = Annotated[str | None, Parameter(name="--from", help="A bundled scenario to copy.")]
 Set = Annotated[
     list[str] | None,
-    Parameter(help="KEY=VALUE, such as pool.threads=4x. Pins a swept key. May be repeated."),
+    Parameter(help="Change a key, as in pool.threads=4x. You can repeat it."),
 ]
 
 
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Execution:
-    jobs: Annotated[int | None, Parameter(help="Worker processes; by default, one a core.")] = None
-    no_cache: Annotated[bool, Parameter(help="Leave the cache alone.", show_default=False)] = False
-    cluster: Annotated[str | None, Parameter(help="A Dask scheduler: tcp://HOST:8786.")] = None
+    jobs: Annotated[int | None, Parameter(help="How many cores to use. By default, all.")] = None
+    no_cache: Annotated[bool, Parameter(help="Do not use the cache.", show_default=False)] = False
+    cluster: Annotated[str | None, Parameter(help="A Dask scheduler, as tcp://HOST:8786.")] = None
 
     @contextmanager
     def options(self) -> Iterator[dict[str, Any]]:
@@ -69,6 +71,10 @@ class Execution:
 
 
 _USUAL = Execution()
+_NO_ROOM = (
+    "The smallest pool leaves no room for more load, so iocpsim run may advise a larger one. "
+    "To size it with room to spare, add an option such as --set load.scale=1.3."
+)
 
 
 @app.command(sort_key=1)
@@ -80,18 +86,19 @@ def run(
     strict: Annotated[
         bool,
         Parameter(
-            help="Exit with 3 unless every point is ok and meets the goals.", show_default=False
+            help="Exit with 3 unless the server keeps up, is safe and meets its goals.",
+            show_default=False,
         ),
     ] = False,
     no_advice: NoAdvice = False,
     charts: Annotated[
-        Literal["main", "all"], Parameter(help="Those that answer the question, or every one.")
+        Literal["main", "all"], Parameter(help="Write the main charts, or all of them.")
     ] = "main",
     out: Out = None,
     set: Set = None,
     how: Execution = _USUAL,
 ) -> int:
-    """Simulate a scenario, and find what to change: a verdict, a report, charts and CSVs."""
+    """Simulate a server, and find what to change. It writes a report, charts and CSV files."""
     loaded = _load(scenario, set, goal)
     folder = _prepare("run", out or Path("results", loaded.stem))
     with how.options() as options:
@@ -118,14 +125,17 @@ def size(
     set: Set = None,
     how: Execution = _USUAL,
 ) -> None:
-    """Search for the smallest pool that is enough, the highest load, or the least of anything."""
+    """Find the smallest pool that is enough or, with --vary, how far any other key can go."""
     loaded = _load(scenario, set, goal)
     folder = _prepare("size", out or Path("results", f"{loaded.stem}-size"))
     with how.options() as options:
         sizing = iocpsim.size(loaded, p99, vary=vary, **options)
     paths = iocpsim.save(sizing, folder)
     say(loaded.name)
-    show_sentences([*sizing.verdict, f"{sizing.requests_simulated:,} requests were simulated."])
+    spare = [_NO_ROOM] if sizing.threads and not loaded.points[0].model.load.saturated else []
+    show_sentences(
+        [*sizing.verdict, *spare, f"{sizing.requests_simulated:,} requests were simulated."]
+    )
     show_files(paths)
 
 
@@ -135,13 +145,13 @@ def fit(
     /,
     *,
     vary: Annotated[
-        list[str], Parameter(help="A key to fit, such as params.query. May be repeated.")
+        list[str], Parameter(help="A key to fit, such as params.query. You can repeat it.")
     ],
     out: Out = None,
     set: Set = None,
     how: Execution = _USUAL,
 ) -> None:
-    """Find the values with which the model best matches the scenario's measurements."""
+    """Find the values with which the model best matches your load tests."""
     loaded = _load(scenario, set)
     folder = _prepare("fit", out or Path("results", f"{loaded.stem}-fit"))
     with how.options() as options:
@@ -161,20 +171,21 @@ def trace(
     set: Set = None,
     start: Annotated[str | None, Parameter(help="When the window starts, such as 100ms.")] = None,
     length: Annotated[
-        str | None, Parameter(help="How long it lasts. With only a start, 36 requests finish.")
+        str | None, Parameter(help="How long the window lasts, such as 20ms.")
     ] = None,
     slowest: Annotated[
         bool,
         Parameter(help="Show the very slowest request, however long its wait.", show_default=False),
     ] = False,
     against: Annotated[
-        list[str] | None, Parameter(help="KEY=VALUE for a second run, beside it. May be repeated.")
+        list[str] | None,
+        Parameter(help="Show a second run with this KEY=VALUE. You can repeat it."),
     ] = None,
-    text: Annotated[bool, Parameter(help="Narrate it here too.", show_default=False)] = False,
+    text: Annotated[bool, Parameter(help="Print each step too.", show_default=False)] = False,
     no_advice: NoAdvice = False,
     how: Execution = _USUAL,
 ) -> None:
-    """Replay the worst moment of one point, step by step, and say what to change."""
+    """Replay a server's worst moment step by step, and say what to change."""
     loaded, changes = _load(scenario, set), parse_assignments(against or [])
     folder = _prepare("trace", out or Path("results", f"{loaded.stem}-trace"))
     record = partial(iocpsim.trace, start=start, length=length, slowest=slowest, against=changes)
@@ -218,7 +229,7 @@ def explore(
 
 @app.command(sort_key=6)
 def check(scenario: Source, /, *, set: Set = None) -> None:
-    """Validate a scenario, and say how long it will take and what it read as measured."""
+    """Check a scenario for mistakes, and say how long it will take and which files it read."""
     points = (loaded := _load(scenario, set)).points
     replications = sum(point.model.run.replications for point in points)
     count, cores = counted(len(points), "point"), os.cpu_count() or 1
@@ -235,9 +246,9 @@ def check(scenario: Source, /, *, set: Set = None) -> None:
 @dataclass(frozen=True)
 class TableColumns:
     time: Annotated[str | None, Parameter(help="A table's column of arrival times.")] = None
-    path: Annotated[str | None, Parameter(help="Its column of paths.")] = None
-    elapsed: Annotated[str | None, Parameter(help="Its column of latencies.")] = None
-    unit: Annotated[str | None, Parameter(help="The unit of those, such as ms.")] = None
+    path: Annotated[str | None, Parameter(help="A table's column of paths.")] = None
+    elapsed: Annotated[str | None, Parameter(help="A table's column of latencies.")] = None
+    unit: Annotated[str | None, Parameter(help="The unit of those latencies, such as ms.")] = None
 
 
 _USUAL_COLUMNS = TableColumns()
@@ -255,7 +266,7 @@ def new(
     ] = None,
     columns: TableColumns = _USUAL_COLUMNS,
 ) -> None:
-    """Write a commented starter, a copy of a bundled scenario, or one that replays a log."""
+    """Write a scenario to edit: a starter, a copy of a bundled one, or one that replays a log."""
     options = {key: value for key, value in vars(columns).items() if value}
     if from_log and from_:
         raise InputError("--from-log does not go with --from; give one of them")
@@ -277,6 +288,7 @@ def new(
             (copy := file.parent / source.stem / data.name).parent.mkdir(exist_ok=True)
             if not (copy.exists() and copy.read_bytes() == data.read_bytes()):
                 _copy(data, copy)
+                say(f"Wrote {copy}")
         _copy(source, file)
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
@@ -302,7 +314,7 @@ def schema() -> None:
 def cache(
     *, clear: Annotated[bool, Parameter(help="Delete every entry.", show_default=False)] = False
 ) -> None:
-    """Show where finished replications are cached, or clear them."""
+    """Show where finished runs are cached, or clear the cache."""
     store = Cache()
     if clear:
         store.prune(0)

@@ -65,7 +65,7 @@ def show_table(result: Result) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    columns = ("Replications", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    columns = ("Runs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     console = Console(stderr=True)
     piped = not console.is_terminal
     with Progress(*columns, console=console, transient=True, disable=piped) as bar:
@@ -75,7 +75,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
             """A pipe cannot redraw a bar, so it gets a line now and then."""
             while not finished.wait(_QUIET_SECONDS):
                 [now] = bar.tasks
-                done = f"{now.completed:,.0f} of {now.total:,.0f} replications"
+                done = f"{now.completed:,.0f} of {now.total:,.0f} runs"
                 print(
                     f"Still running: {done} after {now.elapsed:.0f} s", file=sys.stderr, flush=True
                 )

@@ -82,7 +82,7 @@ def doing(job: Job) -> Doing:
         return _doing("slot", job.wants)
     if job.children and not job.expired:
         are_queued = all(child.queued_at for child in job.children)
-        stuck = " that is queued for a thread" if are_queued else ""
+        stuck = " that has no thread to run it" if are_queued else ""
         return _doing("branches", f"{'blocked on' if thread else 'awaiting'} a task{stuck}")
     if isinstance(job.task, IoTask):  # a thread is blocked for it
         return _doing("blocked", "a timer" if job.on_a_timer else "async I/O")

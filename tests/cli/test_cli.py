@@ -43,7 +43,9 @@ def contents(folder):
 def test_run_writes_what_python_returns_and_can_be_repeated_from_its_output(capsys):
     assert run_small("--set", "run.seed=7") == 0
     printed = capsys.readouterr().out
-    assert all(text in printed for text in ("fullest", "concurrency", "report.html", "heatmap.png"))
+    assert all(
+        text in printed for text in ("its limit", "concurrency", "report.html", "heatmap.png")
+    )
     summary = pd.read_csv("out/summary.csv")
     assert list(summary.columns[:5]) == [
         "port.concurrency",

@@ -58,19 +58,21 @@ def test_a_missed_goal():
         "The slowest 1% of requests spend 90% of their time awaiting I/O. "
         'Of them, 96% are "miss" requests.',
         'Make step 2 of "miss" (async, 16 ms) twice as fast. That cuts p99 from 50 ms to 27 ms, '
-        "which meets the goal. No setting of the pool, or of a limit, was enough in our trials.",
-        "These changes help. We simulated each, and give its 95% interval in brackets.",
-        "Change                                                  p99\n"
-        "Today                                                   50 ms\n"
-        '1. Make step 2 of "miss" (async, 16 ms) twice as fast   27 ms (25 to 29 ms)   '
+        "which meets the goal. "
+        "Changing only settings, such as the pool's size, was not enough.",
+        "These changes help. We simulated each one. "
+        "Brackets give a result's likely range, with 95% confidence.",
+        "Change                                                       p99\n"
+        "No change                                                    50 ms\n"
+        '1. Make step 2 of "miss" (async, 16 ms) twice as fast        27 ms (25 to 29 ms)   '
         "meets the goal\n"
-        "2. Raise the minimum of the pool from 4 to 48 threads   47 ms (45 to 49 ms)",
-        "To simulate one of them in full, add its options to iocpsim run. "
-        "A key counts steps from 0.",
+        "2. Raise the minimum size of the pool from 4 to 48 threads   47 ms (45 to 49 ms)",
+        "For a full report on one of them, add its options to iocpsim run. "
+        "The options count steps from 0, so they write step 2 as 1.",
         '1. --set "handler.miss.steps.1.async={exponential: 8ms}"\n'
         "2. --set pool.threads=48\n"
         "   In your code: ThreadPool.SetMinThreads(48, 48)",
-        "We saw no clear gain from more CPUs.",
+        "We also tried more CPUs, with no clear gain.",
         "To settle it, add --set run.replications=20.",
     ]
 
@@ -82,7 +84,8 @@ def test_a_sound_server_with_a_risk():
     assert verdict([risk, sound]) == [
         "Nothing needs to change. "
         "The server can take about 35% more load (810/s), and still meet the goal.",
-        "With 49 threads, the pool works for 48 clients, but deadlocks with 49. "
+        "With 49 threads, the pool copes with this load's 48 clients, "
+        "but 49 clients would deadlock it. "
         "Its threads wait for work that needs a thread of the same pool.",
     ]
 

@@ -61,7 +61,7 @@ def advise(
     explains = explains and today.status != DEADLOCKED and not aim.is_only_at_risk
     if explains and (spent := time_spent(today, aim.metric)):
         yield spent
-    yield replace(advice, case=case)
+    yield replace(advice, case=case, danger=danger(today))
     yield from caveats
 
 
@@ -152,7 +152,8 @@ class _Advisor:
 
     @property
     def _columns(self) -> list[metrics.Metric]:
-        return list(dict.fromkeys((self._aim.metric, self._aim.felt, metrics.MEAN)))
+        tail = [metrics.P99] if self._aim.today.model.load.log else []  # a mean hides the rushes
+        return list(dict.fromkeys((self._aim.metric, self._aim.felt, metrics.MEAN, *tail)))
 
     def _result(self, actions: Actions) -> PointResult:
         self._trials.sample([actions])

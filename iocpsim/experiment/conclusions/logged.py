@@ -1,6 +1,7 @@
 """How a replayed log's own latencies compare with the simulated ones."""
 
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +51,7 @@ def findings(
             _, latencies = log.latencies(point.model.timed_warmup)
             logged, simulated = float(latencies.mean()), point[metrics.MEAN].mean
             near = _near(course, len(latencies))
-            p99 = point[metrics.P99]
+            p99, busiest = point[metrics.P99], np.argmax(course[metrics.SENT])
             yield BesideTheLog(
                 case_of(scenario, point.point),
                 (logged, simulated),
@@ -59,6 +60,8 @@ def findings(
                 abs(simulated - logged) <= _NEAR * logged + _ROUNDING / 2,
                 near >= _MOST_PERIODS,
                 is_changed=bool(scenario.changed_server) or not today,
+                rates=(log.mean_rate, float(course[metrics.SENT][busiest])),
+                busiest_at=f"{log.start + timedelta(seconds=course[metrics.TIME][busiest]):%T}",
             )
 
 

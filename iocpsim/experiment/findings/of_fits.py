@@ -89,6 +89,8 @@ class BesideTheLog(Finding):
     agrees_on_average: bool
     agrees_over_time: bool
     is_changed: bool  # so that it is not meant to be the server that wrote the log
+    rates: tuple[float, float]  # of arrivals: on average, and in the busiest interval
+    busiest_at: str  # by the log's clock
 
 
 @dataclass(frozen=True)

@@ -110,8 +110,8 @@ def _of_trace(recording: Recording) -> dict[str, Content]:
 
 def _of_sizing(sizing: Sizing) -> dict[str, Content]:
     return {
-        "size.json": _json(sizing.to_dict()),
         "size.png": style.png(lambda figure: plot.sizing(sizing, figure)),
+        "size.json": _json(sizing.to_dict()),
         "size-resolved.yaml": sizing.scenario.to_yaml(),
     }
 

@@ -9,7 +9,7 @@ from iocpsim.scenario.read.rewrite import inline
 from . import wording
 from .wording import capitalized, listed, percent
 
-_LONGEST_VALUE = 300
+_LONGEST_LINE = 300
 _NOUNS = {
     "max_threads": "the pool's maximum",
     "concurrency": "the concurrency value",
@@ -37,7 +37,7 @@ def options(changes: Mapping[str, object]) -> str:
     typed = [
         f"{key}={value if key == 'variant' else inline(value)}" for key, value in changes.items()
     ]
-    if max(map(len, typed)) > _LONGEST_VALUE:
+    if sum(map(len, typed)) > _LONGEST_LINE:
         return "(too long to show; advice.json has it)"
     return " ".join(f"--set {quoted(each)}" for each in typed)
 
@@ -64,7 +64,7 @@ def in_code(action: Action) -> str:
         case "batch":
             return f"GetQueuedCompletionStatusEx(port, entries, {value}, &count, INFINITE, FALSE)"
         case "async" if is_dotnet:
-            return "await the call, in place of a blocking one, .Result or .Wait()"
+            return "await the call, and do not block on it with .Result or .Wait()"
     return ""
 
 
@@ -76,7 +76,7 @@ def _order(action: Action) -> str:
         case "threads" if action.policy == "fixed":
             return f"{'grow' if rises else 'shrink'} {_pools(action)} {span} threads"
         case "threads":
-            return f"{verb} the minimum of {_pools(action)} {span} threads"
+            return f"{verb} the minimum size of {_pools(action)} {span} threads"
         case "slots":
             return f"{verb} the slots of {action.owners[0]} {span}"
         case "lock":

@@ -11,6 +11,7 @@ from iocpsim.experiment.findings.of_advice import (
     TimeSlice,
     TimeSpent,
 )
+from iocpsim.experiment.findings.parts import COLLAPSE, DEADLOCK, JOBS_BEHIND, STALL
 
 from . import actions, wording
 from .blocks import Code, Said, Section, Table
@@ -30,6 +31,12 @@ _DOING = {
     "io": "awaiting I/O",
     "timer": "awaiting a timer",
     "branches": "{}",
+}
+_RISKS = {
+    DEADLOCK: "a deadlock",
+    STALL: "a stall",
+    COLLAPSE: "a collapse",
+    JOBS_BEHIND: "a backlog of jobs",
 }
 _HOLDERS = {"queue": "the pool's threads", "ready": "the threads on the CPUs"}
 
@@ -52,8 +59,8 @@ def advice(found: Advice) -> Said:
     if found.changes:
         yield from _changes(found)
     for sentence, which in (
-        ("We saw no clear gain from {}.", found.no_help),
-        ("It got worse with {}.", found.worse),
+        ("We also tried {}, with no clear gain.", found.no_help),
+        ("We also tried {}, with worse results.", found.worse),
         ("We could not settle the effect of {}.", found.unsettled),
     ):
         if which:
@@ -76,12 +83,14 @@ def effect(found: Advice, change: Change) -> str:
 
 
 def today(found: Advice) -> str:
-    return f"Today, with {wording.case(found.case)}" if found.case else "Today"
+    return f"No change, with {wording.case(found.case)}" if found.case else "No change"
 
 
 def note(change: Change) -> str:
     if change.can_deadlock:
         return "deadlocks under more load"
+    if change.meets_goals is False and change.suffices:
+        return "probably meets the goal"
     return "meets the goal" if change.meets_goals else ""
 
 
@@ -89,17 +98,16 @@ def _recommendation(found: Advice, first: Change) -> Said:
     text = f"{actions.order(first.actions)}. That {effect(found, first)}"
     text += ", which meets the goal." if first.meets_goals else "."
     if first.removes_a_risk:
-        text += " It also removes the risk that is described below."
+        text += f" It also removes the risk of {_RISKS[found.danger]}."
     if not first.suffices:
         text = f"No change that we tried is enough, but this one helps most. {text}"
     elif not found.settings_suffice:
-        text += " No setting of the pool, or of a limit, was enough in our trials."
+        text += " Changing only settings, such as the pool's size, was not enough."
     elif any(change.can_deadlock for change in found.changes) and not first.can_deadlock:
-        text += " More threads would only put the deadlock off until there is more load."
+        text += " With more threads, it would still deadlock under a higher load."
     elif code := [x for x in found.changes[1:] if x.suffices and x.actions[0].kind == "async"]:
         text += (
-            f" {capitalized(actions.name(code[0].actions))} is enough too, if you can change the "
-            "code."
+            f" If you can change the code, there is another fix. {actions.order(code[0].actions)}."
         )
     if any(action.what == "concurrency" for action in first.actions):
         text += f" {wording.CONCURRENCY_IS}"
@@ -124,8 +132,8 @@ def _changes(found: Advice) -> Said:
     ]
     lead = "These changes would make it faster still" if found.is_sound else "These changes help"
     bounded = any(wording.bounds(found.metric, change.after) for change in found.changes)
-    how = ", and give its 95% interval in brackets" if bounded else ""
-    yield Section.CHANGES, f"{lead}. We simulated each{how}."
+    how = " Brackets give a result's likely range, with 95% confidence." if bounded else ""
+    yield Section.CHANGES, f"{lead}. We simulated each one.{how}"
     headings = ["Change", *map(wording.heading, (found.metric, *others)), ""]
     yield Section.CHANGES, Table(headings, rows if found.figures else rows[1:])
     lines = []
@@ -133,19 +141,19 @@ def _changes(found: Advice) -> Said:
         lines.append(f"{number}. {actions.options(change.set)}")
         code = filter(None, map(actions.in_code, change.actions))
         lines += (f"   In your code: {each}" for each in code if number > 1 or found.is_sound)
-    text = "To simulate one of them in full, add its options to iocpsim run."
+    text = "For a full report on one of them, add its options to iocpsim run."
     if any(
         key.startswith(("handler.", "background."))
         for change in found.changes
         for key in change.set
     ):
-        text += " A key counts steps from 0."
+        text += " The options count steps from 0, so they write step 2 as 1."
     yield Section.CHANGES, text
     yield Section.CHANGES, Code("\n".join(lines))
 
 
 def _names(several: tuple[Actions, ...]) -> str:
-    return listed(list(dict.fromkeys(map(actions.name, several))), "or")
+    return listed(list(dict.fromkeys(map(actions.name, several))))
 
 
 def _headroom(room: Headroom | None) -> list[str]:
@@ -192,7 +200,7 @@ def spending(found: TimeSpent) -> str:
     who = f'"{found.kind}" requests' if found.kind else "requests"
     if found.slowest:
         who = f"the slowest {100 * found.slowest:g}% of {who}"
-    first = found.parts[0]
+    first, who = found.parts[0], f"at the worst moment, {who}" if found.is_at_the_worst else who
     return f"{capitalized(who)} spend {percent(first.share)} of their time {doing(first)}"
 
 
@@ -205,10 +213,14 @@ def time_spent(found: TimeSpent) -> Said:
         how_many = "They are all" if share == 1 else f"Of them, {percent(share)} are"
         said.append(f'{how_many} "{kind}" requests.')
     if found.held_back:
-        said.append("Threads are free then, but the concurrency value keeps them parked.")
+        said.append(
+            "Some threads sit idle, since the concurrency value limits how many run at once."
+        )
     if wait and (holders := found.holders):
         whose = _HOLDERS.get(wait.state, f"the holders of {wait.what}")
-        whose = "the active threads" if found.held_back else whose
-        said.append(f"Meanwhile {whose} spend {percent(holders.share)} of theirs {doing(holders)}.")
-        said.append(f"The CPUs are {percent(found.cpu_busy)} busy on average.")
+        whose = "the threads that do run" if found.held_back else whose
+        said.append(
+            f"Meanwhile {whose} spend {percent(holders.share)} of their time {doing(holders)}."
+        )
+        said.append(f"Over the whole run, the CPUs are {percent(found.cpu_busy)} busy.")
     yield Section.ANSWER, " ".join(said)

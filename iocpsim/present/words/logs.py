@@ -5,7 +5,7 @@ from iocpsim.scenario.model.log import Log
 lazy from iocpsim.scenario.from_log.text import Drafted
 
 from .blocks import Said, Section
-from .wording import counted, in_case, listed, percent, time
+from .wording import counted, in_case, listed, number, percent, time
 
 _NO_PATHS = "We found no paths, so all requests are of one kind. --path names their column."
 
@@ -14,7 +14,8 @@ def beside_the_log(found: BesideTheLog) -> Said:
     logged, simulated = map(time, found.mean)
     means = f"mean latency is {logged} in the log, and {simulated} in the simulation."
     if found.is_changed:
-        yield Section.WARNING, in_case(found.case, means)
+        why = "They need not agree, since this is not the server that wrote the log."
+        yield Section.WARNING, f"{in_case(found.case, means)} {why}"
         return
     if found.agrees_on_average and found.agrees_over_time:
         lead = "the simulation agrees with the log"
@@ -26,7 +27,8 @@ def beside_the_log(found: BesideTheLog) -> Said:
     if found.p99:
         said.append("p99 is {} in the log, and {} in the simulation.".format(*map(time, found.p99)))
     said.append(
-        f"For {percent(found.periods_near)} of the time, the two means are within a factor of two."
+        "Latency rises and falls with the traffic, and the simulation follows it to within a "
+        f"factor of two for {percent(found.periods_near)} of the time."
     )
     if not found.agrees_on_average:
         said.append(
@@ -39,6 +41,14 @@ def beside_the_log(found: BesideTheLog) -> Said:
             "server for a while."
         )
     yield Section.WARNING, " ".join(said)
+    usual, peak = map(number, found.rates)
+    yield (
+        Section.WARNING,
+        (
+            f"The log has {usual} requests a second on average. "
+            f"Its traffic peaks at {peak} a second, at about {found.busiest_at}."
+        ),
+    )
 
 
 def damaged_lines(found: DamagedLines) -> Said:

@@ -21,6 +21,7 @@ from iocpsim.experiment.findings.parts import (
 )
 from iocpsim.measure import metrics
 from iocpsim.measure.outcome import OK, OVERLOADED
+from iocpsim.scenario import VARIANT
 
 from . import wording
 from .blocks import Said, Section, Table
@@ -42,7 +43,9 @@ def standing(found: Standing) -> Said:
     lead = [_fate(found), *_goals(found)]
     if row.status == OK and found.goals:
         lead = [*lead[1:], lead[0]]
-    yield Section.ANSWER, " ".join([in_case(row.case, lead[0]), *map(capitalized, lead[1:])])
+    text = " ".join([in_case(row.case, lead[0]), *map(capitalized, lead[1:])])
+    is_a_variant = row.case and row.case[0].key == VARIANT
+    yield Section.ANSWER, text.replace("With ", "With the variant ", 1) if is_a_variant else text
     if found.stuck:
         yield Section.ANSWER, f"{wording.deadlock(found.stuck.waits, by_name=False)}."
     if storm := found.storm:
@@ -101,19 +104,23 @@ def _fate(found: Standing) -> str:
     elif load.rate and not load.timed and not row.figures.get(metrics.FAILED):
         text = f"the server keeps up with {offered}."
     elif load.rate or load.clients or load.saturated:
-        text = f"the server finishes {served}."
+        text = f"the server finishes {served.removesuffix('/s')} requests a second."
+    elif row.figures.get(metrics.FAILED):
+        text = "the server reaches the end of its load."
     else:
-        text = "the server gets through its load."
-    return " ".join([text, *_figures(row, [each.goal.column for each in _deciding(found)])])
+        text = "the server finishes every request."
+    told = [each.goal.column for each in _deciding(found)]
+    return " ".join([text, *_figures(row, told, bool(found.kinds))])
 
 
-def _figures(row: Row, told: list[str]) -> list[str]:
+def _figures(row: Row, told: list[str], has_kinds: bool) -> list[str]:
     said = []
     if failed := row.figures.get(metrics.FAILED):
         said.append(f"{capitalized(percent(failed))} of requests fail or time out.")
     known = [name for name in (metrics.MEAN, metrics.P99) if name in row.figures.keys() - told]
     if latencies := [f"{wording.label(name)} is {figure(row, name)}" for name in known]:
-        said.append(f"{capitalized(listed(latencies))}.")
+        over = "over all kinds of request, " if has_kinds else ""
+        said.append(f"{capitalized(over + listed(latencies))}.")
     if paused := row.figures.get(metrics.PAUSED):
         said.append(f"Pauses stop every thread for {percent(paused)} of the time.")
     if throttled := row.figures.get(metrics.THROTTLED):
@@ -150,5 +157,5 @@ def _against(result: GoalResult) -> str:
     bound = "at least" if metrics.named(column).unit == "/s" else "at most"
     if result.failed or not (result.figure or result.ends):
         return f"{wording.standing(result)}, and {wording.label(column)} should be {bound} {limit}."
-    verb = "had to be" if result.ruling == MET else "should be"
+    verb = "the goal is" if result.ruling == MET else "should be"
     return f"{wording.standing(result)}, and {verb} {bound} {limit}."

@@ -21,7 +21,8 @@ def deadlock_risk(risk: DeadlockRisk) -> Said:
     why = "Its threads wait for work that needs a thread of the same pool."
     if risk.clients:
         today, more = risk.clients
-        text = f"{pool} works for {today:,} clients, but deadlocks with {more:,}. {why}"
+        text = f"{pool} copes with this load's {today:,} clients, "
+        text += f"but {more:,} clients would deadlock it. {why}"
     elif risk.after is None:
         text = f"{pool} can deadlock under this load, though it did not in these short runs. {why}"
     else:
@@ -57,8 +58,9 @@ def stall_risk(risk: StallRisk) -> Said:
     pool = f"the pool {risk.pool}".strip()
     when = "at any time" if risk.after < 60 else f"roughly every {wording.time(risk.after)}"
     text = (
-        f"{pool} can stall {when}, with every thread waiting for work that needs one of them. "
-        f"By our estimate, a minimum of {risk.safe_minimum:,} would go a year without that."
+        f"{pool} can stall {when}. In a stall, every thread waits for work that needs a free "
+        "thread, until the pool adds one. We estimate that a minimum size of "
+        f"{wording.threads(risk.safe_minimum)} is just enough to make stalls rarer than one a year."
     )
     yield Section.RISKS, in_case(risk.case, text)
 

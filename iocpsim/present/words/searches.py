@@ -62,9 +62,13 @@ def pool_answer(answer: PoolAnswer) -> Said:
         "one thread fewer": answer.one_fewer,
         "some runs collapse": answer.brink,
         "enough for the goals alone": answer.bare,
-        **{name[0].lower() + name[1:]: tried for name, tried in answer.rules.items()},
+        **{_as_a_note(name): tried for name, tried in answer.rules.items()},
     }
-    rows = [[f"{x.value:,.0f}", _gives(answer, x), note] for note, x in notes.items() if x]
+    alike: dict[tuple[str, str], list[str]] = {}
+    for note, tried in notes.items():
+        if tried:
+            alike.setdefault((f"{tried.value:,.0f}", _gives(answer, tried)), []).append(note)
+    rows = [[*cells, ", and ".join(each)] for cells, each in alike.items()]
     if rows:
         yield Section.ANSWER, Table(["Threads", "Result", ""], rows)
     if answer.can_deadlock:
@@ -95,6 +99,10 @@ def pool_answer(answer: PoolAnswer) -> Said:
         )
 
 
+def _as_a_note(rule: str) -> str:
+    return rule.lower() if rule.endswith("rule") else f"the rule of {rule}"
+
+
 def key_answer(answer: KeyAnswer) -> Said:
     name, value, beyond = _key_name(answer), answer.value, answer.beyond
     aim = (listed(list(map(wording.aim, answer.goals))) or "keeps up") + _with_few_failures(answer)
@@ -113,7 +121,7 @@ def key_answer(answer: KeyAnswer) -> Said:
         text = f"the {extreme} {name} that {aim} is {amount(answer.unit, value)}."
     yield Section.ANSWER, _labelled(answer, text)
     notes = {value: "the answer", beyond: "too close to call" if answer.goals else ""}
-    notes[answer.surely_misses] = "surely misses the goals"
+    notes[answer.surely_misses] = "clearly misses the goals"
     notes |= {answer.nearest.value: "the best that was found"} if answer.nearest else {}
     rows = [
         [amount(answer.unit, each.value), _gives(answer, each), notes[each.value]]
@@ -143,7 +151,7 @@ def _surely(answer: Answer) -> str:
 def _labelled(answer: Answer, sentence: str) -> str:
     label = answer.label.replace("params.", "")
     sentence = sentence if answer.trusted else f"in the model only, {sentence}"
-    return f"With {label}, {sentence}" if label else capitalized(sentence)
+    return f'With "{label}", {sentence}' if label else capitalized(sentence)
 
 
 def _pool(answer: PoolAnswer, tried: Tried) -> str:

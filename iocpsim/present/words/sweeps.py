@@ -55,13 +55,19 @@ def rule_of_thumb(found: RuleOfThumb) -> Said:
         ]
         for size in found.sweeps
     ]
-    headings = ["Wait / compute", "Throughput with 2x threads", "Threads needed", "By theory"]
+    headings = [
+        "Wait ÷ CPU time",
+        "Throughput with 2 threads per CPU",
+        "Threads needed",
+        "By formula",
+    ]
     yield Section.ANSWER, Table(headings, rows)
     yield (
         Section.EVIDENCE,
         (
             "Throughput is a share of what the server could do with any number of threads. "
-            '"Threads needed" is the smallest pool of the sweep that reaches 95%.'
+            '"Threads needed" is the smallest pool that we tried that reaches 95%. "By formula" '
+            "is the exact size, from queueing theory."
         ),
     )
 
@@ -81,7 +87,10 @@ def pool_sizes(found: PoolSizes) -> Said:
         ]
         for size in found.sweeps
     ]
-    yield Section.ANSWER, "This is the smallest pool of the sweep that is enough, in each case."
+    yield (
+        Section.ANSWER,
+        "Of the pools that we tried, this is the smallest that is enough in each case.",
+    )
     headings = [
         "Case",
         "Threads needed",
@@ -125,13 +134,13 @@ def _conclusion(size: PoolSize) -> str:
         largest = size.tried[-1]
         surely = "surely " if any(each.is_enough is None for each in size.tried) else ""
         return (
-            f"no pool of the sweep is {surely}enough. "
+            f"none of the pools that we tried is {surely}enough. "
             f"The result with {_pool(size, largest)} is: {_fares(largest)}."
         )
     pool = _pool(size, size.enough)
     if size.can_deadlock:
-        return f"the smallest pool of the sweep that gets through this load has {pool}."
-    return f"the smallest pool of the sweep that is enough has {pool}: {_fares(size.enough)}."
+        return f"of the pools that we tried, the smallest that copes has {pool}."
+    return f"the smallest pool tried that is enough has {pool}: {_fares(size.enough)}."
 
 
 def _reasons(size: PoolSize) -> list[str]:
@@ -199,7 +208,7 @@ def comparison(found: Comparison) -> Said:
     rows = dict(found.rows)
     said = [*_troubles(rows), *_best(found)]
     if slower := [x for x in found.worse if not _trouble(rows[x])]:
-        said.append(f"its clients are served less well with {wording.levels(slower)}.")
+        said.append(f"the server does worse with {wording.levels(slower)}.")
     first, *rest = said or [f"this is how the results change with the {_key(found.key)}."]
     yield Section.ANSWER, " ".join([in_case(found.within, first), *map(capitalized, rest)])
     columns = found.columns or (metrics.THROUGHPUT, metrics.MEAN)
@@ -219,7 +228,7 @@ def comparison(found: Comparison) -> Said:
         for index, (level, row) in enumerate(rows.items())
     ]
     headings = [capitalized(_key(found.key)), *differing, *map(wording.heading, columns), ""]
-    yield Section.EVIDENCE, in_case(found.within, "the cases compare as follows.")
+    yield Section.EVIDENCE, in_case(found.within, "the results are as follows.")
     yield Section.EVIDENCE, Table(headings, table)
 
 
@@ -239,7 +248,7 @@ def _best(found: Comparison) -> list[str]:
     if found.key != VARIANT:
         return [f"the server does best with {wording.levels(found.best)}."]
     equal = ", which do equally well" if found.best[1:] else ""
-    return [f"of the variants, choose {wording.levels(found.best)}{equal}."]
+    return [f"the best variant is {wording.levels(found.best)}{equal}."]
 
 
 def _trouble(row: Row) -> str:

@@ -12,6 +12,12 @@ from . import wording
 from .points import OBSTACLES, recovery
 
 _FEW_KINDS = 3
+_HEADINGS = {
+    metrics.MEAN: "mean latency",
+    metrics.CPU: "CPU use",
+    metrics.SWITCHES: "switches per request",
+    metrics.THROTTLED: "stopped by quota",
+}
 _OF_OWNERS = (metrics.MEAN, metrics.P99, metrics.USE, metrics.SLOT_WAIT, metrics.QUEUE)
 
 
@@ -33,10 +39,10 @@ def summary_table(
         tails = [name for name in owned if name.base == metrics.P99]
         tails = tails if len(tails) <= _FEW_KINDS else []
         main += [name for name in tails if any(point[name].known for point in points)]
-        columns = {name: f"{name.owner} {name.short}".strip() for name in main}
+        columns = {name: _heading(name) for name in main}
     for goal in map(metrics.by_short_name, {**point.model.goals for point in points}):
         if any(point[goal].known for point in points):
-            columns.setdefault(goal, f"{goal.owner} {goal.short}".strip())
+            columns.setdefault(goal, _heading(goal))
     sheds = any(point.model.sheds for point in points)
     extras = (
         [metrics.GOODPUT, metrics.FAILED, metrics.REJECTED, metrics.WASTED]
@@ -44,7 +50,9 @@ def summary_table(
         else [metrics.TIMEOUT_SHARE]
     )
     extras += [metrics.PAUSED, metrics.THROTTLED]
-    columns |= {name: name.short for name in extras if any(point[name].known for point in points)}
+    columns |= {
+        name: _heading(name) for name in extras if any(point[name].known for point in points)
+    }
     if sheds and not wide:
         del columns[metrics.SWITCHES]
     if any(point.model.load.saturated for point in points):
@@ -60,18 +68,27 @@ def summary_table(
             text = wording.quantity(name, point[name].mean)
             if name == metrics.THROUGHPUT or name.base in (metrics.MEAN, metrics.P99):
                 text = text and f"{text} {wording.margin(name, point[name])}".strip()
-            cells.append(text or (status if name == metrics.MEAN and status != OK else ""))
+            if not text and name == metrics.MEAN and status != OK:
+                text = status
+            elif not text and name == metrics.P99 and status == OK:
+                text = "too few requests"
+            cells.append(text)
         cells += [recovery(row.recovery) if row.recovery else ""] * incidents
         cells += [row.ruling] * goals + [_caution(row)] * cautions
-        rows.append([*cells, point.limited_by])
+        share = point.fullness.get(point.limited_by)
+        rows.append([*cells, f"{point.limited_by} ({wording.percent(share)})" if share else ""])
     return [
         *(wording.short(axis.key) or axis.key for axis in axes),
         *columns.values(),
         *["last phase"] * incidents,
         *["goals"] * goals,
         *["caution"] * cautions,
-        "fullest",
+        "nearest its limit",
     ], rows
+
+
+def _heading(column: metrics.Metric) -> str:
+    return f"{column.owner} {_HEADINGS.get(column.base, column.short)}".strip()
 
 
 def _caution(row: Row) -> str:

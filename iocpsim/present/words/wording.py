@@ -39,7 +39,7 @@ def name_of(column: Metric) -> str:
 def brief_name(column: Metric) -> str:
     """Such as "p99" or "mean latency of reads"."""
     name = column.short if column.base in metrics.PERCENTILES else column.label
-    return f"{name} of {column.owner}" if column.owner else name
+    return f'{name} of "{column.owner}"' if column.owner else name
 
 
 def number(value: float) -> str:

@@ -37,8 +37,10 @@ load:
 {log}
   # scale: 1.5           # for half as much traffic again
 {warmup}
-# A log does not say how much of a request's time is CPU. Each of these is a guess, at a tenth.
-# Each wait below is the logged time minus this one, or 0 if this is the longer.
+# goals: {{p99: 2s}}       # what the server should have achieved; the advice then aims at that
+
+# A log does not say how much of a request's time is CPU, so we guessed a tenth of its latency.
+# The rest of that latency is a wait. If the CPUs were far from full, you can leave these guesses.
 params:
 {params}
 
