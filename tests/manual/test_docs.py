@@ -1,50 +1,51 @@
-"""The manual's examples run, and its reference is complete."""
+"""The manual's examples run and print what it shows, and its reference is the code's."""
 
 import re
 from pathlib import Path
 
 import pytest
+from generate import regenerated
 from helpers import examples
 
-import iocpsim
-from iocpsim.scenario import bundled
-from iocpsim.scenario.spec.pool import PoolSpec, PortSpec
-from iocpsim.scenario.spec.sections import MachineSpec, RunSpec
+from iocpsim.measure import metrics
+from iocpsim.measure.meanings import MEANINGS
+from iocpsim.scenario import json_schema
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text_of(page):
-    return (ROOT / page).read_text(encoding="utf-8")
+    return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
-)
+def named(page):
+    return page.name
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=named)
 def test_examples(page, follow):
-    follow(page, shows_figures=page.name in ("advice.md", "explorer.md"))
+    shows_output = any(language == "text" for language, _ in examples(page))
+    follow(page, shows_figures=shows_output or page.stem == "teach-a-class")  # the lesson is cached
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=named)
 def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text_of(page)):
-        assert (page.parent / path).exists()
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / path if path else page
+        assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", text_of(page.parent / path), re.M)
-            assert anchor in [re.sub("[.,']", "", h).lower().replace(" ", "-") for h in headings]
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.M)
+            assert anchor in [re.sub("[.,'?]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_every_key_default_and_bundled_scenario_is_in_the_reference():
-    page = text_of("docs/scenarios.md")
-    for section in (MachineSpec, PortSpec, PoolSpec, RunSpec):
-        for key, field in section.model_fields.items():
-            default = "" if field.is_required() else f"`{field.default}` ".lower()
-            assert f"| `{key}` | {default}|" in page.lower()
-    assert all(f"`{name}`" in page for name in bundled())
+@pytest.mark.parametrize("page", PAGES, ids=named)
+def test_its_generated_tables_are_up_to_date(page):
+    assert text_of(page) == regenerated(text_of(page)), "run python docs/generate.py"
 
 
-def test_every_column_is_in_the_reference():
-    summary = iocpsim.run(iocpsim.load("lifo-stack"), jobs=1, advice=False).summary
-    page = text_of("docs/reference.md")
-    assert all(f"`{re.sub('_(ci95|low|high)$', '', name)}`" in page for name in summary.columns)
+def test_every_section_and_column_is_in_the_reference():
+    tables = set(re.findall(r"generated: keys (\w+)", "".join(map(text_of, PAGES))))
+    told_in_prose = {"Arrival", "Lognormal", "NamedPool"}
+    assert tables == json_schema()["$defs"].keys() - told_in_prose
+    assert MEANINGS.keys() == metrics.TABLE.keys()
