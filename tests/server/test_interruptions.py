@@ -118,3 +118,19 @@ def test_jobs_that_pile_up_in_a_pool_of_their_own_are_a_danger_that_size_mends()
     result = iocpsim.run(iocpsim.from_text(text), advice=False, jobs=1)
     assert (result.passes, result.found(JobsBehind).limit) == (False, "the pool jobs")
     assert iocpsim.size(iocpsim.from_text(text), vary="pools.jobs.threads", jobs=1).threads == 3
+
+
+@pytest.mark.parametrize(
+    "pool", ["{threads: 500}", "{policy: per_request, max_threads: 500, create_cost: 0}"]
+)
+def test_a_job_does_not_make_the_ready_threads_of_a_saturated_server_an_overload(pool):
+    text = f"""
+        machine: {{cpus: 1}}
+        pool: {pool}
+        port: {{concurrency: unlimited}}
+        load: saturated
+        handler: [cpu: 4ms, block: 4ms]
+        background: {{export: {{every: 1s, steps: [block: 50ms]}}}}
+    """
+    [row] = iocpsim.run(iocpsim.from_text(text), advice=False, jobs=1).summary.itertuples()
+    assert (row.status, row.throughput_per_s) == ("ok", approx(1 / 4e-3, rel=0.02))

@@ -106,6 +106,8 @@ class BacklogWatch:
         demand, sent = self._demand, self._server.clients.sent
         limit, rate = demand.model.admission, demand.model.load.rate or demand.throughput
         admitted = max(limit.max_queue or 0, limit.max_in_flight or 0, demand.model.load.clients)
+        if demand.model.load.saturated:  # it fills whatever threads there are
+            admitted = self._server.in_flight
         rate *= 1 + demand.model.load.retries * bool(limit.max_wait)
         time, machine = demand.span + 2 * (limit.max_wait or 0), demand.model.machine
         time += demand.longest_interruption
