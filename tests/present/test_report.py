@@ -21,7 +21,7 @@ def test_it_leads_with_the_answer_then_the_changes_and_fits_its_screen(visit):
     assert min(page.evaluate(shrunk)) * 15 > 11
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.locator("#points tbody th").all_inner_texts() == ["2", "16"]
-    assert page.locator("#points tbody td:last-child").all_inner_texts() == ["the pool"] * 2
+    assert page.locator("#points tbody td:last-child").all_inner_texts() == ["the pool (100%)"] * 2
 
 
 def test_a_long_table_keeps_its_headings_and_keys_in_view(visit):
