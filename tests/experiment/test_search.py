@@ -194,3 +194,15 @@ def test_a_rule_of_thumb_under_which_most_requests_fail_gets_one_run():
     [answer] = iocpsim.size(server, jobs=1).answers
     assert answer.rules["The 2x rule"].replications == 1
     assert answer.found.replications >= 4
+
+
+def test_it_says_when_failures_decided_which_pool_is_the_best():
+    """One call in e^3 takes over 3 ms, whatever the pool."""
+    call = f"block: {exp('1ms')}"
+    said = [
+        iocpsim.size(scenario(f"[{step}]", "{clients: 2}", 1, run__budget=20_000), jobs=1).verdict[
+            0
+        ]
+        for step in (call, f"{{{call}, timeout: 3ms}}")
+    ]
+    assert ["not counting pools in which more requests fail" in x for x in said] == [False, True]

@@ -93,6 +93,7 @@ def _of_pool(sized: Sized, runner: Runner) -> PoolAnswer:
         is_the_default=pool.policy.keeps_one_per_cpu and sized.value == pool.processors,
         usual=sized.usual if pool.policy.gated else None,
         near_best=near_factor(trials.column) if sized.relative else None,
+        failures_first=trials.model.sheds and any(row.failed for row in rows.values()),
         from_cold=sized.from_cold,
         found=found and rows[found],
         one_fewer=fewer and rows.get(fewer),

@@ -73,6 +73,7 @@ class PoolAnswer(Answer):
     is_the_default: bool
     usual: int | None  # the concurrency value, if the pool has a use for one
     near_best: float | None  # the share of the best that it aimed at, for want of goals
+    failures_first: bool  # whether pools were ranked by their failures before their speed
     from_cold: bool
     found: Tried | None
     one_fewer: Tried | None

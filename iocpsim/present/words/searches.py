@@ -171,7 +171,10 @@ def _pool_aim(answer: PoolAnswer) -> str:
         aims.insert(0, f"reaches {answer.near_best:.0%} of the best throughput")
     aim = listed(aims) or f"keeps up with {shown(metrics.THROUGHPUT, answer.threshold)}"
     aim += "" if answer.near_best else _with_few_failures(answer)
-    return f"{aim} from a cold start" if answer.from_cold else aim
+    aim += " from a cold start" if answer.from_cold else ""
+    if answer.near_best and answer.failures_first:
+        aim += ", not counting pools in which more requests fail"
+    return aim
 
 
 def _with_few_failures(answer: Answer) -> str:
