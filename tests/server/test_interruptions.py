@@ -131,6 +131,7 @@ def test_a_job_does_not_make_the_ready_threads_of_a_saturated_server_an_overload
         load: saturated
         handler: [cpu: 4ms, block: 4ms]
         background: {{export: {{every: 1s, steps: [block: 50ms]}}}}
+        run: {{replications: 2}}
     """
     [row] = iocpsim.run(iocpsim.from_text(text), advice=False, jobs=1).summary.itertuples()
     assert (row.status, row.throughput_per_s) == ("ok", approx(1 / 4e-3, rel=0.02))
