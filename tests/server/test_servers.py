@@ -1,7 +1,9 @@
 """Async I/O, resources, mixes, timed loads and growing pools, against hand calculation."""
 
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
+from multiprocessing import get_context
 
 import pytest
 from helpers import exp, row, scenario, simulate
@@ -152,23 +154,24 @@ def test_the_largest_machines_work():
     assert (got.throughput_per_s, got.active_max) == (1_024_000, 32_767)
 
 
+def peak_memory(pool, requests):
+    [point] = scenario("[cpu: 100us]", "{rate: 40000/s}", run__requests=requests, **pool).points
+    tracemalloc.start()
+    replicate(point.model, 0)
+    _, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return most
+
+
 @pytest.mark.parametrize(
     "pool", [{}, {"pool__policy": "per_request"}, {"pool__idle_timeout": "20s"}]
 )
-def test_memory_is_flat_in_the_length_of_a_run(pool):
-    def peak(requests):
-        model = (
-            scenario("[cpu: 100us]", "{rate: 40000/s}", run__requests=requests, **pool)
-            .points[0]
-            .model
-        )
-        tracemalloc.start()
-        replicate(model, 0)
-        _, most = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return most
-
-    assert peak(75_000) < 1.2 * peak(25_000)
+def test_memory_is_flat_in_the_length_of_a_run(pool, monkeypatch):
+    monkeypatch.setenv("PYTHON_JIT", "0")  # or the code that it compiles would count
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        # The first run loads what the others share.
+        _, long, short = process.map(peak_memory, [pool] * 3, (100, 75_000, 25_000))
+    assert long < 1.2 * short
 
 
 times = st.sampled_from(["0", "1us", "5us", exp("3us"), "{samples: [0, 2us]}"])
